@@ -1,0 +1,12 @@
+execute_process(
+  COMMAND git rev-parse --short=12 HEAD
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE
+  RESULT_VARIABLE no_commit ERROR_QUIET)
+if(no_commit)
+  set(commit unknown)
+endif()
+
+primd_layer(primd_base SOURCES version.cc PUBLIC absl::status absl::statusor absl::strings)
+set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS
+  "PRIMD_VERSION=\"${PROJECT_VERSION}\";PRIMD_COMMIT=\"${commit}\"")

@@ -1,0 +1,16 @@
+// The operations on the host's cores. Small problems run on the calling thread, and large ones on
+// every core. The number of cores never changes a result.
+#pragma once
+
+#include "kernels/histogram.h"
+#include "kernels/memcpy.h"
+#include "kernels/problem.h"
+#include "kernels/scan.h"
+
+namespace primd::kernels::cpu {
+
+void Run(const Problem<ScanSpec>& problem);
+void Run(const Problem<HistogramSpec>& problem);
+void Run(const Problem<MemcpySpec>& problem);
+
+}  // namespace primd::kernels::cpu

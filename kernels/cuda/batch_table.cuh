@@ -1,0 +1,95 @@
+// How one launch serves many problems. Each problem is cut into units of work (tiles, blocks or
+// ranges), the batch's units are numbered in a row, and a table leads from a unit to its problem.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "base/check.h"
+#include "kernels/cuda/launch.h"
+#include "kernels/problem.h"
+
+#define PRIMD_RETURN_IF_CUDA_ERROR(expression)                                       \
+  do {                                                                               \
+    if (const cudaError_t primd_error = (expression); primd_error != cudaSuccess) { \
+      return primd_error;                                                            \
+    }                                                                                \
+  } while (false)
+
+namespace primd::kernels::gpu {
+
+inline constexpr int kWarpSize = 32;
+inline constexpr unsigned kAllLanes = ~0U;
+inline constexpr int kVectorBytes = 16;  // The widest access that a thread can make.
+
+__device__ inline uint32_t LaneId() { return threadIdx.x % kWarpSize; }
+__device__ inline uint32_t WarpId() { return threadIdx.x / kWarpSize; }
+
+// How far `address` lies past the last vector boundary.
+__device__ inline uint32_t Misalignment(const void* address) {
+  return reinterpret_cast<uintptr_t>(address) % kVectorBytes;
+}
+
+template <typename T>
+constexpr size_t ScratchFor(uint64_t count) {
+  return RoundUp(count * sizeof(T), kScratchAlignment);
+}
+
+template <typename T>
+T* TakeScratch(Workspace& workspace, uint64_t count) {
+  const size_t bytes = ScratchFor<T>(count);
+  PRIMD_CHECK(bytes <= workspace.scratch.size());
+  T* taken = reinterpret_cast<T*>(workspace.scratch.data());
+  workspace.scratch = workspace.scratch.subspan(bytes);
+  return taken;
+}
+
+// Passed to kernels by value, as a __grid_constant__.
+template <typename Spec>
+class BatchTable {
+ public:
+  struct Row {
+    Problem<Spec> problem;
+    uint64_t first_unit;
+    uint64_t units;
+  };
+
+  static size_t ScratchBytes(Batch<Spec> batch) { return ScratchFor<Row>(batch.size()); }
+
+  // Gives each problem `units_of(spec)` units, and queues the table's upload.
+  template <typename UnitsOf>
+  cudaError_t Build(Batch<Spec> batch, Workspace& workspace, UnitsOf units_of) {
+    std::vector<Row> rows;
+    rows.reserve(batch.size());
+    for (const Problem<Spec>& problem : batch) {
+      const uint64_t units = units_of(problem.spec);
+      if (units != 0) rows.push_back({problem, units_, units});
+      units_ += units;
+    }
+    size_ = static_cast<uint32_t>(rows.size());
+    if (size_ == 1) only_ = rows.front();
+    if (size_ <= 1) return cudaSuccess;
+    rows_ = TakeScratch<Row>(workspace, size_);
+    // A copy from pageable memory has read its source by the time the call returns.
+    return cudaMemcpyAsync(rows_, rows.data(), size_ * sizeof(Row), cudaMemcpyHostToDevice,
+                           workspace.stream);
+  }
+
+  constexpr uint64_t units() const { return units_; }
+
+  __device__ Row Find(uint64_t unit) const {
+    if (size_ == 1) return only_;
+    return rows_[LastAtOrBelow(size_, [&](uint32_t i) { return rows_[i].first_unit; }, unit)];
+  }
+
+ private:
+  Row only_{};  // A lone problem travels with the launch, which saves a transfer.
+  Row* rows_ = nullptr;
+  uint32_t size_ = 0;
+  uint64_t units_ = 0;
+};
+
+}  // namespace primd::kernels::gpu

@@ -1,0 +1,137 @@
+// Histograms of a batch.
+//
+// Method. A problem gets blocks in proportion to its samples, up to what the GPU holds at once.
+// A block reads its share in 16-byte vectors, counts into shared memory, and adds its counters to
+// the result at the end. Bins too many for shared memory are counted in the result directly.
+// One-byte samples are counted by value, and only those 256 values are then put into bins.
+//
+// Counts are exact because BinFinder is, and because no block sees 2^32 samples.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cuda/std/array>
+#include <cuda/std/bit>
+
+#include "kernels/bin_finder.h"
+#include "kernels/cuda/batch_table.cuh"
+#include "kernels/cuda/launch.h"
+
+namespace primd::kernels::gpu {
+namespace {
+
+using Table = BatchTable<HistogramSpec>;
+
+constexpr int kThreads = 1024;
+constexpr int kLoadsInFlight = 2;
+constexpr int kBlocksPerMultiprocessor = 2;
+constexpr uint64_t kMinBlockBytes = kThreads * kVectorBytes;
+constexpr uint64_t kMaxBlockSamples = uint64_t{1} << 31;
+constexpr uint32_t kByteValues = 256;
+
+// Calls `consume` with each of the samples that fall to this thread.
+template <typename Sample, typename Consume>
+__device__ void ForEachSample(const Table::Row& row, Consume consume) {
+  constexpr uint32_t kItems = kVectorBytes / sizeof(Sample);
+  const Sample* samples = row.problem.Get<const Sample>(HistogramSpec::kSamples);
+  const uint64_t count = row.problem.spec.count;
+  const uint64_t block = blockIdx.x - row.first_unit;
+
+  const uint64_t head = min(count, (kItems - Misalignment(samples) / sizeof(Sample)) % kItems);
+  const uint64_t vector_count = (count - head) / kItems;
+  if (block == 0 && threadIdx.x < count - vector_count * kItems) {
+    consume(samples[threadIdx.x + (threadIdx.x < head ? 0 : vector_count * kItems)]);
+  }
+
+  const auto consume_vector = [&](uint4 vector) {
+    const auto items = cuda::std::bit_cast<cuda::std::array<Sample, kItems>>(vector);
+#pragma unroll
+    for (uint32_t i = 0; i < kItems; ++i) consume(items[i]);
+  };
+  const auto* vectors = reinterpret_cast<const uint4*>(samples + head);
+  const auto stride = static_cast<uint32_t>(row.units * kThreads);
+  uint64_t at = block * kThreads + threadIdx.x;
+  for (; at + (kLoadsInFlight - 1) * stride < vector_count; at += kLoadsInFlight * stride) {
+    uint4 loaded[kLoadsInFlight];
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) loaded[i] = __ldcs(vectors + at + i * stride);
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) consume_vector(loaded[i]);
+  }
+  for (; at < vector_count; at += stride) consume_vector(__ldcs(vectors + at));
+}
+
+__device__ void Clear(uint32_t* counters, uint32_t count) {
+  for (uint32_t i = threadIdx.x; i < count; i += kThreads) counters[i] = 0;
+  __syncthreads();
+}
+
+// How many counters a block of this problem keeps in shared memory, where there is room for `room`.
+constexpr uint32_t SharedCounters(const HistogramSpec& spec, uint32_t room) {
+  if (SizeOf(spec.sample_type) == 1) return kByteValues * kWarpSize;
+  return spec.Counters() <= room ? spec.Counters() : 0;
+}
+
+template <typename Sample>
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
+    HistogramKernel(const __grid_constant__ Table table, uint32_t room) {
+  extern __shared__ uint32_t shared[];
+  const Table::Row row = table.Find(blockIdx.x);
+  const auto finder = MakeBinFinder<Sample>(row.problem);
+  const auto counter_of = [&](Sample x) { return finder(static_cast<EdgeOf<Sample>>(x)); };
+  const auto add_to_result = [&](uint32_t counter, uint32_t amount) {
+    using Count = unsigned long long;  // NOLINT(google-runtime-int): as atomicAdd spells it.
+    if (amount != 0) atomicAdd(row.problem.Get<Count>(HistogramSpec::kCounts) + counter, amount);
+  };
+  const uint32_t shared_counters = SharedCounters(row.problem.spec, room);
+  Clear(shared, shared_counters);
+
+  if constexpr (sizeof(Sample) == 1) {
+    // Each lane has its own copy of every counter, in its own bank.
+    ForEachSample<uint8_t>(row, [&](uint8_t x) { atomicAdd(&shared[x * kWarpSize + LaneId()], 1); });
+    __syncthreads();
+    if (const uint32_t value = threadIdx.x; value < kByteValues) {
+      uint32_t total = 0;
+      for (int i = 0; i < kWarpSize; ++i) total += shared[value * kWarpSize + (i ^ LaneId())];
+      add_to_result(counter_of(static_cast<Sample>(value)), total);
+    }
+  } else if (shared_counters != 0) {
+    ForEachSample<Sample>(row, [&](Sample x) { atomicAdd(&shared[counter_of(x)], 1); });
+    __syncthreads();
+    for (uint32_t i = threadIdx.x; i < shared_counters; i += kThreads) add_to_result(i, shared[i]);
+  } else {
+    ForEachSample<Sample>(row, [&](Sample x) { add_to_result(counter_of(x), 1); });
+  }
+}
+
+}  // namespace
+
+size_t ScratchBytes(Batch<HistogramSpec> batch) { return Table::ScratchBytes(batch); }
+
+cudaError_t Launch(Batch<HistogramSpec> batch, Workspace workspace) {
+  const Capacity& gpu = workspace.gpu;
+  const auto room = static_cast<uint32_t>(gpu.shared_bytes / sizeof(uint32_t));
+  size_t shared_bytes = 1;
+  for (const Problem<HistogramSpec>& problem : batch) {
+    shared_bytes = std::max(shared_bytes, SharedCounters(problem.spec, room) * sizeof(uint32_t));
+  }
+  const uint64_t resident =
+      gpu.multiprocessors * std::min<uint64_t>(kBlocksPerMultiprocessor, gpu.shared_bytes / shared_bytes);
+
+  Table table;
+  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [&](const HistogramSpec& spec) {
+    const uint64_t wanted = CeilDiv(spec.count * SizeOf(spec.sample_type), kMinBlockBytes);
+    return std::max(std::min(wanted, resident), CeilDiv(spec.count, kMaxBlockSamples));
+  }));
+  if (table.units() == 0) return cudaSuccess;
+
+  const auto kernel = Visit(batch.front().spec.sample_type,
+                            []<typename Sample>(Sample) { return &HistogramKernel<Sample>; });
+  // The limit is shared with other streams, so it is always set to the same, greatest, value.
+  PRIMD_RETURN_IF_CUDA_ERROR(cudaFuncSetAttribute(
+      kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(gpu.shared_bytes)));
+  kernel<<<table.units(), kThreads, shared_bytes, workspace.stream>>>(table, room);
+  return cudaGetLastError();
+}
+
+}  // namespace primd::kernels::gpu

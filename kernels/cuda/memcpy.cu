@@ -1,0 +1,138 @@
+// Batched memcpy, balanced by bytes.
+//
+// Method. One kernel checks every range of the batch and notes its size. A scan of the sizes lays
+// the ranges end to end, which is also where packed ones go. A last kernel cuts that run into equal
+// shares, one for each warp, so a huge range is spread over the GPU and tiny ones are taken 32 at a
+// time. Every range also weighs kRangeWeight bytes, so that empty ones are shared out too.
+//
+// The check has finished before the copy starts, and the copy skips a problem that failed it.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/cuda/batch_table.cuh"
+#include "kernels/cuda/launch.h"
+#include "kernels/cuda/warp_copy.cuh"
+
+namespace primd::kernels::gpu {
+namespace {
+
+using Table = BatchTable<MemcpySpec>;
+
+constexpr int kThreads = 256;
+constexpr int kWarps = kThreads / kWarpSize;
+constexpr int kBlocksPerMultiprocessor = 4;
+constexpr uint64_t kRangeWeight = 128;  // A cache line, so that cuts keep aligned ranges aligned.
+constexpr uint64_t kMinShare = 2 << 10;
+constexpr uint64_t kMaxShare = 32 << 10;
+
+// A thread for each range, and one for the entry that the scan turns into the total.
+__global__ void CheckKernel(const __grid_constant__ Table table, uint64_t* sizes) {
+  const uint64_t unit = uint64_t{blockIdx.x} * kThreads + threadIdx.x;
+  if (unit == table.units()) sizes[unit] = 0;
+  if (unit >= table.units()) return;
+
+  const Table::Row row = table.Find(unit);
+  const Ranges ranges(row.problem);
+  const uint64_t range = unit - row.first_unit;
+  const bool in_bounds = ranges.InBounds(range);
+  sizes[unit] = in_bounds ? ranges.Size(range) : 0;
+  if (!in_bounds) {
+    using Verdict = unsigned long long;  // NOLINT(google-runtime-int): as atomicMax spells it.
+    atomicMax(row.problem.Get<Verdict>(MemcpySpec::kVerdict), row.units - range);
+  }
+}
+
+// Where range `unit` starts in the run that the warps share out.
+__device__ uint64_t Position(const uint64_t* starts, uint64_t unit) {
+  return starts[unit] + unit * kRangeWeight;
+}
+
+// The last range that starts at or before `position`. The lanes probe 32 places at a time.
+__device__ uint64_t FindRange(const uint64_t* starts, uint64_t count, uint64_t position) {
+  uint64_t first = 0;
+  while (count > 1) {
+    const uint64_t step = CeilDiv(count, kWarpSize);
+    const uint64_t probe = LaneId() * step;
+    const bool reached = probe < count && Position(starts, first + probe) <= position;
+    const uint64_t skipped = (__popc(__ballot_sync(kAllLanes, reached)) - 1) * step;
+    first += skipped;
+    count = min(step, count - skipped);
+  }
+  return first;
+}
+
+// The part of range `unit` that lies in [begin, end).
+__device__ Span Clip(const Table& table, const uint64_t* starts, uint64_t unit, uint64_t begin,
+                     uint64_t end) {
+  const uint64_t position = Position(starts, unit);
+  const uint64_t from = max(position, begin);
+  const uint64_t to = min(position + starts[unit + 1] - starts[unit], end);
+  if (from >= to) return {};
+
+  const Table::Row row = table.Find(unit);
+  const Problem<MemcpySpec>& problem = row.problem;
+  const Ranges ranges(problem);
+  const uint64_t range = unit - row.first_unit;
+  const uint64_t packed = starts[unit] - starts[row.first_unit];
+  const uint64_t skip = from - position;
+  const bool refused = *problem.Get<const uint64_t>(MemcpySpec::kVerdict) != 0;
+  return {problem.Get<const uint8_t>(MemcpySpec::kSource) + ranges.SourceOffset(range) + skip,
+          problem.Get<uint8_t>(MemcpySpec::kDestination) + ranges.DestinationOffset(range, packed) +
+              skip,
+          refused ? 0 : static_cast<uint32_t>(to - from)};
+}
+
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
+    CopyKernel(const __grid_constant__ Table table, const uint64_t* starts, uint64_t share) {
+  const uint64_t begin = (uint64_t{blockIdx.x} * kWarps + WarpId()) * share;
+  const uint64_t end = begin + share;
+  const uint64_t count = table.units();
+  for (uint64_t unit = FindRange(starts, count, begin) + LaneId();; unit += kWarpSize) {
+    const bool mine = unit < count && Position(starts, unit) < end;
+    CopySpans(mine ? Clip(table, starts, unit, begin, end) : Span{});
+    if (!__all_sync(kAllLanes, mine)) return;
+  }
+}
+
+Problem<ScanSpec> ScanOfSizes(uint64_t* sizes, uint64_t ranges) {
+  return {{.count = ranges + 1,
+           .input_type = ElementType::kU64,
+           .output_type = ElementType::kU64,
+           .exclusive = true},
+          {sizes, sizes}};
+}
+
+}  // namespace
+
+size_t ScratchBytes(Batch<MemcpySpec> batch) {
+  uint64_t ranges = 0;
+  for (const Problem<MemcpySpec>& problem : batch) ranges += problem.spec.count;
+  const Problem<ScanSpec> scan = ScanOfSizes(nullptr, ranges);
+  return Table::ScratchBytes(batch) + ScratchFor<uint64_t>(ranges + 1) +
+         ScratchBytes(Batch<ScanSpec>(&scan, 1));
+}
+
+cudaError_t Launch(Batch<MemcpySpec> batch, Workspace workspace) {
+  Table table;
+  PRIMD_RETURN_IF_CUDA_ERROR(
+      table.Build(batch, workspace, [](const MemcpySpec& spec) { return spec.count; }));
+  const uint64_t ranges = table.units();
+  if (ranges == 0) return cudaSuccess;
+
+  auto* starts = TakeScratch<uint64_t>(workspace, ranges + 1);
+  CheckKernel<<<CeilDiv(ranges + 1, kThreads), kThreads, 0, workspace.stream>>>(table, starts);
+  const Problem<ScanSpec> scan = ScanOfSizes(starts, ranges);
+  PRIMD_RETURN_IF_CUDA_ERROR(Launch(Batch<ScanSpec>(&scan, 1), workspace));
+
+  uint64_t weight = ranges * kRangeWeight;
+  for (const Problem<MemcpySpec>& problem : batch) weight += problem.spec.copied_bytes;
+  const int resident_warps = workspace.gpu.multiprocessors * kBlocksPerMultiprocessor * kWarps;
+  const uint64_t share = std::min(RoundUp(CeilDiv(weight, resident_warps), kMinShare), kMaxShare);
+  CopyKernel<<<CeilDiv(weight, share * kWarps), kThreads, 0, workspace.stream>>>(table, starts,
+                                                                                share);
+  return cudaGetLastError();
+}
+
+}  // namespace primd::kernels::gpu

@@ -1,0 +1,117 @@
+// How a block of the scan learns the total of all tiles before its own.
+//
+// Every tile publishes its own total and nothing else, so there is no chain of prefixes to wait on.
+// Tiles form groups by their number within the problem. A warp combines a group in a fixed tree,
+// and each block folds the groups, in order, into a carry that it keeps from tile to tile. The order
+// of the additions thus depends on the tile's number alone, and floats get the same bits every time.
+#pragma once
+
+#include <cstdint>
+#include <cub/warp/warp_reduce.cuh>
+#include <cuda/atomic>
+#include <cuda/std/array>
+#include <cuda/std/bit>
+
+#include "kernels/cuda/batch_table.cuh"
+
+namespace primd::kernels::gpu {
+
+// A tile's total, in global memory that starts out zero. Each 32 bits of it share a word with a
+// mark, so a reader that sees the marks has the value, and needs no fence.
+template <typename Value>
+class alignas(2 * sizeof(Value)) PublishedTotal {
+ public:
+  __device__ void Publish(Value value) {
+    const auto parts = cuda::std::bit_cast<Parts>(value);
+    for (int i = 0; i < kParts; ++i) Word(i).store(kMark | parts[i], cuda::memory_order_relaxed);
+  }
+
+  // Returns whether `value` is the total.
+  __device__ bool TryRead(Value& value) {
+    Parts parts;
+    uint64_t marks = kMark;
+    for (int i = 0; i < kParts; ++i) {
+      const uint64_t word = Word(i).load(cuda::memory_order_relaxed);
+      parts[i] = static_cast<uint32_t>(word);
+      marks &= word;
+    }
+    value = cuda::std::bit_cast<Value>(parts);
+    return marks != 0;
+  }
+
+ private:
+  static constexpr int kParts = sizeof(Value) / sizeof(uint32_t);
+  static constexpr uint64_t kMark = uint64_t{1} << 32;
+  using Parts = cuda::std::array<uint32_t, kParts>;
+
+  __device__ auto Word(int i) {
+    return cuda::atomic_ref<uint64_t, cuda::thread_scope_device>(words_[i]);
+  }
+
+  uint64_t words_[kParts];
+};
+
+// Every thread of the block holds one, and all make the same calls.
+template <typename Value, typename Carry, typename Op, int kWarps>
+class TilePrefix {
+ public:
+  struct Shared {
+    Carry group_totals[kWarps];
+    typename cub::WarpReduce<Carry>::TempStorage reduce[kWarps];
+  };
+
+  __device__ TilePrefix(Shared& shared, Carry identity) : shared_(shared), identity_(identity) {}
+
+  // Combines `seed` and the first `tile` of a problem's `totals`. Calls for one problem come in a
+  // row, with increasing tiles. Holds at least one block barrier; one more must precede the next.
+  __device__ Carry Before(uint32_t tile, PublishedTotal<Value>* totals, Carry seed) {
+    if (totals != totals_) {
+      totals_ = totals;
+      folded_groups_ = 0;
+      carry_ = seed;
+    }
+    const uint32_t own_group = tile / kGroupTiles;
+    while (true) {
+      if (const uint32_t group = folded_groups_ + WarpId(); group <= own_group) {
+        const Carry total = CombineGroup(group * kGroupTiles, tile);
+        if (LaneId() == 0) shared_.group_totals[WarpId()] = total;
+      }
+      __syncthreads();
+      for (int warp = 0; warp < kWarps; ++warp, ++folded_groups_) {
+        const Carry through_group = Op{}(carry_, shared_.group_totals[warp]);
+        if (folded_groups_ == own_group) return through_group;
+        carry_ = through_group;
+      }
+      __syncthreads();
+    }
+  }
+
+ private:
+  static constexpr int kTilesPerLane = 4;
+  static constexpr uint32_t kGroupTiles = kTilesPerLane * kWarpSize;
+
+  // Waits for the tiles of the group at `first` that come before `end`. Lane 0 gets their total.
+  __device__ Carry CombineGroup(uint32_t first, uint32_t end) const {
+    Carry total;
+    for (bool ready = false; !ready;) {
+      ready = true;
+      total = identity_;
+#pragma unroll
+      for (int i = 0; i < kTilesPerLane; ++i) {
+        const uint32_t tile = first + i * kWarpSize + LaneId();
+        auto value = static_cast<Value>(identity_);
+        if (tile < end) ready &= totals_[tile].TryRead(value);
+        total = Op{}(total, static_cast<Carry>(value));
+      }
+    }
+    return cub::WarpReduce<Carry>(shared_.reduce[WarpId()]).Reduce(total, Op{});
+  }
+
+  Shared& shared_;
+  const Carry identity_;
+  PublishedTotal<Value>* totals_ = nullptr;
+  uint32_t folded_groups_ = 0;
+  Carry carry_{};
+};
+
+}  // namespace primd::kernels::gpu

@@ -1,0 +1,125 @@
+// Copies by one warp, at any alignment. They touch no byte outside their ranges.
+#pragma once
+
+#include <cstdint>
+#include <cub/warp/warp_scan.cuh>
+
+#include "kernels/cuda/batch_table.cuh"
+
+namespace primd::kernels::gpu {
+
+// A range, or the part of one that falls to a warp.
+struct Span {
+  const uint8_t* from = nullptr;
+  uint8_t* to = nullptr;
+  uint32_t bytes = 0;
+
+  __device__ Span OfLane(uint32_t lane) const {
+    const auto share = [lane]<typename T>(T* pointer) {
+      return reinterpret_cast<T*>(
+          __shfl_sync(kAllLanes, reinterpret_cast<uintptr_t>(pointer), static_cast<int>(lane)));
+    };
+    return {share(from), share(to), __shfl_sync(kAllLanes, bytes, static_cast<int>(lane))};
+  }
+};
+
+inline constexpr int kCopyLoadsInFlight = 4;
+
+// The 16 bytes that start `shift` bytes into `low` and run on into `high`.
+__device__ inline uint4 ShiftVector(uint4 low, uint4 high, uint32_t shift) {
+  if (shift & 8) {
+    low = {low.z, low.w, high.x, high.y};
+    high = {high.z, high.w, 0, 0};
+  }
+  if (shift & 4) {
+    low = {low.y, low.z, low.w, high.x};
+    high.x = high.y;
+  }
+  const uint32_t bits = shift % 4 * 8;
+  return {__funnelshift_r(low.x, low.y, bits), __funnelshift_r(low.y, low.z, bits),
+          __funnelshift_r(low.z, low.w, bits), __funnelshift_r(low.w, high.x, bits)};
+}
+
+// Stores `load(i)` at `to[i]`, with several loads in flight before the first store.
+template <typename Load>
+__device__ void CopyVectors(uint4* to, uint32_t count, Load load) {
+  for (uint32_t first = LaneId(); first < count; first += kCopyLoadsInFlight * kWarpSize) {
+    uint4 loaded[kCopyLoadsInFlight];
+#pragma unroll
+    for (int i = 0; i < kCopyLoadsInFlight; ++i) {
+      if (const uint32_t at = first + i * kWarpSize; at < count) loaded[i] = load(at);
+    }
+#pragma unroll
+    for (int i = 0; i < kCopyLoadsInFlight; ++i) {
+      if (const uint32_t at = first + i * kWarpSize; at < count) __stcs(to + at, loaded[i]);
+    }
+  }
+}
+
+// All lanes copy one span of at least 64 bytes. The body is written in aligned vectors, each cut
+// from the two aligned vectors of the source that it straddles. The head and the tail, a byte for
+// each lane, are long enough to keep those loads inside the span.
+__device__ inline void CopyLongSpan(const Span& span) {
+  uint32_t head = (kVectorBytes - Misalignment(span.to)) % kVectorBytes;
+  const uint32_t shift = Misalignment(span.from + head);
+  if (head < shift) head += kVectorBytes;
+  const uint32_t overhang = (kVectorBytes - shift) % kVectorBytes;
+  const uint32_t vectors = (span.bytes - head - overhang) / kVectorBytes;
+  const uint32_t tail_at = head + vectors * kVectorBytes + LaneId();
+
+  const uint8_t head_byte = LaneId() < head ? __ldg(span.from + LaneId()) : 0;
+  const uint8_t tail_byte = tail_at < span.bytes ? __ldg(span.from + tail_at) : 0;
+  const auto* from = reinterpret_cast<const uint4*>(span.from + head - shift);
+  auto* to = reinterpret_cast<uint4*>(span.to + head);
+  if (shift == 0) {
+    CopyVectors(to, vectors, [=](uint32_t i) { return __ldcs(from + i); });
+  } else {
+    CopyVectors(to, vectors,
+                [=](uint32_t i) { return ShiftVector(__ldg(from + i), __ldg(from + i + 1), shift); });
+  }
+  if (LaneId() < head) span.to[LaneId()] = head_byte;
+  if (tail_at < span.bytes) span.to[tail_at] = tail_byte;
+}
+
+// Each lane brings a short span. Their bytes are laid end to end and dealt out to the lanes.
+__device__ inline void CopyShortSpans(const Span& own) {
+  cub::WarpScan<uint32_t>::TempStorage unused;  // A full warp scans by shuffles alone.
+  uint32_t start = 0;
+  uint32_t total = 0;
+  cub::WarpScan<uint32_t>(unused).ExclusiveSum(own.bytes, start, total);
+  const auto start_of = [start](int lane) { return __shfl_sync(kAllLanes, start, lane); };
+
+  for (uint32_t first = 0; first < total; first += kCopyLoadsInFlight * kWarpSize) {
+    uint8_t loaded[kCopyLoadsInFlight];
+    uint8_t* to[kCopyLoadsInFlight];
+#pragma unroll
+    for (int i = 0; i < kCopyLoadsInFlight; ++i) {
+      const uint32_t at = first + i * kWarpSize + LaneId();
+      int owner = 0;
+#pragma unroll
+      for (int step = kWarpSize / 2; step > 0; step /= 2) {
+        if (start_of(owner + step) <= at) owner += step;
+      }
+      const Span span = own.OfLane(owner);
+      const uint32_t offset = at - start_of(owner);
+      to[i] = at < total ? span.to + offset : nullptr;
+      if (at < total) loaded[i] = __ldg(span.from + offset);
+    }
+#pragma unroll
+    for (int i = 0; i < kCopyLoadsInFlight; ++i) {
+      if (to[i] != nullptr) __stcs(to[i], loaded[i]);
+    }
+  }
+}
+
+// Each lane brings a span, which may be empty.
+__device__ inline void CopySpans(const Span& own) {
+  constexpr uint32_t kLongBytes = 128;
+  const bool is_long = own.bytes >= kLongBytes;
+  for (uint32_t lanes = __ballot_sync(kAllLanes, is_long); lanes != 0; lanes &= lanes - 1) {
+    CopyLongSpan(own.OfLane(__ffs(static_cast<int>(lanes)) - 1));
+  }
+  CopyShortSpans(is_long ? Span{} : own);
+}
+
+}  // namespace primd::kernels::gpu

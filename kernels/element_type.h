@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+// Marks a function that CUDA kernels share with the host. A constexpr function needs no mark.
+#ifdef __CUDACC__
+#define PRIMD_HOST_DEVICE __host__ __device__
+#else
+#define PRIMD_HOST_DEVICE
+#endif
+
+namespace primd::kernels {
+
+enum class ElementType : uint8_t { kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF32, kF64 };
+
+inline constexpr std::array kElementTypes = {
+    ElementType::kI8,  ElementType::kI16, ElementType::kI32, ElementType::kI64, ElementType::kU8,
+    ElementType::kU16, ElementType::kU32, ElementType::kU64, ElementType::kF32, ElementType::kF64};
+
+// Calls `visitor` with a zero of the C++ type that `type` names.
+template <typename Visitor>
+constexpr decltype(auto) Visit(ElementType type, Visitor visitor) {
+  switch (type) {
+    // clang-format off
+    case ElementType::kI8:  return visitor(int8_t{});
+    case ElementType::kI16: return visitor(int16_t{});
+    case ElementType::kI32: return visitor(int32_t{});
+    case ElementType::kI64: return visitor(int64_t{});
+    case ElementType::kU8:  return visitor(uint8_t{});
+    case ElementType::kU16: return visitor(uint16_t{});
+    case ElementType::kU32: return visitor(uint32_t{});
+    case ElementType::kU64: return visitor(uint64_t{});
+    case ElementType::kF32: return visitor(float{});
+    case ElementType::kF64: return visitor(double{});
+      // clang-format on
+  }
+  __builtin_unreachable();
+}
+
+template <typename T>
+consteval ElementType TypeOf() {
+  for (const ElementType type : kElementTypes) {
+    if (Visit(type, []<typename U>(U) { return std::is_same_v<T, U>; })) return type;
+  }
+  __builtin_unreachable();
+}
+
+constexpr size_t SizeOf(ElementType type) {
+  return Visit(type, [](auto zero) { return sizeof(zero); });
+}
+
+constexpr bool IsInteger(ElementType type) {
+  return Visit(type, []<typename T>(T) { return std::is_integral_v<T>; });
+}
+
+constexpr bool IsUnsigned(ElementType type) {
+  return Visit(type, []<typename T>(T) { return std::is_unsigned_v<T>; });
+}
+
+constexpr const char* NameOf(ElementType type) {
+  constexpr std::array kNames = {"i8",  "i16", "i32", "i64", "u8",
+                                 "u16", "u32", "u64", "f32", "f64"};
+  return kNames[static_cast<size_t>(type)];
+}
+
+// A cast that is defined for every value. Integers wrap. A float that becomes an integer is
+// truncated and saturates, and NaN becomes 0.
+template <typename To, typename From>
+constexpr To Convert(From value) {
+  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+    using Limits = std::numeric_limits<To>;
+    if (value != value) return 0;
+    if (value <= static_cast<From>(Limits::min())) return Limits::min();
+    if (value >= static_cast<From>(Limits::max())) return Limits::max();
+  }
+  return static_cast<To>(value);
+}
+
+}  // namespace primd::kernels
