@@ -25,7 +25,7 @@ inline constexpr std::array kElementTypes = {
 template <typename Visitor>
 constexpr decltype(auto) Visit(ElementType type, Visitor visitor) {
   switch (type) {
-    // clang-format off
+      // clang-format off
     case ElementType::kI8:  return visitor(int8_t{});
     case ElementType::kI16: return visitor(int16_t{});
     case ElementType::kI32: return visitor(int32_t{});

@@ -52,6 +52,10 @@ struct HistogramSpec {
              {Access::kUpdate, Counters() * sizeof(uint64_t)}}};
   }
 
+  constexpr uint64_t MovedBytes() const {
+    return count * SizeOf(sample_type) + Counters() * sizeof(uint64_t);
+  }
+
   constexpr uint32_t Kernel() const { return static_cast<uint32_t>(sample_type); }
 };
 

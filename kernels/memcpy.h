@@ -44,6 +44,12 @@ struct MemcpySpec {
              {Access::kUpdate, sizeof(uint64_t)}}};
   }
 
+  constexpr uint64_t MovedBytes() const {
+    const auto uses = Buffers();
+    return 2 * copied_bytes + uses[kSourceOffsets].bytes + uses[kSizes].bytes +
+           uses[kDestinationOffsets].bytes;
+  }
+
   static constexpr uint32_t Kernel() { return 0; }
 };
 
@@ -72,8 +78,8 @@ class Ranges {
     return LoadIndex(problem_.buffers[MemcpySpec::kSizes], problem_.spec.size_type, range);
   }
   constexpr uint64_t SourceOffset(uint64_t range) const {
-    return LoadIndex(problem_.buffers[MemcpySpec::kSourceOffsets],
-                     problem_.spec.source_offset_type, range);
+    return LoadIndex(problem_.buffers[MemcpySpec::kSourceOffsets], problem_.spec.source_offset_type,
+                     range);
   }
   // `packed` is the sum of the sizes before `range`.
   constexpr uint64_t DestinationOffset(uint64_t range, uint64_t packed) const {

@@ -5,6 +5,7 @@
 //   kName                  its name in metrics
 //   enum Buffer            the buffers that it touches, ending in kBufferCount
 //   Buffers()              how it uses each, and their sizes
+//   MovedBytes()           the fewest bytes that it must read and write
 //   Kernel()               a number that is equal for specs that one launch can serve together
 //
 // A problem is a spec bound to addresses, and a kernel takes a batch of problems.

@@ -27,6 +27,10 @@ struct ScanSpec {
              {Access::kWrite, count * SizeOf(output_type)}}};
   }
 
+  constexpr uint64_t MovedBytes() const {
+    return count * (SizeOf(input_type) + SizeOf(output_type));
+  }
+
   constexpr uint32_t Kernel() const {
     return static_cast<uint32_t>(op) << 16 | static_cast<uint32_t>(input_type) << 8 |
            static_cast<uint32_t>(output_type);

@@ -25,7 +25,8 @@ use_conda() {
       "$conda" env create --quiet --prefix "$prefix" --file "$root/environment.yml" >&2
     touch "$prefix/.complete"
   fi
-  export PATH=$prefix/bin:$PATH
+  # The last folder has binutils under their plain names.
+  export PATH=$prefix/bin:$PATH:$prefix/x86_64-conda-linux-gnu/bin
   export CMAKE_PREFIX_PATH=$prefix:$prefix/targets/x86_64-linux
   export CXX=$prefix/bin/x86_64-conda-linux-gnu-g++
   export CUDACXX=$prefix/bin/nvcc CUDAHOSTCXX=$CXX

@@ -1,0 +1,7 @@
+# Includes point one way: rpc -> metrics -> engine -> plan -> kernels, and device -> engine.
+add_subdirectory(plan)
+add_subdirectory(engine)
+add_subdirectory(device)
+add_subdirectory(metrics)
+add_subdirectory(rpc)
+add_subdirectory(daemon)

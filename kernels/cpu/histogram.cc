@@ -45,10 +45,9 @@ void CountPiece(const Problem<HistogramSpec>& problem, uint64_t begin, uint64_t 
 
 void Run(const Problem<HistogramSpec>& problem) {
   Visit(problem.spec.sample_type, [&]<typename Sample>(Sample) {
-    ForEachPiece(problem.spec.count, kPieceItems, sizeof(Sample),
-                 [&](uint64_t, uint64_t begin, uint64_t end) {
-                   CountPiece<Sample>(problem, begin, end);
-                 });
+    ForEachPiece(
+        problem.spec.count, kPieceItems, sizeof(Sample),
+        [&](uint64_t, uint64_t begin, uint64_t end) { CountPiece<Sample>(problem, begin, end); });
   });
 }
 

@@ -28,7 +28,8 @@ void Scan(const In* input, Out* output, uint64_t count, bool exclusive, Op op) {
   ForEachPiece(before_last_piece, kPieceItems, sizeof(In),
                [&](uint64_t piece, uint64_t begin, uint64_t end) {
                  auto total = Op::template Identity<Running>();
-                 for (uint64_t i = begin; i < end; ++i) total = op(total, Convert<Running>(input[i]));
+                 for (uint64_t i = begin; i < end; ++i)
+                   total = op(total, Convert<Running>(input[i]));
                  prefixes[piece + 1] = total;
                });
   for (size_t i = 1; i < prefixes.size(); ++i) prefixes[i] = op(prefixes[i - 1], prefixes[i]);
@@ -45,10 +46,9 @@ void Scan(const In* input, Out* output, uint64_t count, bool exclusive, Op op) {
 
 void ConvertInput(const Problem<ScanSpec>& problem) {
   const ScanSpec& spec = problem.spec;
-  ForEachPiece(spec.count, kPieceItems, SizeOf(spec.output_type),
-               [&](uint64_t, uint64_t begin, uint64_t end) {
-                 ConvertItems(problem, begin, end, 1);
-               });
+  ForEachPiece(
+      spec.count, kPieceItems, SizeOf(spec.output_type),
+      [&](uint64_t, uint64_t begin, uint64_t end) { ConvertItems(problem, begin, end, 1); });
 }
 
 }  // namespace

@@ -12,11 +12,11 @@
 #include "kernels/cuda/launch.h"
 #include "kernels/problem.h"
 
-#define PRIMD_RETURN_IF_CUDA_ERROR(expression)                                       \
-  do {                                                                               \
+#define PRIMD_RETURN_IF_CUDA_ERROR(expression)                                      \
+  do {                                                                              \
     if (const cudaError_t primd_error = (expression); primd_error != cudaSuccess) { \
-      return primd_error;                                                            \
-    }                                                                                \
+      return primd_error;                                                           \
+    }                                                                               \
   } while (false)
 
 namespace primd::kernels::gpu {
@@ -31,6 +31,13 @@ __device__ inline uint32_t WarpId() { return threadIdx.x / kWarpSize; }
 // How far `address` lies past the last vector boundary.
 __device__ inline uint32_t Misalignment(const void* address) {
   return reinterpret_cast<uintptr_t>(address) % kVectorBytes;
+}
+
+// Loads `kernel` on the current device, and allows it `shared_bytes` of dynamic shared memory.
+template <typename Kernel>
+cudaError_t LoadKernel(Kernel* kernel, size_t shared_bytes = 0) {
+  return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                              static_cast<int>(shared_bytes));
 }
 
 template <typename T>

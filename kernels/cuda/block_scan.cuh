@@ -1,6 +1,6 @@
 // A single-pass scan of a batch, by persistent blocks.
 //
-// Method. Problems are cut into tiles, and blocks take tiles by ticket, several ahead, so that loads
+// Method. Problems are cut into tiles, and blocks take tiles by ticket, two ahead, so that loads
 // are always in flight. A block publishes the total of its next tile before it asks for the prefix
 // of its current one. By then the totals that it needs have had a whole round to arrive.
 //
@@ -28,8 +28,9 @@ namespace primd::kernels::gpu {
 
 struct ScanTuning {
   static constexpr int kThreads = 256;
-  static constexpr int kRows = 8;    // Output vectors that a thread has in each tile.
-  static constexpr int kStages = 3;  // Tiles that a block has in shared memory.
+  static constexpr int kRows = 8;  // Output vectors that a thread has in each tile.
+  static constexpr int kStages =
+      2;  // Tiles in shared memory. A third, the current one, is in registers.
   static constexpr int kBlocksPerMultiprocessor = 2;
   static constexpr int kTileOutputBytes = kThreads * kRows * kVectorBytes;
 };
@@ -42,7 +43,7 @@ class BlockScan : ScanTuning {
 
   // Arithmetic is in whole registers. Across tiles an f32 sum is carried in f64.
   using Value = std::conditional_t<sizeof(Out) >= 4, Out,
- std::conditional_t<std::is_signed_v<Out>, int32_t, uint32_t>>;
+                                   std::conditional_t<std::is_signed_v<Out>, int32_t, uint32_t>>;
   using Carry =
       std::conditional_t<std::is_same_v<Out, float> && std::is_same_v<Op, Sum>, double, Value>;
   using Prefix = TilePrefix<Value, Carry, Op, kWarps>;
@@ -101,12 +102,12 @@ class BlockScan : ScanTuning {
       if (tile.items == 0) return;
       const uint32_t ticket = leader ? atomicAdd(tickets_, 1) : 0;
 
-      const Offsets next_offsets = Summarise(round + 1);
       Vector<In> vectors[kRows];
       for (int row = 0; row < kRows; ++row) vectors[row] = shared_.stages[stage][VectorAt(row)];
+      const Offsets next_offsets = Summarise(round + 1);
+      if (leader) Fetch(stage, ticket);  // Summarise's barrier has freed the stage.
       const auto before_tile =
           static_cast<Value>(prefix.Before(tile.index, tile.totals, Seed<Op, Out>(tile.exclusive)));
-      if (leader) Fetch(stage, ticket);
 
 #pragma unroll
       for (int row = 0; row < kRows; ++row) {

@@ -1,6 +1,6 @@
 // Histograms of a batch.
 //
-// Method. A problem gets blocks in proportion to its samples, up to what the GPU holds at once.
+// Method. A problem gets blocks in proportion to its samples, up to one for each multiprocessor.
 // A block reads its share in 16-byte vectors, counts into shared memory, and adds its counters to
 // the result at the end. Bins too many for shared memory are counted in the result directly.
 // One-byte samples are counted by value, and only those 256 values are then put into bins.
@@ -23,8 +23,7 @@ namespace {
 using Table = BatchTable<HistogramSpec>;
 
 constexpr int kThreads = 1024;
-constexpr int kLoadsInFlight = 2;
-constexpr int kBlocksPerMultiprocessor = 2;
+constexpr int kLoadsInFlight = 4;
 constexpr uint64_t kMinBlockBytes = kThreads * kVectorBytes;
 constexpr uint64_t kMaxBlockSamples = uint64_t{1} << 31;
 constexpr uint32_t kByteValues = 256;
@@ -73,7 +72,7 @@ constexpr uint32_t SharedCounters(const HistogramSpec& spec, uint32_t room) {
 }
 
 template <typename Sample>
-__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
+__global__ void __launch_bounds__(kThreads, 1)
     HistogramKernel(const __grid_constant__ Table table, uint32_t room) {
   extern __shared__ uint32_t shared[];
   const Table::Row row = table.Find(blockIdx.x);
@@ -88,7 +87,8 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
 
   if constexpr (sizeof(Sample) == 1) {
     // Each lane has its own copy of every counter, in its own bank.
-    ForEachSample<uint8_t>(row, [&](uint8_t x) { atomicAdd(&shared[x * kWarpSize + LaneId()], 1); });
+    ForEachSample<uint8_t>(row,
+                           [&](uint8_t x) { atomicAdd(&shared[x * kWarpSize + LaneId()], 1); });
     __syncthreads();
     if (const uint32_t value = threadIdx.x; value < kByteValues) {
       uint32_t total = 0;
@@ -104,32 +104,39 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   }
 }
 
+auto KernelFor(ElementType sample_type) {
+  return Visit(sample_type, []<typename Sample>(Sample) { return &HistogramKernel<Sample>; });
+}
+
 }  // namespace
+
+template <>
+cudaError_t LoadKernels<HistogramSpec>(const Capacity& gpu) {
+  for (const ElementType type : kElementTypes) {
+    PRIMD_RETURN_IF_CUDA_ERROR(LoadKernel(KernelFor(type), gpu.shared_bytes));
+  }
+  return cudaSuccess;
+}
 
 size_t ScratchBytes(Batch<HistogramSpec> batch) { return Table::ScratchBytes(batch); }
 
 cudaError_t Launch(Batch<HistogramSpec> batch, Workspace workspace) {
   const Capacity& gpu = workspace.gpu;
   const auto room = static_cast<uint32_t>(gpu.shared_bytes / sizeof(uint32_t));
-  size_t shared_bytes = 1;
+  size_t shared_bytes = 0;
   for (const Problem<HistogramSpec>& problem : batch) {
     shared_bytes = std::max(shared_bytes, SharedCounters(problem.spec, room) * sizeof(uint32_t));
   }
-  const uint64_t resident =
-      gpu.multiprocessors * std::min<uint64_t>(kBlocksPerMultiprocessor, gpu.shared_bytes / shared_bytes);
 
   Table table;
   PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [&](const HistogramSpec& spec) {
     const uint64_t wanted = CeilDiv(spec.count * SizeOf(spec.sample_type), kMinBlockBytes);
-    return std::max(std::min(wanted, resident), CeilDiv(spec.count, kMaxBlockSamples));
+    return std::max(std::min<uint64_t>(wanted, gpu.multiprocessors),
+                    CeilDiv(spec.count, kMaxBlockSamples));
   }));
   if (table.units() == 0) return cudaSuccess;
 
-  const auto kernel = Visit(batch.front().spec.sample_type,
-                            []<typename Sample>(Sample) { return &HistogramKernel<Sample>; });
-  // The limit is shared with other streams, so it is always set to the same, greatest, value.
-  PRIMD_RETURN_IF_CUDA_ERROR(cudaFuncSetAttribute(
-      kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(gpu.shared_bytes)));
+  const auto kernel = KernelFor(batch.front().spec.sample_type);
   kernel<<<table.units(), kThreads, shared_bytes, workspace.stream>>>(table, room);
   return cudaGetLastError();
 }

@@ -1,5 +1,6 @@
 // The operations on a GPU. Each call serves a whole batch with a fixed number of launches.
 //
+//   LoadKernels<ScanSpec>(gpu);
 //   const size_t bytes = ScratchBytes(batch);
 //   Launch(batch, {.stream = stream, .scratch = {memory, bytes}, .gpu = gpu});
 //
@@ -36,6 +37,16 @@ struct Workspace {
   std::span<std::byte> scratch;  // Device memory with any contents, at kScratchAlignment.
   Capacity gpu;
 };
+
+// Must be called once on each device. It fails if this build's kernels cannot run there.
+template <typename Spec>
+[[nodiscard]] cudaError_t LoadKernels(const Capacity& gpu);
+template <>
+cudaError_t LoadKernels<ScanSpec>(const Capacity& gpu);
+template <>
+cudaError_t LoadKernels<HistogramSpec>(const Capacity& gpu);
+template <>
+cudaError_t LoadKernels<MemcpySpec>(const Capacity& gpu);
 
 size_t ScratchBytes(Batch<ScanSpec> batch);
 size_t ScratchBytes(Batch<HistogramSpec> batch);

@@ -25,7 +25,7 @@ constexpr int kWarps = kThreads / kWarpSize;
 constexpr int kBlocksPerMultiprocessor = 4;
 constexpr uint64_t kRangeWeight = 128;  // A cache line, so that cuts keep aligned ranges aligned.
 constexpr uint64_t kMinShare = 2 << 10;
-constexpr uint64_t kMaxShare = 32 << 10;
+constexpr uint64_t kMaxShare = 8 << 10;
 
 // A thread for each range, and one for the entry that the scan turns into the total.
 __global__ void CheckKernel(const __grid_constant__ Table table, uint64_t* sizes) {
@@ -106,6 +106,13 @@ Problem<ScanSpec> ScanOfSizes(uint64_t* sizes, uint64_t ranges) {
 
 }  // namespace
 
+template <>
+cudaError_t LoadKernels<MemcpySpec>(const Capacity& gpu) {
+  PRIMD_RETURN_IF_CUDA_ERROR(LoadKernels<ScanSpec>(gpu));
+  PRIMD_RETURN_IF_CUDA_ERROR(LoadKernel(CheckKernel));
+  return LoadKernel(CopyKernel);
+}
+
 size_t ScratchBytes(Batch<MemcpySpec> batch) {
   uint64_t ranges = 0;
   for (const Problem<MemcpySpec>& problem : batch) ranges += problem.spec.count;
@@ -131,7 +138,7 @@ cudaError_t Launch(Batch<MemcpySpec> batch, Workspace workspace) {
   const int resident_warps = workspace.gpu.multiprocessors * kBlocksPerMultiprocessor * kWarps;
   const uint64_t share = std::min(RoundUp(CeilDiv(weight, resident_warps), kMinShare), kMaxShare);
   CopyKernel<<<CeilDiv(weight, share * kWarps), kThreads, 0, workspace.stream>>>(table, starts,
-                                                                                share);
+                                                                                 share);
   return cudaGetLastError();
 }
 

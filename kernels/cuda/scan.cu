@@ -45,17 +45,31 @@ cudaError_t LaunchScan(const Table& table, Workspace workspace) {
   PRIMD_RETURN_IF_CUDA_ERROR(
       cudaMemsetAsync(state, 0, workspace.scratch.data() - state, workspace.stream));
 
-  constexpr int kSharedBytes = sizeof(typename Scan::Shared);
-  PRIMD_RETURN_IF_CUDA_ERROR(cudaFuncSetAttribute(
-      ScanKernel<Scan>, cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes));
   const int resident = workspace.gpu.multiprocessors * ScanTuning::kBlocksPerMultiprocessor;
   const auto blocks = static_cast<unsigned>(std::min<uint64_t>(table.units(), resident));
   ScanKernel<Scan>
-      <<<blocks, ScanTuning::kThreads, kSharedBytes, workspace.stream>>>(table, tickets, totals);
+      <<<blocks, ScanTuning::kThreads, sizeof(typename Scan::Shared), workspace.stream>>>(
+          table, tickets, totals);
   return cudaGetLastError();
 }
 
 }  // namespace
+
+template <>
+cudaError_t LoadKernels<ScanSpec>(const Capacity& /*gpu*/) {
+  for (const ScanOp op : {ScanOp::kSum, ScanOp::kMin, ScanOp::kMax}) {
+    for (const ElementType input : kElementTypes) {
+      for (const ElementType output : {input, ElementType::kU64}) {
+        const auto load = []<typename In, typename Out, typename Op>(In, Out, Op) {
+          using Scan = BlockScan<In, Out, Op>;
+          return LoadKernel(ScanKernel<Scan>, sizeof(typename Scan::Shared));
+        };
+        PRIMD_RETURN_IF_CUDA_ERROR(VisitScanKernel({0, input, output, op}, load));
+      }
+    }
+  }
+  return LoadKernel(ConvertKernel);
+}
 
 size_t ScratchBytes(Batch<ScanSpec> batch) {
   uint64_t tiles = 0;

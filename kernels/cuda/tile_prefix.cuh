@@ -2,8 +2,9 @@
 //
 // Every tile publishes its own total and nothing else, so there is no chain of prefixes to wait on.
 // Tiles form groups by their number within the problem. A warp combines a group in a fixed tree,
-// and each block folds the groups, in order, into a carry that it keeps from tile to tile. The order
-// of the additions thus depends on the tile's number alone, and floats get the same bits every time.
+// and each block folds the groups, in order, into a carry that it keeps from tile to tile. The
+// order of the additions thus depends on the tile's number alone, and floats get the same bits
+// every time.
 #pragma once
 
 #include <cstdint>

@@ -74,8 +74,9 @@ __device__ inline void CopyLongSpan(const Span& span) {
   if (shift == 0) {
     CopyVectors(to, vectors, [=](uint32_t i) { return __ldcs(from + i); });
   } else {
-    CopyVectors(to, vectors,
-                [=](uint32_t i) { return ShiftVector(__ldg(from + i), __ldg(from + i + 1), shift); });
+    CopyVectors(to, vectors, [=](uint32_t i) {
+      return ShiftVector(__ldg(from + i), __ldg(from + i + 1), shift);
+    });
   }
   if (LaneId() < head) span.to[LaneId()] = head_byte;
   if (tail_at < span.bytes) span.to[tail_at] = tail_byte;

@@ -1,0 +1,110 @@
+#include "server/daemon/daemon.h"
+
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "base/status_macros.h"
+#include "base/version.h"
+#include "server/daemon/address.h"
+#include "server/device/devices.h"
+#include "server/metrics/exporter.h"
+#include "server/metrics/metrics.h"
+#include "server/rpc/server.h"
+
+namespace primd::daemon {
+namespace {
+
+constexpr uint64_t kTouchedBytesPerDeviceByte = 4;
+
+// Names the flag in an error about its value.
+template <typename T>
+absl::StatusOr<T> ForFlag(const std::string& flag, absl::StatusOr<T> result) {
+  if (result.ok()) return result;
+  return absl::Status(result.status().code(), absl::StrCat(flag, ": ", result.status().message()));
+}
+
+absl::StatusOr<std::unique_ptr<engine::Device>> OpenDevice(absl::string_view choice) {
+  if (choice == "cpu") return device::OpenCpu();
+  if (choice == "auto") {
+    auto gpu = device::OpenCuda(0);
+    if (!absl::IsNotFound(gpu.status())) return gpu;
+    spdlog::warn("using the CPU device, because {}", std::string(gpu.status().message()));
+    return device::OpenCpu();
+  }
+  int ordinal = 0;
+  if (absl::ConsumePrefix(&choice, "cuda:") && absl::SimpleAtoi(choice, &ordinal) && ordinal >= 0) {
+    return device::OpenCuda(ordinal);
+  }
+  return absl::InvalidArgumentError("it must be auto, cpu or cuda:N");
+}
+
+absl::Status ServeUntil(const sigset_t& stop_signals, const Flags& flags) {
+  PRIMD_ASSIGN_OR_RETURN(const Address address,
+                         ForFlag("--listen", Address::Resolve(flags.listen)));
+  PRIMD_ASSIGN_OR_RETURN(const Address metrics_address,
+                         ForFlag("--metrics-listen", Address::Resolve(flags.metrics_listen)));
+  if (!address.loopback && !flags.insecure) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "--listen ", flags.listen,
+        " is beyond loopback, where anyone could call; pass --insecure to allow that"));
+  }
+  PRIMD_ASSIGN_OR_RETURN(const auto device,
+                         ForFlag("--device " + flags.device, OpenDevice(flags.device)));
+  const engine::DeviceInfo& info = device->info();
+
+  metrics::Metrics metrics(info.id, flags.engine.lanes);
+  engine::Engine::Options options = flags.engine;
+  options.on_batch = [&metrics](const engine::BatchReport& batch) { metrics.RecordBatch(batch); };
+  options.on_device_failure = [](const absl::Status&) { kill(getpid(), SIGTERM); };
+  PRIMD_ASSIGN_OR_RETURN(const auto engine, engine::Engine::Create(*device, std::move(options)));
+
+  plan::Limits limits = flags.limits;
+  limits.max_touched_bytes =
+      flags.max_touched_bytes.value_or(kTouchedBytesPerDeviceByte * info.memory_bytes);
+  PRIMD_ASSIGN_OR_RETURN(const auto exporter,
+                         metrics::Exporter::Start(metrics_address.ToString(), metrics, *engine));
+  PRIMD_ASSIGN_OR_RETURN(const auto server,
+                         rpc::Server::Start(address.ToString(), *engine, metrics, limits));
+  spdlog::info("primd {} runs on {} ({})", Version(), info.id, info.name);
+  spdlog::info("serving gRPC on {} and metrics on {}", address.WithPort(server->port()),
+               metrics_address.WithPort(exporter->port()));
+
+  int signal = 0;
+  sigwait(&stop_signals, &signal);
+  spdlog::info("stopping, once {} admitted requests are answered", engine->load().requests);
+  server->ReportNotServing();
+  engine->Drain();
+  return engine->health();
+}
+
+}  // namespace
+
+int Serve(const Flags& flags) {
+  sigset_t stop_signals;
+  sigemptyset(&stop_signals);
+  sigaddset(&stop_signals, SIGTERM);
+  sigaddset(&stop_signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);  // A log reader that goes away must not take the daemon along.
+
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("primd"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+  if (const absl::Status status = ServeUntil(stop_signals, flags); !status.ok()) {
+    spdlog::error("{}", std::string(status.message()));
+    return EXIT_FAILURE;
+  }
+  spdlog::info("stopped");
+  return EXIT_SUCCESS;
+}
+
+}  // namespace primd::daemon

@@ -1,0 +1,114 @@
+#include "server/daemon/flags.h"
+
+#include <CLI/CLI.hpp>
+#include <limits>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "base/version.h"
+
+namespace primd::daemon {
+namespace {
+
+constexpr int kUsageError = 2;
+
+// Protobuf cannot carry more, and bins are numbered in 32 bits.
+constexpr uint64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
+constexpr uint64_t kMaxBytes = uint64_t{1} << 46;
+constexpr uint64_t kMinBytes = 4 << 10;
+constexpr uint64_t kMaxLanes = 64;
+
+std::string VariableFor(const std::string& flag) {
+  return "PRIMD_" + absl::AsciiStrToUpper(absl::StrReplaceAll(flag, {{"-", "_"}}));
+}
+
+// A whole number, with an optional binary suffix.
+std::optional<uint64_t> ParseSize(absl::string_view text) {
+  const int shift = absl::ConsumeSuffix(&text, "KiB")   ? 10
+                    : absl::ConsumeSuffix(&text, "MiB") ? 20
+                    : absl::ConsumeSuffix(&text, "GiB") ? 30
+                                                        : 0;
+  uint64_t value = 0;
+  if (!absl::SimpleAtoi(text, &value) || value > kMaxBytes >> shift) return std::nullopt;
+  return value << shift;
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", absl::StrCat("primd ", Version(), " (", Commit(), ")"));
+    app_.footer("Numbers may end in KiB, MiB or GiB. A flag overrides its variable.");
+    app_.failure_message([](const CLI::App*, const CLI::Error& error) {
+      return absl::StrCat("primd: ", error.what(), "\n");
+    });
+  }
+
+  CLI::App& app() { return app_; }
+
+  void Text(const std::string& flag, std::string& value, const char* type, const char* help) {
+    app_.add_option("--" + flag, value, help)
+        ->envname(VariableFor(flag))
+        ->type_name(type)
+        ->capture_default_str();
+  }
+
+  void Switch(const std::string& flag, bool& value, const char* help) {
+    app_.add_flag("--" + flag, value, help)->envname(VariableFor(flag));
+  }
+
+  // The range is checked in the callback: CLI11 silently drops a variable that a validator refuses.
+  template <typename Target>
+  void Number(const std::string& flag, Target& target, uint64_t least, uint64_t most,
+              const char* help) {
+    const auto store = [=, &target](const std::string& text) {
+      const uint64_t value = ParseSize(text).value_or(0);
+      if (value < least || value > most) {
+        throw CLI::ValidationError(absl::StrCat("--", flag, " is ", text,
+                                                "; it must be a whole number between ", least,
+                                                " and ", most));
+      }
+      target = value;
+    };
+    CLI::Option* option = app_.add_option_function<std::string>("--" + flag, store, help)
+                              ->envname(VariableFor(flag))
+                              ->type_name("N");
+    if constexpr (std::is_integral_v<Target>) option->default_str(absl::StrCat(target));
+  }
+
+ private:
+  CLI::App app_{"Runs scan, histogram and batched memcpy on a GPU for gRPC clients.", "primd"};
+};
+
+}  // namespace
+
+std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
+  Flags flags;
+  Parser parser;
+  parser.Text("listen", flags.listen, "HOST:PORT", "Where to serve gRPC; port 0 picks a free one");
+  parser.Text("metrics-listen", flags.metrics_listen, "HOST:PORT", "Where to serve /metrics");
+  parser.Text("device", flags.device, "auto|cpu|cuda:N",
+              "auto is cuda:0 if there is one, else cpu");
+  parser.Switch("insecure", flags.insecure, "Allow unguarded gRPC beyond loopback");
+  parser.Number("lanes", flags.engine.lanes, 1, kMaxLanes, "Batches that run at once");
+  parser.Number("max-message-bytes", flags.limits.max_message_bytes, kMinBytes, kMaxInt32,
+                "Size of a request, and of a response");
+  parser.Number("max-bins", flags.limits.max_bins, 1, kMaxInt32, "Bins of one histogram");
+  parser.Number("max-queued-requests", flags.engine.max_load.requests, 1, kMaxInt32,
+                "Requests admitted and not yet answered");
+  parser.Number("max-queued-bytes", flags.engine.max_load.bytes, kMinBytes, kMaxBytes,
+                "Host memory of those requests and their responses");
+  parser.Number(
+      "max-touched-bytes", flags.max_touched_bytes, kMinBytes, kMaxBytes,
+      "Bytes that one request may read and write; by default 4 times the device's memory");
+  try {
+    parser.app().parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return parser.app().exit(error) == 0 ? 0 : kUsageError;
+  }
+  return flags;
+}
+
+}  // namespace primd::daemon

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "server/engine/engine.h"
+#include "server/plan/plan.h"
+
+namespace primd::daemon {
+
+struct Flags {
+  std::string listen = "127.0.0.1:50051";
+  std::string metrics_listen = "127.0.0.1:9464";
+  std::string device = "auto";
+  bool insecure = false;
+  engine::Engine::Options engine;
+  plan::Limits limits;
+  std::optional<uint64_t> max_touched_bytes;  // By default it follows from the device.
+};
+
+// Reads the command line and the PRIMD_* variables. After printing help, the version or an error,
+// it returns the status to exit with.
+std::variant<Flags, int> ParseFlags(int argc, const char* const* argv);
+
+}  // namespace primd::daemon

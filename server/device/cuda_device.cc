@@ -1,0 +1,80 @@
+#include <atomic>
+#include <memory>
+#include <utility>
+#include <variant>
+
+#include "absl/strings/str_cat.h"
+#include "server/device/cuda_handles.h"
+#include "server/device/cuda_lane.h"
+#include "server/device/devices.h"
+
+namespace primd::device {
+namespace {
+
+class CudaDevice final : public engine::Device {
+ public:
+  CudaDevice(int ordinal, const cudaDeviceProp& properties)
+      : ordinal_(ordinal),
+        gpu_(kernels::gpu::Capacity::Of(properties)),
+        info_{absl::StrCat("cuda:", ordinal), properties.name, properties.totalGlobalMem} {}
+
+  const engine::DeviceInfo& info() const override { return info_; }
+
+  engine::MemoryUse memory_use() const override {
+    size_t free = 0;
+    size_t total = 0;  // Both stay zero if the device is lost.
+    if (cudaSetDevice(ordinal_) == cudaSuccess) cudaMemGetInfo(&free, &total);
+    return {.device_bytes = total - free, .pinned_bytes = pinned_bytes_};
+  }
+
+  absl::StatusOr<std::unique_ptr<engine::Lane>> NewLane(uint64_t slab_bytes) override {
+    PRIMD_ASSIGN_OR_RETURN(auto lane, CudaLane::Create(ordinal_, gpu_, slab_bytes));
+    pinned_bytes_ += slab_bytes;
+    return lane;
+  }
+
+ private:
+  const int ordinal_;
+  const kernels::gpu::Capacity gpu_;
+  const engine::DeviceInfo info_;
+  std::atomic<uint64_t> pinned_bytes_ = 0;
+};
+
+template <typename... Specs>
+absl::Status LoadAllKernels(const kernels::gpu::Capacity& gpu,
+                            const std::variant<Specs...>& /*all*/) {
+  absl::Status status;
+  (status.Update(ToStatus(kernels::gpu::LoadKernels<Specs>(gpu))), ...);
+  return status;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<engine::Device>> OpenCuda(int ordinal) {
+  int driver = 0;
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+    return absl::NotFoundError("no NVIDIA driver is installed");
+  }
+  int count = 0;
+  const cudaError_t counted = cudaGetDeviceCount(&count);
+  if (counted == cudaErrorNoDevice || counted == cudaErrorStubLibrary) {
+    return absl::NotFoundError("the NVIDIA driver sees no GPU");
+  }
+  PRIMD_RETURN_IF_CUDA_FAILS(counted);
+  if (ordinal >= count) {
+    return absl::NotFoundError(absl::StrCat("the NVIDIA driver sees only ", count, " GPU(s)"));
+  }
+
+  cudaDeviceProp properties{};
+  PRIMD_RETURN_IF_CUDA_FAILS(cudaGetDeviceProperties(&properties, ordinal));
+  PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(ordinal));
+  const absl::Status loaded = LoadAllKernels(kernels::gpu::Capacity::Of(properties), plan::Spec());
+  if (!loaded.ok()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("this build's kernels do not run on ", properties.name, ", which is sm_",
+                     properties.major, properties.minor, " (", loaded.message(), ")"));
+  }
+  return std::make_unique<CudaDevice>(ordinal, properties);
+}
+
+}  // namespace primd::device

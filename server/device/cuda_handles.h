@@ -1,0 +1,55 @@
+// Owners for CUDA's resources, and its errors as statuses.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+
+#define PRIMD_RETURN_IF_CUDA_FAILS(call) PRIMD_RETURN_IF_ERROR(::primd::device::ToStatus(call))
+
+namespace primd::device {
+
+inline absl::Status ToStatus(cudaError_t error) {
+  if (error == cudaSuccess) return absl::OkStatus();
+  cudaGetLastError();  // Or the next launch on this thread would report it again.
+  return {error == cudaErrorMemoryAllocation ? absl::StatusCode::kResourceExhausted
+                                             : absl::StatusCode::kInternal,
+          absl::StrCat(cudaGetErrorName(error), ": ", cudaGetErrorString(error))};
+}
+
+// Releasing fails only once the device is lost, and then there is nothing left to release.
+template <auto kRelease>
+struct CudaRelease {
+  void operator()(auto* handle) const { kRelease(handle); }
+};
+
+template <typename Handle, auto kRelease>
+using CudaHandle = std::unique_ptr<std::remove_pointer_t<Handle>, CudaRelease<kRelease>>;
+
+using Stream = CudaHandle<cudaStream_t, cudaStreamDestroy>;
+using Event = CudaHandle<cudaEvent_t, cudaEventDestroy>;
+using MemoryPool = CudaHandle<cudaMemPool_t, cudaMemPoolDestroy>;
+using PinnedMemory = CudaHandle<void*, cudaFreeHost>;
+
+struct FreeOnStream {
+  cudaStream_t stream;
+  void operator()(void* memory) const { cudaFreeAsync(memory, stream); }
+};
+using PoolMemory = std::unique_ptr<void, FreeOnStream>;
+
+// Gives `owner` the handle that `create(&handle)` makes.
+template <typename Owner, typename Create>
+absl::Status Adopt(Owner& owner, Create create) {
+  typename Owner::pointer handle = nullptr;
+  PRIMD_RETURN_IF_CUDA_FAILS(create(&handle));
+  owner.reset(handle);
+  return absl::OkStatus();
+}
+
+}  // namespace primd::device

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "server/engine/device.h"
+
+namespace primd::device {
+
+// The host's cores.
+std::unique_ptr<engine::Device> OpenCpu();
+
+// NOT_FOUND, with the cause, if there is no such GPU, no driver, or no CUDA in this build.
+// Any other error means that the GPU is there and cannot be used.
+absl::StatusOr<std::unique_ptr<engine::Device>> OpenCuda(int ordinal);
+
+}  // namespace primd::device

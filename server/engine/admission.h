@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "absl/status/statusor.h"
+
+namespace primd::engine {
+
+// A number of requests, and the host memory that they and their replies hold.
+struct Load {
+  uint64_t requests = 0;
+  uint64_t bytes = 0;
+};
+
+// Bounds the load that has been accepted and not yet answered. Thread-safe.
+class Admission {
+  struct Release {
+    uint64_t bytes;
+    void operator()(Admission* admission) const;
+  };
+
+ public:
+  // One request's share, returned when it is destroyed. It may not outlive the Admission.
+  using Reservation = std::unique_ptr<Admission, Release>;
+
+  explicit Admission(Load limit) : limit_(limit) {}
+
+  // Never waits.
+  absl::StatusOr<Reservation> Reserve(uint64_t bytes);
+
+  Load load() const;
+
+ private:
+  const Load limit_;
+  mutable std::mutex mutex_;
+  Load load_;
+};
+
+}  // namespace primd::engine

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/engine/engine.h"
+#include "server/metrics/metrics.h"
+
+namespace prometheus {
+class Exposer;
+}
+
+namespace primd::metrics {
+
+// Serves /metrics over HTTP: what Metrics has counted, and gauges that are read at each scrape.
+class Exporter {
+ public:
+  // `address` is HOST:PORT, where port 0 means any. The engine must outlive the exporter.
+  static absl::StatusOr<std::unique_ptr<Exporter>> Start(const std::string& address,
+                                                         const Metrics& metrics,
+                                                         const engine::Engine& engine);
+  ~Exporter();
+
+  int port() const;
+
+ private:
+  Exporter(const std::string& address, const Metrics& metrics, const engine::Engine& engine);
+
+  const std::shared_ptr<prometheus::Collectable> gauges_;
+  const std::unique_ptr<prometheus::Exposer> exposer_;
+};
+
+}  // namespace primd::metrics

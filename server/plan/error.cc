@@ -1,0 +1,59 @@
+#include "server/plan/error.h"
+
+#include <array>
+#include <charconv>
+
+#include "absl/strings/cord.h"
+
+namespace primd::plan {
+namespace {
+
+constexpr const char* kReasonPayload = "primd/reason";
+
+struct Cause {
+  const char* name;
+  absl::StatusCode code;
+};
+
+constexpr Cause CauseOf(Reason reason) {
+  using Code = absl::StatusCode;
+  switch (reason) {
+      // clang-format off
+    case Reason::kMissingField:     return {"MISSING_FIELD",     Code::kInvalidArgument};
+    case Reason::kUnknownField:     return {"UNKNOWN_FIELD",     Code::kInvalidArgument};
+    case Reason::kInvalidValue:     return {"INVALID_VALUE",     Code::kInvalidArgument};
+    case Reason::kInvalidType:      return {"INVALID_TYPE",      Code::kInvalidArgument};
+    case Reason::kInvalidShape:     return {"INVALID_SHAPE",     Code::kInvalidArgument};
+    case Reason::kInvalidEdges:     return {"INVALID_EDGES",     Code::kInvalidArgument};
+    case Reason::kOutOfBounds:      return {"OUT_OF_BOUNDS",     Code::kOutOfRange};
+    case Reason::kLimitExceeded:    return {"LIMIT_EXCEEDED",    Code::kResourceExhausted};
+    case Reason::kQueueFull:        return {"QUEUE_FULL",        Code::kResourceExhausted};
+    case Reason::kOutOfMemory:      return {"OUT_OF_MEMORY",     Code::kResourceExhausted};
+    case Reason::kCancelled:        return {"CANCELLED",         Code::kCancelled};
+    case Reason::kDeadlineExceeded: return {"DEADLINE_EXCEEDED", Code::kDeadlineExceeded};
+    case Reason::kDraining:         return {"DRAINING",          Code::kUnavailable};
+    case Reason::kDeviceFailed:     return {"DEVICE_FAILED",     Code::kUnavailable};
+      // clang-format on
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace
+
+absl::Status MakeError(Reason reason, const std::string& message) {
+  const Cause cause = CauseOf(reason);
+  absl::Status status(cause.code, message);
+  status.SetPayload(kReasonPayload, absl::Cord(cause.name));
+  return status;
+}
+
+std::string ReasonOf(const absl::Status& status) {
+  return std::string(status.GetPayload(kReasonPayload).value_or(absl::Cord()));
+}
+
+std::string Exactly(double value) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
+
+}  // namespace primd::plan

@@ -1,0 +1,43 @@
+// Every cause for which the server fails a request, and the one table that gives each its code.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+
+namespace primd::plan {
+
+enum class Reason : uint8_t {
+  kMissingField,
+  kUnknownField,
+  kInvalidValue,
+  kInvalidType,
+  kInvalidShape,
+  kInvalidEdges,
+  kOutOfBounds,
+  kLimitExceeded,
+  kQueueFull,
+  kOutOfMemory,
+  kCancelled,
+  kDeadlineExceeded,
+  kDraining,
+  kDeviceFailed,
+};
+
+absl::Status MakeError(Reason reason, const std::string& message);
+
+// A message names the field, its value and the rule that it breaks.
+template <typename... Parts>
+absl::Status Error(Reason reason, const Parts&... message) {
+  return MakeError(reason, absl::StrCat(message...));
+}
+
+// The stable name that travels with an Error, such as "QUEUE_FULL". Empty for any other status.
+std::string ReasonOf(const absl::Status& status);
+
+// The shortest text that reads back as `value`. absl::StrCat would cut it to six digits.
+std::string Exactly(double value);
+
+}  // namespace primd::plan
