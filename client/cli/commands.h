@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "primd/client.h"
+
+namespace primd::cli {
+
+// The command line. Each command reads the part that it declares.
+struct Arguments {
+  std::string server = "127.0.0.1:50051";
+  bool json = false;
+  CallOptions call;
+
+  std::string input;
+  std::string dtype;
+  std::string result_type;
+  std::string output;
+
+  ScanOp op = ScanOp::kSum;
+  bool exclusive = false;
+  uint64_t bins = 0;
+  std::optional<std::pair<double, double>> range;
+  std::string ranges_file;
+};
+
+absl::Status Info(const Client& client, const Arguments& arguments);
+absl::Status Scan(const Client& client, const Arguments& arguments);
+absl::Status Histogram(const Client& client, const Arguments& arguments);
+absl::Status Memcpy(const Client& client, const Arguments& arguments);
+
+}  // namespace primd::cli

@@ -1,0 +1,142 @@
+#include <CLI/CLI.hpp>
+#include <chrono>
+#include <cstdlib>
+#include <exception>
+#include <iostream>
+#include <map>
+#include <string>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "base/version.h"
+#include "client/cli/commands.h"
+
+namespace primd::cli {
+namespace {
+
+constexpr int kUsageError = 2;
+constexpr double kLongestTimeoutSeconds = 1e9;
+
+constexpr const char* kExamples = R"(Examples:
+  primctl histogram photo.npy --bins 16 --range 0 256
+  primctl scan sizes.bin --dtype i32 --exclusive -o offsets.npy
+  printf '0 5\n20 3\n' | primctl memcpy notes.txt --dtype u8 --ranges - -o -)";
+
+using Command = absl::Status (*)(const Client&, const Arguments&);
+
+// CLI11's own conversions read 010 as octal, and round a double twice.
+template <typename T>
+T ParseNumber(const char* flag, const std::string& text) {
+  T value{};
+  if constexpr (std::is_integral_v<T>) {
+    if (absl::SimpleAtoi(text, &value)) return value;
+    throw CLI::ValidationError(absl::StrCat(flag, " is ", text, "; it must be a positive integer"));
+  } else {
+    if (absl::SimpleAtod(text, &value)) return value;
+    throw CLI::ValidationError(absl::StrCat(flag, " has ", text, ", which is not a number"));
+  }
+}
+
+void DeclareCommon(CLI::App& app, Arguments& arguments) {
+  app.set_version_flag("--version", absl::StrCat("primctl ", Version(), " (", Commit(), ")"));
+  app.add_option("--server", arguments.server, "The daemon's address")
+      ->envname("PRIMD_SERVER")
+      ->capture_default_str();
+  app.add_flag("--json", arguments.json, "Print JSON");
+  const auto set_timeout = [&arguments](double seconds) {
+    arguments.call.timeout =
+        std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
+  };
+  app.add_option_function<double>("--timeout", set_timeout, "Give up after so many seconds")
+      ->check(CLI::Range(0.0, kLongestTimeoutSeconds).description(""));
+}
+
+void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
+  const auto command = [&](const char* name, const char* help, Command run) {
+    return app.add_subcommand(name, help)->callback([&chosen, run] { chosen = run; });
+  };
+  const auto with_input = [&](CLI::App* parser) {
+    parser->add_option("INPUT", arguments.input, "A .npy file, raw bytes, or -")->required();
+    parser->add_option("--dtype", arguments.dtype, "The type of raw bytes, such as u8 or f32");
+    return parser;
+  };
+  const auto with_output = [&](CLI::App* parser) {
+    parser->add_option("-o,--output", arguments.output, "A .npy file, a raw file, or -");
+    parser->add_option("--result-type", arguments.result_type, "The type of the output");
+    return parser;
+  };
+
+  command("info", "Describe the daemon", Info);
+
+  CLI::App* scan = with_output(with_input(command("scan", "Running sum, min or max", Scan)));
+  const std::map<std::string, ScanOp> ops = {
+      {"sum", ScanOp::kSum}, {"min", ScanOp::kMin}, {"max", ScanOp::kMax}};
+  scan->add_option_function<std::string>(
+          "--op", [&arguments, ops](const std::string& name) { arguments.op = ops.at(name); },
+          "The operator; sum by default")
+      ->check(CLI::IsMember(ops));
+  scan->add_flag("--exclusive", arguments.exclusive, "Leave each element out of its own result");
+
+  CLI::App* histogram = with_input(command("histogram", "Count samples in even bins", Histogram));
+  const auto set_bins = [&arguments](const std::string& text) {
+    arguments.bins = ParseNumber<uint64_t>("--bins", text);
+  };
+  histogram->add_option_function<std::string>("--bins", set_bins, "The number of bins")
+      ->type_name("N")
+      ->required();
+  using Ends = std::pair<std::string, std::string>;
+  const auto set_range = [&arguments](const Ends& ends) {
+    arguments.range = {ParseNumber<double>("--range", ends.first),
+                       ParseNumber<double>("--range", ends.second)};
+  };
+  histogram->add_option_function<Ends>("--range", set_range, "By default, the samples' own")
+      ->type_name("LO HI");
+
+  with_output(with_input(command("memcpy", "Copy ranges of bytes", Memcpy)))
+      ->add_option("--ranges", arguments.ranges_file,
+                   "Rows of source offset, size[, destination offset], as text or .npy")
+      ->required();
+}
+
+absl::Status Execute(Command command, const Arguments& arguments) {
+  PRIMD_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.server));
+  absl::Status status = command(client, arguments);
+  if (!absl::IsUnavailable(status) || !ReasonOf(status).empty()) return status;
+  return absl::UnavailableError(
+      absl::StrCat("no daemon answers at ", arguments.server, " (", status.message(), ")"));
+}
+
+int Main(int argc, char** argv) {
+  Arguments arguments;
+  Command command = nullptr;
+  CLI::App app("Calls a primd daemon.", "primctl");
+  app.fallthrough()->require_subcommand(0, 1)->footer(kExamples);
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return absl::StrCat("primctl: ", error.what(), " (see --help)\n");
+  });
+  DeclareCommon(app, arguments);
+  DeclareCommands(app, arguments, command);
+  try {
+    app.parse(argc, argv);
+    if (command == nullptr) throw CLI::RequiredError("a command");
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? EXIT_SUCCESS : kUsageError;
+  }
+
+  const absl::Status status = Execute(command, arguments);
+  if (!status.ok()) std::cerr << "primctl: " << status.message() << "\n";
+  return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+}  // namespace
+}  // namespace primd::cli
+
+int main(int argc, char** argv) {
+  try {
+    return primd::cli::Main(argc, argv);
+  } catch (const std::exception& error) {  // Such as an input that does not fit in memory.
+    std::cerr << "primctl: " << error.what() << "\n";
+    return EXIT_FAILURE;
+  }
+}

@@ -1,0 +1,162 @@
+#include "client/cli/print.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+
+namespace primd::cli {
+namespace {
+
+constexpr int kLongestBar = 50;
+
+template <typename T>
+std::string Shortest(T value) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
+
+template <typename T>
+std::string JsonNumber(T value) {
+  if constexpr (std::is_integral_v<T>) {
+    return Shortest(value);
+  } else {
+    if (std::isnan(value)) return R"("NaN")";
+    if (std::isinf(value)) return value > 0 ? R"("Infinity")" : R"("-Infinity")";
+    // Readers parse doubles, and some would take "-0" for an integer and lose its sign.
+    const std::string text = Shortest(static_cast<double>(value));
+    return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+  }
+}
+
+std::string JsonString(const std::string& text) {
+  std::string quoted = "\"";
+  for (const char character : text) {
+    if (character == '"' || character == '\\' || static_cast<uint8_t>(character) < ' ') {
+      absl::StrAppendFormat(&quoted, "\\u%04x", static_cast<int>(character));
+    } else {
+      quoted += character;
+    }
+  }
+  return quoted + '"';
+}
+
+template <typename Format>
+std::vector<std::string> FormatEach(const HostArray& array, Format format) {
+  return Visit(array.type(), [&]<typename T>(T) {
+    std::vector<std::string> texts(array.size());
+    std::ranges::transform(array.values<T>(), texts.begin(), format);
+    return texts;
+  });
+}
+
+std::vector<std::string> Texts(const HostArray& array) {
+  return FormatEach(array, [](auto value) { return Shortest(value); });
+}
+
+std::string JsonList(const HostArray& array) {
+  const auto numbers = FormatEach(array, [](auto value) { return JsonNumber(value); });
+  return absl::StrCat("[", absl::StrJoin(numbers, ", "), "]");
+}
+
+std::string JsonExecution(const Execution& execution) {
+  return absl::StrFormat(
+      R"({"device": %s, "batch_size": %d, "queue_seconds": %g, "run_seconds": %g})",
+      JsonString(execution.device), execution.batch_size, execution.queue_time.count(),
+      execution.run_time.count());
+}
+
+auto NamedLimits(const ServerInfo::Limits& limits) {
+  return std::to_array<std::pair<const char*, uint64_t>>(
+      {{"max_message_bytes", limits.max_message_bytes},
+       {"max_bins", limits.max_bins},
+       {"max_queued_requests", limits.max_queued_requests},
+       {"max_queued_bytes", limits.max_queued_bytes},
+       {"max_touched_bytes", limits.max_touched_bytes}});
+}
+
+}  // namespace
+
+std::string InfoText(const ServerInfo& info) {
+  std::string text =
+      absl::StrFormat("primd %s (%s), instance %s\n", info.version, info.commit, info.instance_id);
+  for (const ServerInfo::Device& device : info.devices) {
+    absl::StrAppendFormat(&text, "%-20s %s, %.1f GiB, %d lanes\n", device.id, device.name,
+                          static_cast<double>(device.memory_bytes) / (1 << 30), device.lanes);
+  }
+  for (const auto& [name, value] : NamedLimits(info.limits)) {
+    absl::StrAppendFormat(&text, "%-20s %d\n", name, value);
+  }
+  return text;
+}
+
+std::string InfoJson(const ServerInfo& info) {
+  const auto device = [](std::string* out, const ServerInfo::Device& each) {
+    absl::StrAppendFormat(out, R"({"id": %s, "name": %s, "memory_bytes": %d, "lanes": %d})",
+                          JsonString(each.id), JsonString(each.name), each.memory_bytes,
+                          each.lanes);
+  };
+  const auto limit = [](std::string* out, const auto& each) {
+    absl::StrAppend(out, JsonString(each.first), ": ", each.second);
+  };
+  return absl::StrFormat(
+      R"({"version": %s, "commit": %s, "instance_id": %s, "devices": [%s], "limits": {%s}})"
+      "\n",
+      JsonString(info.version), JsonString(info.commit), JsonString(info.instance_id),
+      absl::StrJoin(info.devices, ", ", device),
+      absl::StrJoin(NamedLimits(info.limits), ", ", limit));
+}
+
+std::string ArrayText(const HostArray& array) {
+  return array.size() == 0 ? "" : absl::StrJoin(Texts(array), "\n") + "\n";
+}
+
+std::string ArrayJson(const HostArray& array, bool with_values, const Execution& execution) {
+  return absl::StrFormat(R"({"dtype": "%s", "shape": [%s], %s"execution": %s})"
+                         "\n",
+                         NameOf(array.type()), absl::StrJoin(array.shape(), ", "),
+                         with_values ? absl::StrCat(R"("values": )", JsonList(array), ", ") : "",
+                         JsonExecution(execution));
+}
+
+std::string HistogramText(const HistogramResult& result) {
+  const std::span counts = result.counts.values<int64_t>();
+  const std::vector<std::string> edges = Texts(result.edges);
+  const int64_t tallest = std::max<int64_t>(std::ranges::max(counts), 1);
+  const auto edge_width = static_cast<int>(std::ranges::max(edges, {}, &std::string::size).size());
+  const auto count_width = static_cast<int>(Shortest(tallest).size());
+
+  std::string text;
+  for (size_t bin = 0; bin < counts.size(); ++bin) {
+    absl::StrAppendFormat(&text, "[%*s, %*s%c %*d%s", edge_width, edges[bin], edge_width,
+                          edges[bin + 1], bin + 1 == counts.size() ? ']' : ')', count_width,
+                          counts[bin], counts[bin] == 0 ? "" : " ");
+    // Rounded up, so that only an empty bin has no bar.
+    text.append((counts[bin] * kLongestBar + tallest - 1) / tallest, '#').push_back('\n');
+  }
+  const std::span flow = result.flow.values<int64_t>();
+  if (std::ranges::max(flow) > 0) {
+    absl::StrAppendFormat(&text, "in no bin: %d below, %d above, %d NaN\n", flow[0], flow[1],
+                          flow[2]);
+  }
+  return text;
+}
+
+std::string HistogramJson(const HistogramResult& result) {
+  const std::span flow = result.flow.values<int64_t>();
+  return absl::StrFormat(
+      R"({"counts": %s, "edges": %s, "below": %d, "above": %d, "nan": %d, "execution": %s})"
+      "\n",
+      JsonList(result.counts), JsonList(result.edges), flow[0], flow[1], flow[2],
+      JsonExecution(result.execution));
+}
+
+}  // namespace primd::cli

@@ -1,0 +1,7 @@
+add_library(primd_client STATIC array.cc client.cc messages.cc)
+add_library(primd::client ALIAS primd_client)
+target_include_directories(primd_client PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+target_compile_features(primd_client PUBLIC cxx_std_20)
+target_link_libraries(primd_client
+  PUBLIC absl::status absl::statusor
+  PRIVATE primd_base primd_proto absl::cord)

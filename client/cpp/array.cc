@@ -1,0 +1,28 @@
+#include "primd/array.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace primd {
+
+static_assert(std::endian::native == std::endian::little, "arrays travel as they lie in memory");
+
+size_t SizeOf(ElementType type) {
+  return Visit(type, [](auto zero) { return sizeof(zero); });
+}
+
+std::string NameOf(ElementType type) {
+  return Visit(type, []<typename T>(T) {
+    const char kind = std::is_floating_point_v<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
+    return kind + std::to_string(8 * sizeof(T));
+  });
+}
+
+void HostArray::RequireType(ElementType asked) const {
+  if (asked == type_) return;
+  std::fprintf(stderr, "primd::HostArray holds %s, and was read as %s\n", NameOf(type_).c_str(),
+               NameOf(asked).c_str());
+  std::abort();
+}
+
+}  // namespace primd

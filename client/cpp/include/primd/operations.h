@@ -1,0 +1,103 @@
+// The options and results of each operation. docs/operations.md has the rules.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "primd/array.h"
+
+namespace primd {
+
+// How a request was run.
+struct Execution {
+  std::string device;
+  uint32_t batch_size = 0;  // The requests that shared its launch, itself included.
+  std::chrono::duration<double> queue_time{};
+  std::chrono::duration<double> run_time{};
+};
+
+enum class ScanOp : uint8_t { kSum = 1, kMin, kMax };  // Numbered as on the wire.
+
+struct ScanOptions {
+  ScanOp op = ScanOp::kSum;
+  bool exclusive = false;
+  // By default a sum of integers is i64 or u64, and any other scan keeps the input's type.
+  std::optional<ElementType> result_type{};
+};
+
+struct ScanResult {
+  HostArray output;
+  Execution execution;
+};
+
+using Number = std::variant<int64_t, uint64_t, double>;
+
+struct BinRange {
+  Number lo;
+  Number hi;
+};
+
+// Even bins, over the samples' own range unless one is given.
+struct Bins {
+  uint64_t count = 0;
+  std::optional<BinRange> range{};
+};
+
+struct HistogramOptions {
+  bool return_edges = false;
+};
+
+struct HistogramResult {
+  HostArray counts;  // i64.
+  HostArray flow;    // Three i64: the samples below the range, above it, and NaN.
+  HostArray edges;   // f32 for f32 samples, and else f64. Empty unless asked for.
+  Execution execution;
+};
+
+// In bytes, as any integer type.
+struct ByteRanges {
+  Operand source_offsets;
+  Operand sizes;
+};
+
+struct MemcpyOptions {
+  // By default the ranges are packed in order.
+  std::optional<Operand> destination_offsets{};
+  // What the output starts as; the caller's memory is not written. By default, enough zeros.
+  std::optional<Operand> destination{};
+  // The output's type when there is no destination. By default the source's.
+  std::optional<ElementType> result_type{};
+};
+
+struct MemcpyResult {
+  HostArray output;
+  Execution execution;
+};
+
+struct ServerInfo {
+  struct Device {
+    std::string id;  // "cuda:N" or "cpu".
+    std::string name;
+    uint64_t memory_bytes = 0;
+    uint32_t lanes = 0;
+  };
+  struct Limits {
+    uint64_t max_message_bytes = 0;
+    uint64_t max_bins = 0;
+    uint64_t max_queued_requests = 0;
+    uint64_t max_queued_bytes = 0;
+    uint64_t max_touched_bytes = 0;
+  };
+
+  std::string version;
+  std::string commit;
+  std::string instance_id;  // New each time the server starts.
+  std::vector<Device> devices;
+  Limits limits;
+};
+
+}  // namespace primd
