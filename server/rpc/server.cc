@@ -6,11 +6,13 @@
 
 #include <chrono>
 #include <cstdint>
+#include <tuple>
 
 #include "absl/random/random.h"
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
 #include "base/version.h"
+#include "health.pb.h"
 #include "primd/v1/service.grpc.pb.h"
 #include "server/rpc/unary_call.h"
 
@@ -89,6 +91,8 @@ class GrpcServer final : public Server {
 
   absl::Status Listen(const std::string& address, uint64_t max_message_bytes) {
     grpc::EnableDefaultHealthCheckService(true);
+    // Naming the description links it in, for reflection to find.
+    std::ignore = grpc::health::v1::HealthCheckRequest::descriptor();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     // By default gRPC would share a port with whoever has it, and each would get half the calls.

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# gpu-check.sh [BIN]: what CI cannot run. Every test, with a missing GPU counted as a failure, then
+# a short selection under compute-sanitizer. BIN holds the programs; by default, this folder does.
+set -uo pipefail
+bin=${1:-$(dirname "${BASH_SOURCE[0]}")}
+export PRIMD_REQUIRE_GPU=1
+
+status=0
+run() {
+  echo "gpu-check: $*"
+  timeout 300 "$@" --gtest_brief=1 || status=1
+}
+
+run "$bin/primd_conformance_test"
+run "$bin/primd_engine_test"
+PRIMD_DEVICE=cuda:0 run "$bin/primd_e2e_test"
+
+selection='*RawMemory.*/cuda:TilePrefix*:*Boundaries/cuda:*Converts*/cuda:*ShareABatch/cuda'
+for tool in memcheck racecheck; do
+  run compute-sanitizer --tool "$tool" --error-exitcode 1 \
+    "$bin/primd_conformance_test" --gtest_filter="$selection"
+done
+
+((status == 0)) && echo "gpu-check: passed" || echo "gpu-check: FAILED"
+exit "$status"

@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# lint.sh BUILD [--fix]: runs every checker, and fails at the end if any did.
+set -uo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+build=$1
+
+for tool in clang-format clang-tidy buf shellcheck nvcc; do
+  type -P "$tool" >/dev/null ||
+    { echo "lint: $tool is missing; the conda route brings every checker" >&2 && exit 1; }
+done
+
+files() { git ls-files --cached --others --exclude-standard -- "$@"; }
+
+failed=()
+check() {
+  echo "lint: $1"
+  "${@:2}" || failed+=("$1")
+}
+
+formatting() { files '*.cc' '*.h' '*.cu' '*.cuh' | xargs clang-format "$@"; }
+shell_scripts() { files dev .ci/run '*.sh' | xargs shellcheck --external-sources; }
+
+tidy() { xargs -P "$(nproc)" -I{} clang-tidy --quiet {} "$@"; }
+tidy_cpp() { files '*.cc' | tidy -p "$build"; }
+
+# nvcc's command lines mean nothing to clang, so CUDA files get their flags here.
+tidy_cuda() {
+  local prefix toolkit
+  prefix=$(dirname "$(dirname "$(type -P nvcc)")")
+  toolkit=$prefix/targets/x86_64-linux
+  # clang's CUDA prelude includes this header of cuRAND, which the project does not use.
+  mkdir -p "$build/lint" && touch "$build/lint/curand_mtgp32_kernel.h"
+  files '*.cu' | tidy --config-file=kernels/cuda/.clang-tidy -- \
+    -x cuda -std=c++20 --cuda-device-only --cuda-gpu-arch=sm_90 -nocudalib \
+    --cuda-path="$toolkit" -Wno-unknown-cuda-version -DNDEBUG -I"$PWD" \
+    -isystem "$toolkit/include/cccl" -isystem "$prefix/include" -isystem "$build/lint"
+}
+
+if [[ ${2:-} == --fix ]]; then
+  formatting -i
+  buf format proto --write
+fi
+check clang-format formatting --dry-run --Werror
+check "buf lint" buf lint proto
+check "buf format" buf format proto --diff --exit-code
+check shellcheck shell_scripts
+check "clang-tidy on C++" tidy_cpp
+check "clang-tidy on CUDA" tidy_cuda
+
+((${#failed[@]} == 0)) || { printf 'lint: %s failed\n' "${failed[@]}" >&2 && exit 1; }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "tests/bench/report.h"
+
+namespace primd::bench {
+
+// Loads a daemon on loopback, in turns with the servers of peers.h. Each is a process of its own.
+absl::Status RunServingCells(Report& report);
+
+}  // namespace primd::bench

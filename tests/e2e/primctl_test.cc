@@ -1,0 +1,115 @@
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+#include "tests/support/matchers.h"
+#include "tests/support/process.h"
+
+namespace primd::test {
+namespace {
+
+class Primctl : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_NE(mkdtemp(folder_.data()), nullptr); }
+  void TearDown() override { std::filesystem::remove_all(folder_); }
+
+  // In a folder of its own, where `bytes` holds 3, 1, 4, 1, 5.
+  Exit Run(const std::string& script) const {
+    return Shell("cd " + folder_ + R"( && printf '\3\1\4\1\5' >bytes && export PRIMD_SERVER=)" +
+                 daemon_.address() + " && " + script);
+  }
+
+  Daemon daemon_;
+
+ private:
+  std::string folder_ = testing::TempDir() + "primctl.XXXXXX";
+};
+
+TEST_F(Primctl, DescribesTheDaemon) {
+  EXPECT_THAT(Run("primctl info"), ExitsWith(0, "max_bins             67108864\n"));
+  EXPECT_THAT(Run("primctl info --json"), ExitsWith(0, R"("max_bins": 67108864)"));
+}
+
+TEST_F(Primctl, ScansRawBytesStandardInputAndNpy) {
+  EXPECT_EQ(Run("primctl scan bytes --dtype u8").output, "3\n4\n8\n9\n14\n");
+  EXPECT_THAT(Run("primctl --json scan - --dtype int8 --op max --exclusive <bytes"),
+              ExitsWith(0, R"({"dtype": "i8", "shape": [5], "values": [-128, 3, 3, 4, 4], )"));
+  EXPECT_EQ(Run("primctl scan bytes --dtype u8 --result-type f32 -o sums.npy && "
+                "primctl scan sums.npy")
+                .output,
+            "3\n7\n15\n24\n38\n");
+}
+
+TEST_F(Primctl, DrawsAHistogramOrGivesItAsJson) {
+  EXPECT_EQ(Run("primctl histogram bytes --dtype u8 --bins 3 --range -2 4").output,
+            "[-2,  0) 0\n"
+            "[ 0,  2) 2 " +
+                std::string(50, '#') +
+                "\n"
+                "[ 2,  4] 2 " +
+                std::string(50, '#') +
+                "\n"
+                "in no bin: 0 below, 1 above, 0 NaN\n");
+  EXPECT_THAT(Run("primctl histogram bytes --dtype u8 --bins 2 --json"),
+              ExitsWith(0, R"({"counts": [2, 3], "edges": [1.0, 3.0, 5.0], "below": 0, )"));
+}
+
+TEST_F(Primctl, CopiesRanges) {
+  EXPECT_EQ(Run("printf 'hello, world' >text; printf '7 5\\n5 2\\n0 5' >ranges; "
+                "primctl memcpy text --dtype u32 --ranges ranges -o out; cat out")
+                .output,
+            "world, hello");
+  EXPECT_EQ(Run("echo 2,2,1 | primctl memcpy bytes --dtype u8 --ranges -").output, "0\n4\n1\n");
+}
+
+TEST_F(Primctl, AFailedRunLeavesTheOutputAsItWas) {
+  EXPECT_EQ(Run("echo old >out; echo 4 2 | primctl memcpy bytes --dtype u8 --ranges - -o out "
+                "2>/dev/null; echo $?; cat out")
+                .output,
+            "1\nold\n");
+  EXPECT_EQ(
+      Run("(trap '' XFSZ; ulimit -f 0; primctl scan bytes --dtype u8 -o out); cat out; ls").output,
+      "primctl: cannot write out: File too large\nold\nbytes\nout\n");
+}
+
+TEST_F(Primctl, ErrorsAreOneLineThatNamesTheCause) {
+  for (const auto& [command, status, cause] : {
+           std::tuple{"scan absent.npy", 1, "cannot read absent.npy: No such file"},
+           {"scan .", 1, "cannot read .: Is a directory"},
+           {"scan bytes", 1, "bytes: not a .npy file; to read it as raw bytes, give --dtype"},
+           {"scan bytes --dtype i32", 1, "bytes: it has 5 bytes; it must have a multiple of 4"},
+           {"scan bytes --dtype c64", 1, "--dtype is c64; it must be one of i8"},
+           {"scan bytes --dtype u8 -o /dev/full", 1, "No space left"},
+           {"scan bytes --dtype u8 -o sums.csv", 1, "-o writes .npy or raw bytes"},
+           {"scan bytes --dtype u8 --op xor", 2, "xor"},
+           {"histogram bytes --dtype u8 --bins 0", 1, "bins.count is 0"},
+           {"histogram bytes --dtype u8 --bins -1", 2, "--bins is -1"},
+           {"histogram bytes --dtype u8 --bins 2 --range 0 x", 2, "--range has x"},
+           {"", 2, "a command is required"},
+       }) {
+    const Exit exit = Run(std::string("primctl ") + command);
+    EXPECT_THAT(exit, ExitsWith(status, cause));
+    EXPECT_EQ(std::ranges::count(exit.output, '\n'), 1) << exit.output;
+  }
+}
+
+TEST_F(Primctl, SaysWhenNoDaemonAnswers) {
+  daemon_.Signal(SIGINT);
+  ASSERT_EQ(daemon_.Wait().status, 0);
+  EXPECT_THAT(Run("primctl info"), ExitsWith(1, "no daemon answers at " + daemon_.address()));
+}
+
+TEST_F(Primctl, TheDemoChecksAllThreeOperationsOnAnyFile) {
+  for (const char* text : {"one\\ntwo\\n\\nno newline", ""}) {
+    EXPECT_EQ(Run(std::string("printf '") + text +
+                  "' >text; primd_demo $PRIMD_SERVER text | grep -c checked")
+                  .output,
+              "3\n");
+  }
+}
+
+}  // namespace
+}  // namespace primd::test

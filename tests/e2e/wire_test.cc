@@ -1,0 +1,132 @@
+// The real daemon as other languages' clients see it: through generated stubs, and through grpcurl.
+
+#include <gmock/gmock.h>
+#include <google/protobuf/text_format.h>
+#include <grpcpp/grpcpp.h>
+
+#include <filesystem>
+#include <fstream>
+#include <regex>
+#include <sstream>
+
+#include "absl/strings/str_replace.h"
+#include "primd/v1/service.grpc.pb.h"
+#include "tests/support/matchers.h"
+#include "tests/support/process.h"
+
+namespace primd::test {
+namespace {
+
+using enum absl::StatusCode;
+using testing::ElementsAre;
+using Stub = v1::PrimdService::Stub;
+
+template <typename Message>
+Message Parse(const std::string& text) {
+  Message message;
+  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &message)) << text;
+  return message;
+}
+
+class Wire : public testing::Test {
+ protected:
+  template <typename Request, typename Response>
+  using Method = grpc::Status (Stub::*)(grpc::ClientContext*, const Request&, Response*);
+
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Send(Method<Request, Response> method, const Request& request) const {
+    grpc::ClientContext context;
+    Response response;
+    const grpc::Status status = (*stub_.*method)(&context, request, &response);
+    if (status.ok()) return response;
+    return absl::Status(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+  }
+
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Call(Method<Request, Response> method, const std::string& text) const {
+    return Send(method, Parse<Request>(text));
+  }
+
+  Daemon daemon_;
+
+ private:
+  std::unique_ptr<Stub> stub_ = v1::PrimdService::NewStub(
+      grpc::CreateChannel(daemon_.address(), grpc::InsecureChannelCredentials()));
+};
+
+TEST_F(Wire, AListInGivesAListOutWithoutLosingABit) {
+  EXPECT_THAT(ValueOf(Call(&Stub::Scan, "input { ints: [9007199254740993, -2] }")).output().ints(),
+              ElementsAre(9007199254740993, 9007199254740991));
+  EXPECT_THAT(ValueOf(Call(&Stub::Scan, "input { type: ELEMENT_TYPE_U8 ints: [200, 200] }"))
+                  .output()
+                  .uints(),
+              ElementsAre(200, 400));
+  EXPECT_THAT(ValueOf(Call(&Stub::Scan, "input {}")).output().shape(), ElementsAre(0));
+
+  const v1::HistogramResponse bins = ValueOf(Call(&Stub::Histogram, R"(
+      samples { type: ELEMENT_TYPE_F32 doubles: [0, 0.1, nan] } return_edges: true
+      bins { count: 1 range { lo { uint_value: 0 } hi { double_value: 0.1 } } })"));
+  EXPECT_THAT(bins.counts().ints(), ElementsAre(2));
+  EXPECT_THAT(bins.flow().ints(), ElementsAre(0, 0, 1));
+  EXPECT_THAT(bins.edges().doubles(), ElementsAre(0, 0.1F));
+}
+
+TEST_F(Wire, AMalformedMessageIsRefusedByName) {
+  const auto refused = [](const char* cause) { return FailsWith(kInvalidArgument, cause); };
+  EXPECT_THAT(Call(&Stub::Scan, ""), refused("input is missing"));
+  EXPECT_THAT(Call(&Stub::Scan, "input { ints: 1 data: '' }"), refused("input has 2 of"));
+  EXPECT_THAT(Call(&Stub::Scan, "input { type: 99 }"), refused("input.type is 99"));
+  EXPECT_THAT(Call(&Stub::Scan, "input {} op: 99"), refused("op is 99"));
+  EXPECT_THAT(Call(&Stub::Scan, "input {} result_type: -1"), refused("result_type is -1"));
+  EXPECT_THAT(Call(&Stub::Histogram, "samples {}"), refused("bins is missing"));
+  EXPECT_THAT(Call(&Stub::Histogram, "samples {} bins { count: 1 range { lo { int_value: 0 } } }"),
+              refused("bins.range.hi is missing"));
+  EXPECT_THAT(Call(&Stub::Memcpy, "source {}"), refused("ranges is missing"));
+  EXPECT_THAT(Call(&Stub::Memcpy, "source {} ranges { source_offsets {} }"),
+              refused("ranges.sizes is missing"));
+}
+
+TEST_F(Wire, ANewerClientsFieldIsRefusedRatherThanIgnored) {
+  auto request = Parse<v1::ScanRequest>("input {}");
+  v1::Operand::GetReflection()->MutableUnknownFields(request.mutable_input())->AddVarint(900, 1);
+  EXPECT_THAT(Send(&Stub::Scan, request),
+              FailsWith(kInvalidArgument, "input has field number 900"));
+}
+
+class Grpcurl : public Wire {
+  void SetUp() override {
+    if (Shell("command -v grpcurl").status != 0) GTEST_SKIP() << "grpcurl is not installed";
+  }
+};
+
+TEST_F(Grpcurl, FindsTheServiceAndItsHealthByReflection) {
+  EXPECT_THAT(Shell("grpcurl -plaintext " + daemon_.address() + " list"),
+              ExitsWith(0, "primd.v1.PrimdService"));
+  for (const std::string service : {"", "primd.v1.PrimdService"}) {
+    EXPECT_THAT(Shell(R"(grpcurl -plaintext -d '{"service": ")" + service + "\"}' " +
+                      daemon_.address() + " grpc.health.v1.Health/Check"),
+                ExitsWith(0, R"("SERVING")"));
+  }
+}
+
+// Each command in the README is followed by "# " and a part of what it prints, blanks aside.
+TEST_F(Grpcurl, TheReadmesCommandsPrintWhatItSays) {
+  std::filesystem::path root = ProgramFolder();
+  while (!exists(root / "README.md") && root.has_relative_path()) root = root.parent_path();
+  const std::string readme =
+      (std::ostringstream() << std::ifstream(root / "README.md").rdbuf()).str();
+
+  const std::regex example(R"(\n(grpcurl [^#]*)\n# (.*))");
+  int examples = 0;
+  for (std::sregex_iterator match(readme.begin(), readme.end(), example), end; match != end;
+       ++match, ++examples) {
+    const std::string command =
+        absl::StrReplaceAll(match->str(1), {{"127.0.0.1:50051", daemon_.address()}});
+    EXPECT_THAT(Shell(command + " | tr -d ' \\n'"),
+                ExitsWith(0, absl::StrReplaceAll(match->str(2), {{" ", ""}})));
+  }
+  EXPECT_EQ(examples, 3);
+}
+
+}  // namespace
+}  // namespace primd::test

@@ -1,0 +1,192 @@
+// The kernels on memory that no lane would give them: unaligned, in place, or with bad ranges.
+// Each buffer is an allocation of its own, so that compute-sanitizer sees any access past its end.
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernels/cpu/run.h"
+#include "kernels/even_bins.h"
+#include "tests/support/gpu.h"
+#include "tests/support/reference.h"
+
+#ifdef PRIMD_CUDA
+#include "kernels/cuda/launch.h"
+#endif
+
+namespace primd::test {
+namespace {
+
+using kernels::HistogramSpec;
+using kernels::MemcpySpec;
+using kernels::Problem;
+using kernels::ScanSpec;
+
+class RawMemory : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "cpu") return;
+#ifdef PRIMD_CUDA
+    const cudaError_t error = cudaSetDevice(0);
+    if (error != cudaSuccess) SkipWithoutGpu(cudaGetErrorString(error));
+#else
+    SkipWithoutGpu("built without CUDA");
+#endif
+  }
+
+  // A copy of `bytes` that starts `skew` bytes past an aligned address.
+  char* Put(const std::string& bytes, size_t skew = 0) {
+    const std::string padded = std::string(skew, '!') + bytes;
+    void* memory = nullptr;
+#ifdef PRIMD_CUDA
+    if (GetParam() == "cuda") {
+      EXPECT_EQ(cudaMalloc(&memory, padded.size()), cudaSuccess);
+      allocations_.emplace_back(memory, cudaFree);
+    }
+#endif
+    if (GetParam() == "cpu")
+      memory = allocations_.emplace_back(new char[padded.size()], Delete).get();
+    Move(memory, padded.data(), padded.size());
+    return static_cast<char*>(memory) + skew;
+  }
+
+  static std::string Get(const void* memory, size_t size) {
+    std::string bytes(size, '\0');
+    Move(bytes.data(), memory, size);
+    return bytes;
+  }
+
+  template <typename Spec>
+  void Run(const std::vector<Problem<Spec>>& batch) {
+    if (GetParam() == "cpu") {
+      for (const Problem<Spec>& problem : batch) kernels::cpu::Run(problem);
+      return;
+    }
+#ifdef PRIMD_CUDA
+    cudaDeviceProp properties{};
+    ASSERT_EQ(cudaGetDeviceProperties(&properties, 0), cudaSuccess);
+    const auto gpu = kernels::gpu::Capacity::Of(properties);
+    ASSERT_EQ(kernels::gpu::LoadKernels<Spec>(gpu), cudaSuccess);
+    const size_t bytes = kernels::gpu::ScratchBytes(batch);
+    auto* scratch = reinterpret_cast<std::byte*>(Put(RandomBytes(random_, bytes)));
+    ASSERT_EQ(kernels::gpu::Launch(batch, {.scratch = {scratch, bytes}, .gpu = gpu}), cudaSuccess);
+#endif
+  }
+
+  Problem<MemcpySpec> PlaceCopies(const std::string& source, const std::vector<Copy>& copies,
+                                  const std::string& destination, size_t source_skew = 0) {
+    MemcpySpec spec{copies.size(), source.size(), destination.size()};
+    spec.placed = true;
+    for (const Copy& copy : copies)
+      spec.copied_bytes += std::min<uint64_t>(copy.size, source.size());
+    const auto put = [&](auto member) { return Put(Encode(Type::kU64, Column(copies, member))); };
+    return {spec,
+            {Put(source, source_skew), put(&Copy::from), put(&Copy::size), put(&Copy::to),
+             Put(destination), Put(Encode(Type::kU64, {0}))}};
+  }
+
+  Random random_{1};
+
+ private:
+  static void Delete(const char* memory) { delete[] memory; }
+
+  static void Move(void* to, const void* from, size_t size) {
+    if (GetParam() == "cpu") std::memcpy(to, from, size);
+#ifdef PRIMD_CUDA
+    if (GetParam() == "cuda") {
+      ASSERT_EQ(cudaMemcpy(to, from, size, cudaMemcpyDefault), cudaSuccess);
+    }
+#endif
+  }
+
+  std::vector<std::shared_ptr<void>> allocations_;
+};
+INSTANTIATE_TEST_SUITE_P(On, RawMemory, testing::Values("cpu", "cuda"),
+                         [](const auto& device) { return device.param; });
+
+TEST_P(RawMemory, AScanStartsAtAnyElementAndMayBeInPlace) {
+  for (const Type type : {Type::kU8, Type::kI16, Type::kF32, Type::kI64}) {
+    const size_t size = SizeOf(type);
+    const ScanSpec spec{100'003 / size, type, type};
+    const Numbers input = RandomNumbers(random_, type, spec.count);
+    const std::string bytes = Encode(type, input);
+    const std::string guarded = std::string(bytes.size() + 16, '!');
+    char* const in_place = Put(bytes);
+    const std::vector<Problem<ScanSpec>> batch = {{spec, {Put(bytes, size), Put(guarded)}},
+                                                  {spec, {Put(bytes), Put(guarded, size)}},
+                                                  {spec, {in_place, in_place}}};
+    Run(batch);
+    for (const auto& problem : batch) {
+      const char* output = problem.Get<char>(ScanSpec::kOutput);
+      EXPECT_TRUE(IsScanOf(input, spec, Decode(type, Get(output, bytes.size()))));
+      if (output != in_place) {
+        EXPECT_EQ(Get(output + bytes.size(), 16), std::string(16, '!'));
+      }
+    }
+  }
+}
+
+TEST_P(RawMemory, AHistogramStartsAtAnyElementAndAddsToItsCounts) {
+  std::vector<double> edges(11);
+  ASSERT_TRUE(kernels::FillEvenEdges(-100.0, 200.0, std::span(edges)));
+  const Numbers edge_numbers(edges.begin(), edges.end());
+  for (const Type type : {Type::kI8, Type::kI16, Type::kF64}) {
+    for (const size_t count : {1, 5, 31, 20'001}) {
+      const Numbers samples = RandomNumbers(random_, type, count);
+      Numbers expected = ReferenceHistogram(type, samples, edge_numbers);
+      for (long double& counter : expected) counter += 1LL << 40;
+      for (size_t skew = 0; skew < 16; skew += SizeOf(type)) {
+        char* counts = Put(Encode(Type::kU64, Numbers(expected.size(), 1LL << 40)));
+        Run<HistogramSpec>(
+            {{{count, 10, type, kernels::CalibrateGuess(edges, type)},
+              {Put(Encode(type, samples), skew), Put(Encode(Type::kF64, edge_numbers)), counts}}});
+        EXPECT_EQ(Decode(Type::kU64, Get(counts, expected.size() * 8)), expected);
+      }
+    }
+  }
+}
+
+TEST_P(RawMemory, ACopyAtAnyAlignmentTouchesOnlyItsRange) {
+  std::vector<Problem<MemcpySpec>> batch;
+  std::vector<std::string> expected;
+  for (const size_t size : {1, 17, 127, 128, 143, 2500}) {
+    for (size_t source_skew = 0; source_skew < 16; ++source_skew) {
+      const std::string source = RandomBytes(random_, size);
+      const size_t pitch = kernels::RoundUp(size, 16) + 33;  // Passes through every alignment.
+      std::vector<Copy> copies(16);
+      for (size_t i = 0; i < copies.size(); ++i) copies[i] = {0, size, i * pitch};
+      const std::string guards(15 * pitch + size, '!');
+      batch.push_back(PlaceCopies(source, copies, guards, source_skew));
+      expected.push_back(ReferenceMemcpy(source, copies, guards));
+    }
+  }
+  Run(batch);
+  for (size_t i = 0; i < batch.size(); ++i) {
+    const std::string copied = Get(batch[i].buffers[MemcpySpec::kDestination], expected[i].size());
+    EXPECT_TRUE(SameBytes(copied, expected[i])) << i;
+  }
+}
+
+TEST_P(RawMemory, ABadRangeIsNamedAndStopsItsOwnCopyAlone) {
+  constexpr uint64_t kMinusOne = ~uint64_t{0};
+  for (const Copy bad : std::to_array<Copy>({{3, 2, 0},
+                                             {0, 2, 3},
+                                             {5, 0, 0},
+                                             {kMinusOne, 2, 0},
+                                             {2, kMinusOne, 2},
+                                             {0, 2, kMinusOne}})) {
+    const std::vector batch = {PlaceCopies("abcd", {{0, 1, 0}, bad, {1, 1, 1}, bad}, "...."),
+                               PlaceCopies("abcd", {{2, 2, 1}}, "....")};
+    Run(batch);
+    EXPECT_EQ(Get(batch[0].buffers[MemcpySpec::kDestination], 4), "....");
+    EXPECT_EQ(Get(batch[0].buffers[MemcpySpec::kVerdict], 8), Encode(Type::kU64, {4 - 1}));
+    EXPECT_EQ(Get(batch[1].buffers[MemcpySpec::kDestination], 4), ".cd.");
+  }
+}
+
+}  // namespace
+}  // namespace primd::test

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "server/engine/device.h"
+
+namespace primd::test {
+
+// A device whose batches end when and how the test says, so they can be delayed, reordered and
+// failed. It runs only scans, and "scans" by copying the input, which shows whose output is whose.
+class FakeDevice final : public engine::Device {
+ public:
+  using Script = std::function<absl::Status(std::span<const engine::Task>)>;
+
+  // Each batch waits for Release.
+  FakeDevice();
+  // Each batch ends with the status that `script` returns. Lanes call it at the same time.
+  explicit FakeDevice(Script script) : script_(std::move(script)) {}
+
+  // Waits until batch `number` has started, counting from 0, and returns its size.
+  size_t AwaitBatch(size_t number);
+  void Release(size_t number, absl::Status outcome = absl::OkStatus());
+  // Lets every batch succeed that has no outcome yet, and all later ones.
+  void ReleaseAll();
+  size_t batches_started() const;
+
+  const engine::DeviceInfo& info() const override { return info_; }
+  engine::MemoryUse memory_use() const override { return {}; }
+  absl::StatusOr<std::unique_ptr<engine::Lane>> NewLane(uint64_t slab_bytes) override;
+
+ private:
+  struct HeldBatch {
+    size_t size;
+    std::optional<absl::Status> outcome;
+  };
+
+  absl::Status Hold(size_t size);
+
+  const engine::DeviceInfo info_{"fake", "Fake", 1 << 30};
+  const Script script_;
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<HeldBatch> batches_;
+  bool released_all_ = false;
+};
+
+}  // namespace primd::test

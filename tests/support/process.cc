@@ -1,0 +1,116 @@
+#include "tests/support/process.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <regex>
+#include <stdexcept>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "base/check.h"
+
+namespace primd::test {
+namespace {
+
+Words DaemonCommand(const Words& flags) {
+  // As variables, so that a test's own flags override them.
+  Words command = {"env", "PRIMD_LISTEN=127.0.0.1:0", "PRIMD_METRICS_LISTEN=127.0.0.1:0",
+                   ProgramFolder() / "primd"};
+  command.insert(command.end(), flags.begin(), flags.end());
+  return command;
+}
+
+}  // namespace
+
+std::filesystem::path ProgramFolder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+}
+
+Process::Process(const Words& command) {
+  std::vector<char*> arguments;
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+
+  std::array<int, 2> ends{};
+  PRIMD_CHECK(pipe2(ends.data(), O_CLOEXEC) == 0);
+  id_ = fork();
+  PRIMD_CHECK(id_ >= 0);
+  if (id_ == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(ends[1], STDOUT_FILENO);
+    dup2(ends[1], STDERR_FILENO);
+    execvp(arguments[0], arguments.data());
+    _exit(127);
+  }
+  close(ends[1]);
+  pipe_ = ends[0];
+}
+
+Process::~Process() {
+  if (id_ != 0) {
+    Signal(SIGKILL);
+    waitpid(id_, nullptr, 0);
+  }
+  close(pipe_);
+}
+
+bool Process::ReadMore() {
+  std::array<char, 1 << 12> chunk{};
+  const ssize_t bytes = read(pipe_, chunk.data(), chunk.size());
+  if (bytes > 0) output_.append(chunk.data(), bytes);
+  return bytes > 0;
+}
+
+Words Process::AwaitLine(const std::string& pattern) {
+  const std::regex expression(pattern + "\n");
+  std::smatch match;
+  while (!std::regex_search(output_, match, expression)) {
+    if (!ReadMore()) throw std::runtime_error("ended without '" + pattern + "':\n" + output_);
+  }
+  return {match.begin() + 1, match.end()};
+}
+
+void Process::Signal(int signal) const {
+  PRIMD_CHECK(id_ != 0);
+  kill(id_, signal);
+}
+
+Exit Process::Wait() {
+  PRIMD_CHECK(id_ != 0);
+  while (ReadMore()) {
+  }
+  int status = 0;
+  waitpid(id_, &status, 0);
+  id_ = 0;
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), output_};
+}
+
+Exit Shell(const std::string& script) {
+  return Process({"bash", "-o", "pipefail", "-c", "PATH=$0:$PATH; " + script, ProgramFolder()})
+      .Wait();
+}
+
+Daemon::Daemon(const Words& flags)
+    : Process(DaemonCommand(flags)),
+      addresses_(AwaitLine(R"(serving gRPC on (\S+) and metrics on (\S+))")) {}
+
+std::string Daemon::Scrape() const {
+  return Shell(absl::StrCat("exec 3<>/dev/tcp/",
+                            absl::StrReplaceAll(metrics_address(), {{":", "/"}}),
+                            R"(; printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3; cat <&3)"))
+      .output;
+}
+
+double Daemon::Metric(const std::string& series) const {
+  const std::string text = Scrape();
+  const size_t at = text.find("\n" + series + " ");
+  if (at == std::string::npos) throw std::runtime_error("no " + series + " in:\n" + text);
+  return std::stod(text.substr(at + series.size() + 2));
+}
+
+}  // namespace primd::test

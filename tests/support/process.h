@@ -1,0 +1,62 @@
+// Runs the project's programs, for tests and benchmarks. Failures are thrown.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace primd::test {
+
+using Words = std::vector<std::string>;
+
+// The folder of the running program, where the others are too.
+std::filesystem::path ProgramFolder();
+
+struct Exit {
+  int status;          // 128 plus the signal, if one ended the process.
+  std::string output;  // Standard output and standard error together.
+};
+
+// A child process. It is killed when this object is destroyed, and when its parent dies.
+class Process {
+ public:
+  explicit Process(const Words& command);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  // Reads its output until a whole line matches `pattern`, and returns the groups.
+  Words AwaitLine(const std::string& pattern);
+  void Signal(int signal) const;
+  Exit Wait();
+
+ private:
+  bool ReadMore();
+
+  pid_t id_ = 0;
+  int pipe_ = -1;
+  std::string output_;
+};
+
+// Runs a bash script in which the project's programs are on PATH.
+Exit Shell(const std::string& script);
+
+// The real daemon, on free loopback ports.
+class Daemon : public Process {
+ public:
+  explicit Daemon(const Words& flags = {});
+
+  const std::string& address() const { return addresses_[0]; }
+  const std::string& metrics_address() const { return addresses_[1]; }
+
+  // The value of a series at /metrics, such as `primd_queued_requests` or `name{label="value"}`.
+  double Metric(const std::string& series) const;
+  std::string Scrape() const;
+
+ private:
+  Words addresses_;
+};
+
+}  // namespace primd::test
