@@ -60,7 +60,7 @@ class BinFinder {
     } else if (x < edges[guess + 1]) {
       return guess;
     } else {
-      if (x != x) return bins + kNan;
+      if (IsNan(x)) return bins + kNan;
       if (x >= edges[bins]) return x == edges[bins] ? bins - 1 : bins + kAbove;
       if (x < edges[guess + 2]) return guess + 1;
     }

@@ -67,13 +67,18 @@ constexpr const char* NameOf(ElementType type) {
   return kNames[static_cast<size_t>(type)];
 }
 
+template <typename T>
+constexpr bool IsNan(T value) {
+  return value != value;  // NOLINT(misc-redundant-expression): std::isnan is not constexpr.
+}
+
 // A cast that is defined for every value. Integers wrap. A float that becomes an integer is
 // truncated and saturates, and NaN becomes 0.
 template <typename To, typename From>
 constexpr To Convert(From value) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
     using Limits = std::numeric_limits<To>;
-    if (value != value) return 0;
+    if (IsNan(value)) return 0;
     if (value <= static_cast<From>(Limits::min())) return Limits::min();
     if (value >= static_cast<From>(Limits::max())) return Limits::max();
   }

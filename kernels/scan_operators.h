@@ -42,7 +42,7 @@ struct Extreme {
   template <typename T>
   PRIMD_HOST_DEVICE T operator()(T a, T b) const {
     if constexpr (std::is_floating_point_v<T>) {
-      if (a != a || b != b) return std::numeric_limits<T>::quiet_NaN();
+      if (IsNan(a) || IsNan(b)) return std::numeric_limits<T>::quiet_NaN();
 #ifdef __CUDA_ARCH__
       return kLargest ? fmax(a, b) : fmin(a, b);  // The GPU's instructions order the zeros.
 #else

@@ -60,7 +60,7 @@ absl::StatusOr<HostArray> ReadArray(const std::string& path, std::optional<Eleme
 
 absl::Status WriteArray(const std::string& path, const HostArray& array) {
   if (NamedNpy(path)) return WriteFile(path, EncodeNpy(array));
-  for (const char* suffix : {".csv", ".tsv", ".json"}) {
+  for (const char* suffix : {".csv", ".tsv", ".txt", ".json", ".npz"}) {
     if (!absl::EndsWithIgnoreCase(path, suffix)) continue;
     return InFile(path, absl::InvalidArgumentError(
                             "-o writes .npy or raw bytes; for text, leave it out and redirect"));

@@ -44,12 +44,14 @@ void DeclareCommon(CLI::App& app, Arguments& arguments) {
       ->envname("PRIMD_SERVER")
       ->capture_default_str();
   app.add_flag("--json", arguments.json, "Print JSON");
-  const auto set_timeout = [&arguments](double seconds) {
-    arguments.call.timeout =
-        std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
+  const auto set_timeout = [&arguments](const std::string& text) {
+    const std::chrono::duration<double> seconds(ParseNumber<double>("--timeout", text));
+    const bool sensible = seconds.count() > 0 && seconds.count() <= kLongestTimeoutSeconds;
+    if (!sensible) throw CLI::ValidationError("--timeout is " + text + "; it must be in (0, 1e9]");
+    arguments.call.timeout = std::chrono::ceil<std::chrono::nanoseconds>(seconds);
   };
-  app.add_option_function<double>("--timeout", set_timeout, "Give up after so many seconds")
-      ->check(CLI::Range(0.0, kLongestTimeoutSeconds).description(""));
+  app.add_option_function<std::string>("--timeout", set_timeout, "Give up after so long")
+      ->type_name("SECONDS");
 }
 
 void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {

@@ -23,7 +23,7 @@ constexpr size_t kLengthAt = kMagic.size() + 2;  // After the two bytes of the v
 constexpr size_t kDataAlignment = 64;
 
 struct Header {
-  ElementType type{};
+  ElementType type = ElementType::kU8;
   bool big_endian = false;
   bool column_major = false;
   Shape shape;

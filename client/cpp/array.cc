@@ -13,8 +13,8 @@ size_t SizeOf(ElementType type) {
 
 std::string NameOf(ElementType type) {
   return Visit(type, []<typename T>(T) {
-    const char kind = std::is_floating_point_v<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
-    return kind + std::to_string(8 * sizeof(T));
+    const char integer = std::is_signed_v<T> ? 'i' : 'u';
+    return (std::is_integral_v<T> ? integer : 'f') + std::to_string(8 * sizeof(T));
   });
 }
 

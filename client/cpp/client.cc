@@ -146,20 +146,20 @@ absl::StatusOr<ServerInfo> Client::GetInfo(const CallOptions& call) const {
 
 absl::StatusOr<ScanResult> Client::Scan(const Operand& input, const ScanOptions& options,
                                         const CallOptions& call) const {
-  return Await<ScanResult>([&](auto done) { ScanAsync(input, options, done, call); });
+  return Await<ScanResult>([&](const auto& done) { ScanAsync(input, options, done, call); });
 }
 
 absl::StatusOr<HistogramResult> Client::Histogram(const Operand& samples, const Bins& bins,
                                                   const HistogramOptions& options,
                                                   const CallOptions& call) const {
   return Await<HistogramResult>(
-      [&](auto done) { HistogramAsync(samples, bins, options, done, call); });
+      [&](const auto& done) { HistogramAsync(samples, bins, options, done, call); });
 }
 
 absl::StatusOr<MemcpyResult> Client::Memcpy(const Operand& source, const ByteRanges& ranges,
                                             const MemcpyOptions& options,
                                             const CallOptions& call) const {
-  return Await<MemcpyResult>([&](auto done) { MemcpyAsync(source, ranges, options, done, call); });
+  return Await<MemcpyResult>([&](const auto& done) { MemcpyAsync(source, ranges, options, done, call); });
 }
 
 void Client::ScanAsync(const Operand& input, const ScanOptions& options, Callback<ScanResult> done,

@@ -32,8 +32,9 @@ absl::StatusOr<Address> Address::Resolve(const std::string& text) {
   }
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
   const addrinfo* chosen = first;
-  while (chosen != nullptr && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
-  if (chosen == nullptr) chosen = first;
+  for (const addrinfo* next = first->ai_next; next != nullptr; next = next->ai_next) {
+    if (chosen->ai_family != AF_INET && next->ai_family == AF_INET) chosen = next;
+  }
 
   std::array<char, NI_MAXHOST> numeric{};
   getnameinfo(chosen->ai_addr, chosen->ai_addrlen, numeric.data(), numeric.size(), nullptr, 0,

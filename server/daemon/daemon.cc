@@ -101,7 +101,7 @@ int Serve(const Flags& flags) {
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
   if (const absl::Status status = ServeUntil(stop_signals, flags); !status.ok()) {
     spdlog::error("{}", std::string(status.message()));
-    return EXIT_FAILURE;
+    return absl::IsInvalidArgument(status) ? kUsageError : EXIT_FAILURE;
   }
   spdlog::info("stopped");
   return EXIT_SUCCESS;

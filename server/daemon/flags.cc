@@ -13,8 +13,6 @@
 namespace primd::daemon {
 namespace {
 
-constexpr int kUsageError = 2;
-
 // Protobuf cannot carry more, and bins are numbered in 32 bits.
 constexpr uint64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
 constexpr uint64_t kMaxBytes = uint64_t{1} << 46;
@@ -27,10 +25,10 @@ std::string VariableFor(const std::string& flag) {
 
 // A whole number, with an optional binary suffix.
 std::optional<uint64_t> ParseSize(absl::string_view text) {
-  const int shift = absl::ConsumeSuffix(&text, "KiB")   ? 10
-                    : absl::ConsumeSuffix(&text, "MiB") ? 20
-                    : absl::ConsumeSuffix(&text, "GiB") ? 30
-                                                        : 0;
+  int shift = 0;
+  for (const auto& [suffix, bits] : {std::pair{"KiB", 10}, {"MiB", 20}, {"GiB", 30}}) {
+    if (shift == 0 && absl::ConsumeSuffix(&text, suffix)) shift = bits;
+  }
   uint64_t value = 0;
   if (!absl::SimpleAtoi(text, &value) || value > kMaxBytes >> shift) return std::nullopt;
   return value << shift;
@@ -72,7 +70,7 @@ class Parser {
       }
       target = value;
     };
-    CLI::Option* option = app_.add_option_function<std::string>("--" + flag, store, help)
+    [[maybe_unused]] auto* option = app_.add_option_function<std::string>("--" + flag, store, help)
                               ->envname(VariableFor(flag))
                               ->type_name("N");
     if constexpr (std::is_integral_v<Target>) option->default_str(absl::StrCat(target));

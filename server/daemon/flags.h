@@ -10,6 +10,9 @@
 
 namespace primd::daemon {
 
+// The exit status for a flag whose value makes no sense.
+inline constexpr int kUsageError = 2;
+
 struct Flags {
   std::string listen = "127.0.0.1:50051";
   std::string metrics_listen = "127.0.0.1:9464";

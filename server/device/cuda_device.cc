@@ -72,7 +72,7 @@ absl::StatusOr<std::unique_ptr<engine::Device>> OpenCuda(int ordinal) {
   if (!loaded.ok()) {
     return absl::FailedPreconditionError(
         absl::StrCat("this build's kernels do not run on ", properties.name, ", which is sm_",
-                     properties.major, properties.minor, " (", loaded.message(), ")"));
+                     properties.major, properties.minor, " (", loaded.message(), "); build with CUDAARCHS set for it"));
   }
   return std::make_unique<CudaDevice>(ordinal, properties);
 }

@@ -126,6 +126,9 @@ absl::StatusOr<plan::Plan> ToPlan(const v1::HistogramRequest& request, const pla
                          ToOperand(request.has_samples(), request.samples(), "samples"));
   const v1::Bins& bins = request.bins();
   PRIMD_RETURN_IF_ERROR(CheckGiven(request.has_bins(), bins, "bins"));
+  if (bins.kind_case() == v1::Bins::KIND_NOT_SET) {
+    return Error(Reason::kMissingField, "bins.count is missing; it must be given");
+  }
   arguments.bins = bins.count();
   if (bins.has_range()) {
     PRIMD_RETURN_IF_ERROR(CheckKnown(bins.range(), "bins.range"));

@@ -21,7 +21,7 @@ void SetResult(kernels::ElementType type, const plan::Shape& shape, plan::Form f
   }
   Visit(type, [&]<typename T>(T) {
     const T* begin = reinterpret_cast<const T*>(bytes.data());
-    const T* end = begin + bytes.size() / sizeof(T);
+    const T* end = reinterpret_cast<const T*>(bytes.data() + bytes.size());
     if constexpr (std::is_floating_point_v<T>) {
       result.mutable_doubles()->Add(begin, end);
     } else if constexpr (std::is_signed_v<T>) {

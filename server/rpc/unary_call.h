@@ -51,6 +51,7 @@ struct Arrival {
 };
 
 template <typename Request, typename Response>
+// NOLINTNEXTLINE(misc-multiple-inheritance): one object is both, so they share one lifetime.
 class UnaryCall final : public grpc::ServerUnaryReactor, public engine::Job {
  public:
   UnaryCall(const Arrival& arrival, plan::Plan plan, const Request& request, Response& response)
