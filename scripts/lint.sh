@@ -28,12 +28,10 @@ tidy_cuda() {
   local prefix toolkit
   prefix=$(dirname "$(dirname "$(type -P nvcc)")")
   toolkit=$prefix/targets/x86_64-linux
-  # clang's CUDA prelude includes this header of cuRAND, which the project does not use.
-  mkdir -p "$build/lint" && touch "$build/lint/curand_mtgp32_kernel.h"
   files '*.cu' | tidy --config-file=kernels/cuda/.clang-tidy -- \
     -x cuda -std=c++20 --cuda-device-only --cuda-gpu-arch=sm_90 -nocudalib \
-    --cuda-path="$toolkit" -Wno-unknown-cuda-version -DNDEBUG -I"$PWD" \
-    -isystem "$toolkit/include/cccl" -isystem "$prefix/include" -isystem "$build/lint"
+    --cuda-path="$toolkit" -Xclang -target-sdk-version=12.8 -DNDEBUG -I"$PWD" \
+    -isystem "$toolkit/include/cccl" -isystem "$prefix/include" -isystem scripts/clang-cuda
 }
 
 if [[ ${2:-} == --fix ]]; then

@@ -159,7 +159,8 @@ absl::StatusOr<HistogramResult> Client::Histogram(const Operand& samples, const 
 absl::StatusOr<MemcpyResult> Client::Memcpy(const Operand& source, const ByteRanges& ranges,
                                             const MemcpyOptions& options,
                                             const CallOptions& call) const {
-  return Await<MemcpyResult>([&](const auto& done) { MemcpyAsync(source, ranges, options, done, call); });
+  return Await<MemcpyResult>(
+      [&](const auto& done) { MemcpyAsync(source, ranges, options, done, call); });
 }
 
 void Client::ScanAsync(const Operand& input, const ScanOptions& options, Callback<ScanResult> done,

@@ -32,7 +32,7 @@ constexpr uint32_t kByteValues = 256;
 template <typename Sample, typename Consume>
 __device__ void ForEachSample(const Table::Row& row, Consume consume) {
   constexpr uint32_t kItems = kVectorBytes / sizeof(Sample);
-  const Sample* samples = row.problem.Get<const Sample>(HistogramSpec::kSamples);
+  const auto* samples = row.problem.Get<const Sample>(HistogramSpec::kSamples);
   const uint64_t count = row.problem.spec.count;
   const uint64_t block = blockIdx.x - row.first_unit;
 
@@ -55,7 +55,7 @@ __device__ void ForEachSample(const Table::Row& row, Consume consume) {
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) loaded[i] = __ldcs(vectors + at + i * stride);
 #pragma unroll
-    for (int i = 0; i < kLoadsInFlight; ++i) consume_vector(loaded[i]);
+    for (const uint4& vector : loaded) consume_vector(vector);
   }
   for (; at < vector_count; at += stride) consume_vector(__ldcs(vectors + at));
 }

@@ -41,7 +41,7 @@ class alignas(2 * sizeof(Value)) PublishedTotal {
   }
 
  private:
-  static constexpr int kParts = sizeof(Value) / sizeof(uint32_t);
+  static constexpr int kParts = sizeof(Value) / 4;
   static constexpr uint64_t kMark = uint64_t{1} << 32;
   using Parts = cuda::std::array<uint32_t, kParts>;
 

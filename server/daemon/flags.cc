@@ -71,8 +71,8 @@ class Parser {
       target = value;
     };
     [[maybe_unused]] auto* option = app_.add_option_function<std::string>("--" + flag, store, help)
-                              ->envname(VariableFor(flag))
-                              ->type_name("N");
+                                        ->envname(VariableFor(flag))
+                                        ->type_name("N");
     if constexpr (std::is_integral_v<Target>) option->default_str(absl::StrCat(target));
   }
 

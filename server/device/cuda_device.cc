@@ -70,9 +70,9 @@ absl::StatusOr<std::unique_ptr<engine::Device>> OpenCuda(int ordinal) {
   PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(ordinal));
   const absl::Status loaded = LoadAllKernels(kernels::gpu::Capacity::Of(properties), plan::Spec());
   if (!loaded.ok()) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("this build's kernels do not run on ", properties.name, ", which is sm_",
-                     properties.major, properties.minor, " (", loaded.message(), "); build with CUDAARCHS set for it"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        "this build's kernels do not run on ", properties.name, ", which is sm_", properties.major,
+        properties.minor, " (", loaded.message(), "); build with CUDAARCHS set for it"));
   }
   return std::make_unique<CudaDevice>(ordinal, properties);
 }

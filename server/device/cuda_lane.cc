@@ -43,8 +43,8 @@ absl::Status CudaLane::Open(uint64_t slab_bytes) {
 
 absl::StatusOr<engine::StageTimes> CudaLane::Run(std::span<const engine::Task> batch) {
   PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(ordinal_));
-  absl::Status status = std::visit(
-      [&]<typename Spec>(const Spec&) { return RunAs<Spec>(batch); }, batch.front().step->spec);
+  absl::Status status = std::visit([&]<typename Spec>(const Spec&) { return RunAs<Spec>(batch); },
+                                   batch.front().step->spec);
   if (!status.ok()) {
     // A transfer may still be reading the slab, which the next batch will overwrite.
     PRIMD_RETURN_IF_CUDA_FAILS(cudaStreamSynchronize(stream_.get()));

@@ -45,8 +45,12 @@ bool Holds(Number number) {
   }
 }
 
-std::string Describe(size_t i, int64_t number) { return absl::StrCat(".ints[", i, "] is ", number); }
-std::string Describe(size_t i, uint64_t number) { return absl::StrCat(".uints[", i, "] is ", number); }
+std::string Describe(size_t i, int64_t number) {
+  return absl::StrCat(".ints[", i, "] is ", number);
+}
+std::string Describe(size_t i, uint64_t number) {
+  return absl::StrCat(".uints[", i, "] is ", number);
+}
 std::string Describe(size_t i, double number) {
   return absl::StrCat(".doubles[", i, "] is ", Exactly(number));
 }
@@ -61,7 +65,8 @@ absl::StatusOr<HostBytes> Pack(const char* field, std::span<const Number> number
     std::vector<T> packed(numbers.size());
     for (size_t i = 0; i < numbers.size(); ++i) {
       if (!Holds<T>(numbers[i])) {
-        return Error(Reason::kInvalidValue, field, Describe(i, numbers[i]), "; it must fit in ", kType);
+        return Error(Reason::kInvalidValue, field, Describe(i, numbers[i]), "; it must fit in ",
+                     kType);
       }
       packed[i] = static_cast<T>(numbers[i]);
     }

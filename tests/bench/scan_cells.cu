@@ -43,7 +43,8 @@ void RunCell(const Harness& harness, int log_size, Floor floor) {
   ours();
   peer();
   // The tolerance is for CUB, whose f32 carry drifts. The conformance suite holds our own bounds.
-  constexpr double kTolerance = std::is_integral_v<T> ? 0 : sizeof(T) == 4 ? 1e-4 : 1e-12;
+  constexpr double kTolerance =
+      std::is_integral_v<T> ? 0 : 1000 * std::numeric_limits<T>::epsilon();
   MustAgree(name, count, [a = our_output.data(), b = peer_output.data()] __device__(uint64_t i) {
     return a[i] == b[i] ||
            fabs(static_cast<double>(a[i]) - static_cast<double>(b[i])) < kTolerance * b[i];

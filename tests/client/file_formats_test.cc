@@ -44,7 +44,7 @@ TEST(Npy, WritesWhatNumPyWrites) {
 }
 
 TEST(Npy, ReadsEveryVersionByteOrderAndLayout) {
-  for (const char version : {1, 2, 3}) {
+  for (const char version : {'\1', '\2', '\3'}) {
     EXPECT_THAT(Decoded<uint16_t>(Npy("'<u2'", "False", "(1,)", "\1\2", version)),
                 ElementsAre(513));
   }

@@ -103,7 +103,7 @@ TEST_F(Primctl, SaysWhenNoDaemonAnswers) {
 }
 
 TEST_F(Primctl, TheDemoChecksAllThreeOperationsOnAnyFile) {
-  for (const char* text : {"one\\ntwo\\n\\nno newline", ""}) {
+  for (const char* text : {R"(one\ntwo\n\nno newline)", ""}) {
     EXPECT_EQ(Run(std::string("printf '") + text +
                   "' >text; primd_demo $PRIMD_SERVER text | grep -c checked")
                   .output,

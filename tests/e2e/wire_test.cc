@@ -94,6 +94,7 @@ TEST_F(Wire, ANewerClientsFieldIsRefusedRatherThanIgnored) {
 }
 
 class Grpcurl : public Wire {
+ protected:
   void SetUp() override {
     if (Shell("command -v grpcurl").status != 0) GTEST_SKIP() << "grpcurl is not installed";
   }

@@ -39,6 +39,7 @@ __global__ void VisitTiles(State* state, Visits tiles) {
 }
 
 class TilePrefixOnCuda : public testing::Test {
+ protected:
   void SetUp() override {
     const cudaError_t error = cudaSetDevice(0);
     if (error != cudaSuccess) test::SkipWithoutGpu(cudaGetErrorString(error));

@@ -28,7 +28,8 @@ class Rpc : public testing::Test {
                                                const CallOptions& call = {}) const {
     const auto promise = std::make_shared<std::promise<absl::StatusOr<ScanResult>>>();
     client_.ScanAsync(
-        text, {.op = ScanOp::kMax}, [promise](auto result) { promise->set_value(result); }, call);
+        text, {.op = ScanOp::kMax}, [promise](const auto& result) { promise->set_value(result); },
+        call);
     return promise->get_future();
   }
 
@@ -68,7 +69,7 @@ TEST_F(Rpc, CallsThatWaitTogetherShareABatchAndSaySo) {
 }
 
 TEST_F(Rpc, AnAbandonedCallKeepsItsMemoryOnlyUntilTheDeviceIsDoneWithIt) {
-  std::stop_source stop;
+  std::stop_source stop;  // NOLINT(misc-const-correctness): the standard lets it change.
   auto running = Echo("running", {.stop = stop.get_token()});
   device_.AwaitBatch(0);
   auto waiting = Echo("waiting", {.stop = stop.get_token()});
@@ -84,7 +85,7 @@ TEST_F(Rpc, AnAbandonedCallKeepsItsMemoryOnlyUntilTheDeviceIsDoneWithIt) {
 }
 
 TEST_F(Rpc, ACallThatIsCancelledBeforeItStartsFails) {
-  std::stop_source stop;
+  std::stop_source stop;  // NOLINT(misc-const-correctness): the standard lets it change.
   stop.request_stop();
   EXPECT_EQ(Echo("never", {.stop = stop.get_token()}).get().status().code(), kCancelled);
 }

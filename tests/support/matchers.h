@@ -11,16 +11,16 @@
 
 namespace primd::test {
 
-inline const absl::Status& StatusOf(const absl::Status& status) { return status; }
+inline absl::Status StatusOf(const absl::Status& status) { return status; }
 
 template <typename T>
-const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 
 // Matches a Status or StatusOr that has `code`, and `text` in its message.
 MATCHER_P2(FailsWith, code, text, "") {
-  const absl::Status& status = StatusOf(arg);
+  const absl::Status status = StatusOf(arg);
   *result_listener << "whose status is " << status;
   return status.code() == code && std::string(status.message()).find(text) != std::string::npos;
 }

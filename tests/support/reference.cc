@@ -53,7 +53,8 @@ testing::AssertionResult IsScanOf(const Numbers& input, const kernels::ScanSpec&
   }
   const Type type = spec.output_type;
   const bool rounds = spec.op == ScanOp::kSum && !IsInteger(type);
-  const long double error_per_magnitude = !rounds ? 0 : type == Type::kF32 ? 0x1p-17L : 0x1p-38L;
+  const long double bound = type == Type::kF32 ? 0x1p-17L : 0x1p-38L;
+  const long double error_per_magnitude = rounds ? bound : 0;
 
   long double expected = Identity(spec.op, type);
   long double magnitudes = 0;
