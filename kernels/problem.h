@@ -11,6 +11,7 @@
 // A problem is a spec bound to addresses, and a kernel takes a batch of problems.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -50,6 +51,17 @@ constexpr uint64_t CeilDiv(uint64_t value, uint64_t divisor) {
 
 constexpr uint64_t RoundUp(uint64_t value, uint64_t multiple) {
   return CeilDiv(value, multiple) * multiple;
+}
+
+struct Interval {
+  uint64_t begin;
+  uint64_t end;
+};
+
+// One of `parts` near-equal stretches of [0, count).
+constexpr Interval PartOf(uint64_t count, uint64_t part, uint64_t parts) {
+  const uint64_t length = CeilDiv(count, parts);
+  return {std::min(count, part * length), std::min(count, (part + 1) * length)};
 }
 
 // The last index in [0, count) at which `key(index) <= target`, for ascending keys; 0 if none is.

@@ -3,6 +3,7 @@
 // Every operator is commutative, and associative but for the rounding of float sums.
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -55,10 +56,30 @@ struct Extreme {
 using Min = Extreme<false>;
 using Max = Extreme<true>;
 
+template <typename Out, typename Op>
+inline constexpr bool kRounds = std::is_floating_point_v<Out> && std::is_same_v<Op, Sum>;
+
+// What passes from one part of a scan to the next. A float sum is carried in f64.
+template <typename Out, typename Op>
+using CarryOf = std::conditional_t<kRounds<Out, Op>, double, Out>;
+
+template <typename T>
+constexpr uint64_t ToBits(T value) {
+  if constexpr (std::is_integral_v<T>) return static_cast<uint64_t>(value);
+  return std::bit_cast<uint64_t>(static_cast<double>(value));
+}
+
+template <typename T>
+constexpr T FromBits(uint64_t bits) {
+  if constexpr (std::is_integral_v<T>) return static_cast<T>(bits);
+  return static_cast<T>(std::bit_cast<double>(bits));
+}
+
 // What a scan starts from. An exclusive one shows it, and there an empty sum is +0.0.
-template <typename Op, typename T>
-constexpr T Seed(bool exclusive) {
-  return std::is_same_v<Op, Sum> && exclusive ? T{0} : Op::template Identity<T>();
+template <typename Out, typename Op>
+constexpr CarryOf<Out, Op> Seed(const ScanSpec& spec) {
+  if (spec.carry) return FromBits<CarryOf<Out, Op>>(*spec.carry);
+  return std::is_same_v<Op, Sum> && spec.exclusive ? Out{0} : Op::template Identity<Out>();
 }
 
 // Kernels exist for each type to itself, and for the sums that NumPy widens. For any other pair the

@@ -4,6 +4,8 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <mutex>
+#include <span>
 
 #include "kernels/bin_finder.h"
 #include "kernels/cpu/parallel.h"
@@ -48,6 +50,18 @@ void Run(const Problem<HistogramSpec>& problem) {
     ForEachPiece(
         problem.spec.count, kPieceItems, sizeof(Sample),
         [&](uint64_t, uint64_t begin, uint64_t end) { CountPiece<Sample>(problem, begin, end); });
+  });
+}
+
+void Run(const Problem<ExtentSpec>& problem) {
+  std::mutex mutex;
+  Visit(problem.spec.sample_type, [&]<typename Sample>(Sample) {
+    const auto* samples = problem.Get<const Sample>(ExtentSpec::kSamples);
+    ForEachPiece(problem.spec.count, kPieceItems, sizeof(Sample), [&](uint64_t, uint64_t begin, uint64_t end) {
+      const Extent own = ExtentOf(std::span(samples + begin, samples + end));
+      const std::scoped_lock lock(mutex);
+      problem.Get<Extent>(ExtentSpec::kExtent)->Merge(own);
+    });
   });
 }
 

@@ -2,6 +2,8 @@
 // every core. The number of cores never changes a result.
 #pragma once
 
+#include "kernels/copy.h"
+#include "kernels/extent.h"
 #include "kernels/histogram.h"
 #include "kernels/memcpy.h"
 #include "kernels/problem.h"
@@ -11,6 +13,9 @@ namespace primd::kernels::cpu {
 
 void Run(const Problem<ScanSpec>& problem);
 void Run(const Problem<HistogramSpec>& problem);
+void Run(const Problem<ExtentSpec>& problem);
 void Run(const Problem<MemcpySpec>& problem);
+void Run(const Problem<MeasureSpec>& problem);
+void Run(const Problem<CopySpec>& problem);
 
 }  // namespace primd::kernels::cpu

@@ -17,31 +17,37 @@ namespace {
 constexpr uint64_t kPieceItems = 1 << 13;
 
 template <typename In, typename Out, typename Op>
-void Scan(const In* input, Out* output, uint64_t count, bool exclusive, Op op) {
-  constexpr bool kRounds = std::is_floating_point_v<Out> && std::is_same_v<Op, Sum>;
-  using Running = std::conditional_t<kRounds, double, Out>;
-  using Carry = std::conditional_t<kRounds, long double, Out>;
+void Scan(const Problem<ScanSpec>& problem, Op op) {
+  using Running = CarryOf<Out, Op>;
+  using Wide = std::conditional_t<kRounds<Out, Op>, long double, Out>;
+  const ScanSpec spec = problem.spec;
+  const auto* input = static_cast<const In*>(ScannedItems(problem));
+  auto* output = problem.Get<Out>(ScanSpec::kOutput);
 
   // First the total of the piece before each piece, then the total of all before it.
-  std::vector<Carry> prefixes(CeilDiv(count, kPieceItems), Seed<Op, Out>(exclusive));
-  const uint64_t before_last_piece = (prefixes.size() - 1) * kPieceItems;
-  ForEachPiece(before_last_piece, kPieceItems, sizeof(In),
-               [&](uint64_t piece, uint64_t begin, uint64_t end) {
-                 auto total = Op::template Identity<Running>();
-                 for (uint64_t i = begin; i < end; ++i)
-                   total = op(total, Convert<Running>(input[i]));
-                 prefixes[piece + 1] = total;
-               });
+  const uint64_t pieces = CeilDiv(spec.count, kPieceItems);
+  std::vector<Wide> prefixes(pieces + 1, Op::template Identity<Wide>());
+  const auto reduce = [&](uint64_t piece, uint64_t begin, uint64_t end) {
+    auto total = Op::template Identity<Running>();
+    for (uint64_t i = begin; i < end; ++i) total = op(total, Convert<Running>(input[i]));
+    prefixes[piece + 1] = total;
+  };
+  ForEachPiece(spec.totals ? spec.count : (pieces - 1) * kPieceItems, kPieceItems, sizeof(In), reduce);
   for (size_t i = 1; i < prefixes.size(); ++i) prefixes[i] = op(prefixes[i - 1], prefixes[i]);
+  if (spec.totals) {
+    *problem.Get<uint64_t>(ScanSpec::kTotal) = ToBits(static_cast<Running>(prefixes.back()));
+  }
 
-  ForEachPiece(count, kPieceItems, sizeof(Out), [&](uint64_t piece, uint64_t begin, uint64_t end) {
-    auto running = static_cast<Running>(prefixes[piece]);
+  const Wide seed = Seed<Out, Op>(spec);
+  const auto scan = [&, exclusive = spec.exclusive](uint64_t piece, uint64_t begin, uint64_t end) {
+    auto running = static_cast<Running>(op(seed, prefixes[piece]));
     for (uint64_t i = begin; i < end; ++i) {
       const Running next = op(running, Convert<Running>(input[i]));
       output[i] = static_cast<Out>(exclusive ? running : next);
       running = next;
     }
-  });
+  };
+  ForEachPiece(spec.count, kPieceItems, sizeof(Out), scan);
 }
 
 void ConvertInput(const Problem<ScanSpec>& problem) {
@@ -58,8 +64,7 @@ void Run(const Problem<ScanSpec>& problem) {
   if (spec.count == 0) return;
   if (ConvertsFirst(spec)) ConvertInput(problem);
   VisitScanKernel(spec, [&]<typename In, typename Out>(In, Out, auto op) {
-    Scan(static_cast<const In*>(ScannedItems(problem)), problem.Get<Out>(ScanSpec::kOutput),
-         spec.count, spec.exclusive, op);
+    Scan<In, Out>(problem, op);
   });
 }
 

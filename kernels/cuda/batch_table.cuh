@@ -25,6 +25,8 @@ inline constexpr int kWarpSize = 32;
 inline constexpr unsigned kAllLanes = ~0U;
 inline constexpr int kVectorBytes = 16;  // The widest access that a thread can make.
 
+using Atomic64 = unsigned long long;  // NOLINT(google-runtime-int): as atomicAdd spells it.
+
 __device__ inline uint32_t LaneId() { return threadIdx.x % kWarpSize; }
 __device__ inline uint32_t WarpId() { return threadIdx.x / kWarpSize; }
 

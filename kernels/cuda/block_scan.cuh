@@ -10,7 +10,7 @@
 // that block advances, however few of the grid's blocks the GPU has room for.
 //
 // Isolation. The end of a short tile holds stale bytes. They come after every real item, so they
-// reach no output, and the total of a problem's last tile is never read.
+// reach no output, and they are overwritten if the problem's total is wanted.
 #pragma once
 
 #include <cstdint>
@@ -44,8 +44,7 @@ class BlockScan : ScanTuning {
   // Arithmetic is in whole registers. Across tiles an f32 sum is carried in f64.
   using Value = std::conditional_t<sizeof(Out) >= 4, Out,
                                    std::conditional_t<std::is_signed_v<Out>, int32_t, uint32_t>>;
-  using Carry =
-      std::conditional_t<std::is_same_v<Out, float> && std::is_same_v<Op, Sum>, double, Value>;
+  using Carry = std::conditional_t<kRounds<Out, Op>, CarryOf<Out, Op>, Value>;
   using Prefix = TilePrefix<Value, Carry, Op, kWarps>;
   static constexpr Value kIdentity = Op::template Identity<Out>();
 
@@ -58,7 +57,9 @@ class BlockScan : ScanTuning {
     const In* input;
     Out* output;
     PublishedTotal<Value>* totals;  // Of its problem.
-    uint32_t index;                 // Within its problem.
+    uint64_t* grand_total;  // Set in the last tile of a problem that wants it.
+    Carry seed;
+    uint32_t index;  // Within its problem.
     uint32_t items;                 // 0 once the tickets have run out.
     uint32_t bulk_items;            // Those that the copy engine brings.
     bool exclusive;
@@ -106,8 +107,9 @@ class BlockScan : ScanTuning {
       for (int row = 0; row < kRows; ++row) vectors[row] = shared_.stages[stage][VectorAt(row)];
       const Offsets next_offsets = Summarise(round + 1);
       if (leader) Fetch(stage, ticket);  // Summarise's barrier has freed the stage.
-      const auto before_tile =
-          static_cast<Value>(prefix.Before(tile.index, tile.totals, Seed<Op, Out>(tile.exclusive)));
+      const Carry earlier_tiles = prefix.Before(tile.index, tile.totals);
+      if (leader && tile.grand_total != nullptr) ReportTotal(tile, earlier_tiles);
+      const auto before_tile = static_cast<Value>(Op{}(tile.seed, earlier_tiles));
 
 #pragma unroll
       for (int row = 0; row < kRows; ++row) {
@@ -141,6 +143,9 @@ class BlockScan : ScanTuning {
     tile = {.input = input,
             .output = problem.template Get<Out>(ScanSpec::kOutput) + first,
             .totals = totals_ + row.first_unit,
+            .grand_total = problem.spec.totals && index + 1 == row.units
+                               ? problem.template Get<uint64_t>(ScanSpec::kTotal) : nullptr,
+            .seed = Seed<Out, Op>(problem.spec),
             .index = static_cast<uint32_t>(index),
             .items = items,
             .bulk_items = static_cast<uint32_t>(bulk_bytes / sizeof(In)),
@@ -151,7 +156,7 @@ class BlockScan : ScanTuning {
   __device__ void Receive(uint32_t round, const Tile& tile) {
     const uint32_t stage = round % kStages;
     shared_.loads[stage].Wait(round / kStages);
-    if (tile.bulk_items == tile.items) return;
+    if (tile.bulk_items == kTileItems) return;
 
     constexpr uint32_t kWarpItems = kTileItems / kWarps;
     In* staged = reinterpret_cast<In*>(shared_.stages[stage]);
@@ -159,6 +164,12 @@ class BlockScan : ScanTuning {
     const uint32_t end = min((WarpId() + 1) * kWarpItems, tile.items);
 #pragma unroll 8
     for (uint32_t i = begin + LaneId(); i < end; i += kWarpSize) staged[i] = __ldcs(tile.input + i);
+    if (tile.grand_total != nullptr) {
+      const uint32_t padding = max(WarpId() * kWarpItems, tile.items);
+      for (uint32_t i = padding + LaneId(); i < (WarpId() + 1) * kWarpItems; i += kWarpSize) {
+        staged[i] = Op::template Identity<In>();
+      }
+    }
     BulkLoad::OrderEarlierStores();
     __syncwarp();
   }
@@ -197,6 +208,13 @@ class BlockScan : ScanTuning {
     if (threadIdx.x == 0) tile.totals[tile.index].Publish(total);
     for (Value& offset : offsets) offset = op(before_warp, offset);
     return offsets;
+  }
+
+  // Called by the thread that published the tile's own total.
+  __device__ static void ReportTotal(const Tile& tile, Carry earlier_tiles) {
+    Value own{};
+    tile.totals[tile.index].TryRead(own);
+    *tile.grand_total = ToBits(Op{}(earlier_tiles, static_cast<Carry>(own)));
   }
 
   __device__ static Vector<Out> ScanVector(const Vector<In>& input, Value running, bool exclusive) {

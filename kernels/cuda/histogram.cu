@@ -1,7 +1,6 @@
 // Histograms of a batch.
 //
-// Method. A problem gets blocks in proportion to its samples, up to one for each multiprocessor.
-// A block reads its share in 16-byte vectors, counts into shared memory, and adds its counters to
+// Method. A block counts its share of the samples into shared memory, and adds its counters to
 // the result at the end. Bins too many for shared memory are counted in the result directly.
 // One-byte samples are counted by value, and only those 256 values are then put into bins.
 //
@@ -10,55 +9,19 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cuda/std/array>
-#include <cuda/std/bit>
 
 #include "kernels/bin_finder.h"
 #include "kernels/cuda/batch_table.cuh"
 #include "kernels/cuda/launch.h"
+#include "kernels/cuda/samples.cuh"
 
 namespace primd::kernels::gpu {
 namespace {
 
 using Table = BatchTable<HistogramSpec>;
 
-constexpr int kThreads = 1024;
-constexpr int kLoadsInFlight = 4;
-constexpr uint64_t kMinBlockBytes = kThreads * kVectorBytes;
-constexpr uint64_t kMaxBlockSamples = uint64_t{1} << 31;
+constexpr int kThreads = kSampleThreads;
 constexpr uint32_t kByteValues = 256;
-
-// Calls `consume` with each of the samples that fall to this thread.
-template <typename Sample, typename Consume>
-__device__ void ForEachSample(const Table::Row& row, Consume consume) {
-  constexpr uint32_t kItems = kVectorBytes / sizeof(Sample);
-  const auto* samples = row.problem.Get<const Sample>(HistogramSpec::kSamples);
-  const uint64_t count = row.problem.spec.count;
-  const uint64_t block = blockIdx.x - row.first_unit;
-
-  const uint64_t head = min(count, (kItems - Misalignment(samples) / sizeof(Sample)) % kItems);
-  const uint64_t vector_count = (count - head) / kItems;
-  if (block == 0 && threadIdx.x < count - vector_count * kItems) {
-    consume(samples[threadIdx.x + (threadIdx.x < head ? 0 : vector_count * kItems)]);
-  }
-
-  const auto consume_vector = [&](uint4 vector) {
-    const auto items = cuda::std::bit_cast<cuda::std::array<Sample, kItems>>(vector);
-#pragma unroll
-    for (uint32_t i = 0; i < kItems; ++i) consume(items[i]);
-  };
-  const auto* vectors = reinterpret_cast<const uint4*>(samples + head);
-  const auto stride = static_cast<uint32_t>(row.units * kThreads);
-  uint64_t at = block * kThreads + threadIdx.x;
-  for (; at + (kLoadsInFlight - 1) * stride < vector_count; at += kLoadsInFlight * stride) {
-    uint4 loaded[kLoadsInFlight];
-#pragma unroll
-    for (int i = 0; i < kLoadsInFlight; ++i) loaded[i] = __ldcs(vectors + at + i * stride);
-#pragma unroll
-    for (const uint4& vector : loaded) consume_vector(vector);
-  }
-  for (; at < vector_count; at += stride) consume_vector(__ldcs(vectors + at));
-}
 
 __device__ void Clear(uint32_t* counters, uint32_t count) {
   for (uint32_t i = threadIdx.x; i < count; i += kThreads) counters[i] = 0;
@@ -79,8 +42,7 @@ __global__ void __launch_bounds__(kThreads, 1)
   const auto finder = MakeBinFinder<Sample>(row.problem);
   const auto counter_of = [&](Sample x) { return finder(static_cast<EdgeOf<Sample>>(x)); };
   const auto add_to_result = [&](uint32_t counter, uint32_t amount) {
-    using Count = unsigned long long;  // NOLINT(google-runtime-int): as atomicAdd spells it.
-    if (amount != 0) atomicAdd(row.problem.Get<Count>(HistogramSpec::kCounts) + counter, amount);
+    if (amount != 0) atomicAdd(row.problem.Get<Atomic64>(HistogramSpec::kCounts) + counter, amount);
   };
   const uint32_t shared_counters = SharedCounters(row.problem.spec, room);
   Clear(shared, shared_counters);
@@ -111,16 +73,18 @@ auto KernelFor(ElementType sample_type) {
 }  // namespace
 
 template <>
-cudaError_t LoadKernels<HistogramSpec>(const Capacity& gpu) {
+cudaError_t Launcher<HistogramSpec>::Load(const Capacity& gpu) {
   for (const ElementType type : kElementTypes) {
     PRIMD_RETURN_IF_CUDA_ERROR(LoadKernel(KernelFor(type), gpu.shared_bytes));
   }
   return cudaSuccess;
 }
 
-size_t ScratchBytes(Batch<HistogramSpec> batch) { return Table::ScratchBytes(batch); }
+template <>
+size_t Launcher<HistogramSpec>::ScratchBytes(Batch<HistogramSpec> batch) { return Table::ScratchBytes(batch); }
 
-cudaError_t Launch(Batch<HistogramSpec> batch, Workspace workspace) {
+template <>
+cudaError_t Launcher<HistogramSpec>::Launch(Batch<HistogramSpec> batch, Workspace workspace) {
   const Capacity& gpu = workspace.gpu;
   const auto room = static_cast<uint32_t>(gpu.shared_bytes / sizeof(uint32_t));
   size_t shared_bytes = 0;
@@ -129,11 +93,7 @@ cudaError_t Launch(Batch<HistogramSpec> batch, Workspace workspace) {
   }
 
   Table table;
-  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [&](const HistogramSpec& spec) {
-    const uint64_t wanted = CeilDiv(spec.count * SizeOf(spec.sample_type), kMinBlockBytes);
-    return std::max(std::min<uint64_t>(wanted, gpu.multiprocessors),
-                    CeilDiv(spec.count, kMaxBlockSamples));
-  }));
+  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [&](const HistogramSpec& spec) { return SampleBlocks(spec, gpu); }));
   if (table.units() == 0) return cudaSuccess;
 
   const auto kernel = KernelFor(batch.front().spec.sample_type);

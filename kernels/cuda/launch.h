@@ -1,8 +1,9 @@
 // The operations on a GPU. Each call serves a whole batch with a fixed number of launches.
 //
-//   LoadKernels<ScanSpec>(gpu);
-//   const size_t bytes = ScratchBytes(batch);
-//   Launch(batch, {.stream = stream, .scratch = {memory, bytes}, .gpu = gpu});
+//   using Scan = Launcher<ScanSpec>;
+//   Scan::Load(gpu);
+//   const size_t bytes = Scan::ScratchBytes(batch);
+//   Scan::Launch(batch, {.stream = stream, .scratch = {memory, bytes}, .gpu = gpu});
 //
 // Launch only queues work on the stream, and allocates no device memory. The batch may go away when
 // it returns; the buffers and the scratch memory are in use until the stream has passed that work.
@@ -13,10 +14,7 @@
 #include <cstddef>
 #include <span>
 
-#include "kernels/histogram.h"
-#include "kernels/memcpy.h"
 #include "kernels/problem.h"
-#include "kernels/scan.h"
 
 namespace primd::kernels::gpu {
 
@@ -38,22 +36,13 @@ struct Workspace {
   Capacity gpu;
 };
 
-// Must be called once on each device. It fails if this build's kernels cannot run there.
+// Each operation's .cu file defines these three for its spec.
 template <typename Spec>
-[[nodiscard]] cudaError_t LoadKernels(const Capacity& gpu);
-template <>
-cudaError_t LoadKernels<ScanSpec>(const Capacity& gpu);
-template <>
-cudaError_t LoadKernels<HistogramSpec>(const Capacity& gpu);
-template <>
-cudaError_t LoadKernels<MemcpySpec>(const Capacity& gpu);
-
-size_t ScratchBytes(Batch<ScanSpec> batch);
-size_t ScratchBytes(Batch<HistogramSpec> batch);
-size_t ScratchBytes(Batch<MemcpySpec> batch);
-
-[[nodiscard]] cudaError_t Launch(Batch<ScanSpec> batch, Workspace workspace);
-[[nodiscard]] cudaError_t Launch(Batch<HistogramSpec> batch, Workspace workspace);
-[[nodiscard]] cudaError_t Launch(Batch<MemcpySpec> batch, Workspace workspace);
+struct Launcher {
+  // Must be called once on each device. It fails if this build's kernels cannot run there.
+  [[nodiscard]] static cudaError_t Load(const Capacity& gpu);
+  static size_t ScratchBytes(Batch<Spec> batch);
+  [[nodiscard]] static cudaError_t Launch(Batch<Spec> batch, Workspace workspace);
+};
 
 }  // namespace primd::kernels::gpu

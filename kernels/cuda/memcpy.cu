@@ -14,6 +14,8 @@
 #include "kernels/cuda/batch_table.cuh"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/warp_copy.cuh"
+#include "kernels/memcpy.h"
+#include "kernels/scan.h"
 
 namespace primd::kernels::gpu {
 namespace {
@@ -34,13 +36,12 @@ __global__ void CheckKernel(const __grid_constant__ Table table, uint64_t* sizes
   if (unit >= table.units()) return;
 
   const Table::Row row = table.Find(unit);
-  const Ranges ranges(row.problem);
+  const Ranges ranges(row.problem.spec, row.problem);
   const uint64_t range = unit - row.first_unit;
   const bool in_bounds = ranges.InBounds(range);
   sizes[unit] = in_bounds ? ranges.Size(range) : 0;
   if (!in_bounds) {
-    using Verdict = unsigned long long;  // NOLINT(google-runtime-int): as atomicMax spells it.
-    atomicMax(row.problem.Get<Verdict>(MemcpySpec::kVerdict), row.units - range);
+    atomicMax(row.problem.Get<Atomic64>(MemcpySpec::kVerdict), row.units - range);
   }
 }
 
@@ -73,7 +74,7 @@ __device__ Span Clip(const Table& table, const uint64_t* starts, uint64_t unit, 
 
   const Table::Row row = table.Find(unit);
   const Problem<MemcpySpec>& problem = row.problem;
-  const Ranges ranges(problem);
+  const Ranges ranges(problem.spec, problem);
   const uint64_t range = unit - row.first_unit;
   const uint64_t packed = starts[unit] - starts[row.first_unit];
   const uint64_t skip = from - position;
@@ -85,8 +86,8 @@ __device__ Span Clip(const Table& table, const uint64_t* starts, uint64_t unit, 
 }
 
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
-    CopyKernel(const __grid_constant__ Table table, const uint64_t* starts, uint64_t share) {
-  const uint64_t begin = (uint64_t{blockIdx.x} * kWarps + WarpId()) * share;
+    CopyKernel(const __grid_constant__ Table table, const uint64_t* starts, uint64_t share, uint64_t first_block) {
+  const uint64_t begin = ((first_block + blockIdx.x) * kWarps + WarpId()) * share;
   const uint64_t end = begin + share;
   const uint64_t count = table.units();
   for (uint64_t unit = FindRange(starts, count, begin) + LaneId();; unit += kWarpSize) {
@@ -104,24 +105,7 @@ Problem<ScanSpec> ScanOfSizes(uint64_t* sizes, uint64_t ranges) {
           {sizes, sizes}};
 }
 
-}  // namespace
-
-template <>
-cudaError_t LoadKernels<MemcpySpec>(const Capacity& gpu) {
-  PRIMD_RETURN_IF_CUDA_ERROR(LoadKernels<ScanSpec>(gpu));
-  PRIMD_RETURN_IF_CUDA_ERROR(LoadKernel(CheckKernel));
-  return LoadKernel(CopyKernel);
-}
-
-size_t ScratchBytes(Batch<MemcpySpec> batch) {
-  uint64_t ranges = 0;
-  for (const Problem<MemcpySpec>& problem : batch) ranges += problem.spec.count;
-  const Problem<ScanSpec> scan = ScanOfSizes(nullptr, ranges);
-  return Table::ScratchBytes(batch) + ScratchFor<uint64_t>(ranges + 1) +
-         ScratchBytes(Batch<ScanSpec>(&scan, 1));
-}
-
-cudaError_t Launch(Batch<MemcpySpec> batch, Workspace workspace) {
+cudaError_t LaunchTogether(Batch<MemcpySpec> batch, Workspace workspace) {
   Table table;
   PRIMD_RETURN_IF_CUDA_ERROR(
       table.Build(batch, workspace, [](const MemcpySpec& spec) { return spec.count; }));
@@ -131,15 +115,47 @@ cudaError_t Launch(Batch<MemcpySpec> batch, Workspace workspace) {
   auto* starts = TakeScratch<uint64_t>(workspace, ranges + 1);
   CheckKernel<<<CeilDiv(ranges + 1, kThreads), kThreads, 0, workspace.stream>>>(table, starts);
   const Problem<ScanSpec> scan = ScanOfSizes(starts, ranges);
-  PRIMD_RETURN_IF_CUDA_ERROR(Launch(Batch<ScanSpec>(&scan, 1), workspace));
+  PRIMD_RETURN_IF_CUDA_ERROR(Launcher<ScanSpec>::Launch({&scan, 1}, workspace));
 
   uint64_t weight = ranges * kRangeWeight;
   for (const Problem<MemcpySpec>& problem : batch) weight += problem.spec.copied_bytes;
   const int resident_warps = workspace.gpu.multiprocessors * kBlocksPerMultiprocessor * kWarps;
   const uint64_t share = std::min(RoundUp(CeilDiv(weight, resident_warps), kMinShare), kMaxShare);
-  CopyKernel<<<CeilDiv(weight, share * kWarps), kThreads, 0, workspace.stream>>>(table, starts,
-                                                                                 share);
+  const MemcpySpec& spec = batch.front().spec;
+  const Interval blocks = PartOf(CeilDiv(weight, share * kWarps), spec.part, spec.parts);
+  if (blocks.begin == blocks.end) return cudaSuccess;
+  CopyKernel<<<blocks.end - blocks.begin, kThreads, 0, workspace.stream>>>(table, starts, share, blocks.begin);
   return cudaGetLastError();
+}
+
+}  // namespace
+
+template <>
+cudaError_t Launcher<MemcpySpec>::Load(const Capacity& gpu) {
+  PRIMD_RETURN_IF_CUDA_ERROR(Launcher<ScanSpec>::Load(gpu));
+  PRIMD_RETURN_IF_CUDA_ERROR(LoadKernel(CheckKernel));
+  return LoadKernel(CopyKernel);
+}
+
+template <>
+size_t Launcher<MemcpySpec>::ScratchBytes(Batch<MemcpySpec> batch) {
+  uint64_t ranges = 0;
+  for (const Problem<MemcpySpec>& problem : batch) ranges += problem.spec.count;
+  const Problem<ScanSpec> scan = ScanOfSizes(nullptr, ranges);
+  return Table::ScratchBytes(batch) + ScratchFor<uint64_t>(ranges + 1) +
+         Launcher<ScanSpec>::ScratchBytes({&scan, 1});
+}
+
+template <>
+cudaError_t Launcher<MemcpySpec>::Launch(Batch<MemcpySpec> batch, Workspace workspace) {
+  const MemcpySpec& first = batch.front().spec;
+  if (first.parts > 1 && batch.size() > 1) {  // A part is a stretch of the whole launch's blocks.
+    for (const Problem<MemcpySpec>& problem : batch) {
+      PRIMD_RETURN_IF_CUDA_ERROR(LaunchTogether({&problem, 1}, workspace));
+    }
+    return cudaSuccess;
+  }
+  return LaunchTogether(batch, workspace);
 }
 
 }  // namespace primd::kernels::gpu

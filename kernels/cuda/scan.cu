@@ -56,7 +56,7 @@ cudaError_t LaunchScan(const Table& table, Workspace workspace) {
 }  // namespace
 
 template <>
-cudaError_t LoadKernels<ScanSpec>(const Capacity& /*gpu*/) {
+cudaError_t Launcher<ScanSpec>::Load(const Capacity& /*gpu*/) {
   for (const ScanOp op : {ScanOp::kSum, ScanOp::kMin, ScanOp::kMax}) {
     for (const ElementType input : kElementTypes) {
       for (const ElementType output : {input, ElementType::kU64}) {
@@ -71,14 +71,16 @@ cudaError_t LoadKernels<ScanSpec>(const Capacity& /*gpu*/) {
   return LoadKernel(ConvertKernel);
 }
 
-size_t ScratchBytes(Batch<ScanSpec> batch) {
+template <>
+size_t Launcher<ScanSpec>::ScratchBytes(Batch<ScanSpec> batch) {
   uint64_t tiles = 0;
   for (const Problem<ScanSpec>& problem : batch) tiles += Tiles(problem.spec);
   return Table::ScratchBytes(batch) + ScratchFor<uint32_t>(1) +
          ScratchFor<PublishedTotal<uint64_t>>(tiles);
 }
 
-cudaError_t Launch(Batch<ScanSpec> batch, Workspace workspace) {
+template <>
+cudaError_t Launcher<ScanSpec>::Launch(Batch<ScanSpec> batch, Workspace workspace) {
   Table table;
   PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, Tiles));
   if (table.units() == 0) return cudaSuccess;

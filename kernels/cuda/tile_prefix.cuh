@@ -63,13 +63,13 @@ class TilePrefix {
 
   __device__ TilePrefix(Shared& shared, Carry identity) : shared_(shared), identity_(identity) {}
 
-  // Combines `seed` and the first `tile` of a problem's `totals`. Calls for one problem come in a
+  // Combines the first `tile` of a problem's `totals`. Calls for one problem come in a
   // row, with increasing tiles. Holds at least one block barrier; one more must precede the next.
-  __device__ Carry Before(uint32_t tile, PublishedTotal<Value>* totals, Carry seed) {
+  __device__ Carry Before(uint32_t tile, PublishedTotal<Value>* totals) {
     if (totals != totals_) {
       totals_ = totals;
       folded_groups_ = 0;
-      carry_ = seed;
+      carry_ = identity_;
     }
     const uint32_t own_group = tile / kGroupTiles;
     while (true) {

@@ -70,10 +70,10 @@ class RawMemory : public testing::TestWithParam<std::string> {
     cudaDeviceProp properties{};
     ASSERT_EQ(cudaGetDeviceProperties(&properties, 0), cudaSuccess);
     const auto gpu = kernels::gpu::Capacity::Of(properties);
-    ASSERT_EQ(kernels::gpu::LoadKernels<Spec>(gpu), cudaSuccess);
-    const size_t bytes = kernels::gpu::ScratchBytes(batch);
+    ASSERT_EQ(kernels::gpu::Launcher<Spec>::Load(gpu), cudaSuccess);
+    const size_t bytes = kernels::gpu::Launcher<Spec>::ScratchBytes(batch);
     auto* scratch = reinterpret_cast<std::byte*>(Put(RandomBytes(random_, bytes)));
-    ASSERT_EQ(kernels::gpu::Launch(batch, {.scratch = {scratch, bytes}, .gpu = gpu}), cudaSuccess);
+    ASSERT_EQ(kernels::gpu::Launcher<Spec>::Launch(batch, {.scratch = {scratch, bytes}, .gpu = gpu}), cudaSuccess);
 #endif
   }
 

@@ -17,7 +17,6 @@ namespace {
 
 constexpr int kWarps = 8;
 constexpr uint32_t kTiles = 10'000;
-constexpr uint64_t kSeed = 7;
 using Visits = std::array<uint64_t, 8>;
 
 struct State {
@@ -33,7 +32,7 @@ __global__ void VisitTiles(State* state, Visits tiles) {
   Prefix prefix(shared, 0);
   for (size_t i = 0; i < tiles.size(); ++i) {
     __syncthreads();
-    const uint64_t before = prefix.Before(tiles[i], state->totals, kSeed);
+    const uint64_t before = prefix.Before(tiles[i], state->totals);
     if (threadIdx.x == blockDim.x - 1) state->prefixes[i] = before;
   }
 }
@@ -59,7 +58,7 @@ TEST_F(TilePrefixOnCuda, CatchesUpOverAnyNumberOfGroups) {
             cudaSuccess);
   for (size_t i = 0; i < tiles.size(); ++i) {
     const uint64_t t = tiles[i];
-    EXPECT_EQ(prefixes[i], kSeed + (t * (t - 1) / 2 << 32) + t) << "tile " << t;
+    EXPECT_EQ(prefixes[i], (t * (t - 1) / 2 << 32) + t) << "tile " << t;
   }
 }
 
