@@ -16,6 +16,9 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr;-lineinfo>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-ffp-contract=off>")
 
+# GCC raises it falsely for an InlinedVector inside an optional.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>")
+
 if(NOT DEFINED PRIMD_CUDA)
   include(CheckLanguage)
   check_language(CUDA)

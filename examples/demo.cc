@@ -90,7 +90,7 @@ absl::Status GatherLines(const primd::Client& client, std::string_view text,
     expected += lines[i];
   }
   PRIMD_ASSIGN_OR_RETURN(const primd::MemcpyResult result, client.Memcpy(text, {offsets, sizes}));
-  const std::string_view gathered(result.output.values<char>().data(), result.output.size());
+  const std::string_view gathered(result.output.values<char>().data(), result.output.host().size());
 
   std::printf("memcpy: %zu lines from across the file, gathered in one call\n", offsets.size());
   for (const std::string_view line : SplitLines(gathered)) {

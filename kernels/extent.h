@@ -12,8 +12,9 @@
 
 namespace primd::kernels {
 
-// The least and the greatest of some samples, as doubles; a NaN among them makes one of the two NaN.
-// Both are held as integers that only grow, so that zeros mean no samples, and atomics can merge.
+// The least and the greatest of some samples, as doubles; a NaN among them makes one of the two
+// NaN. Both are held as integers that only grow, so that zeros mean no samples, and atomics can
+// merge.
 struct Extent {
   uint64_t inverted_lo_key;
   uint64_t hi_key;

@@ -60,7 +60,7 @@ struct MemcpySpec {
 // What a set of ranges amounts to. It starts as zeros.
 struct RangeTotals {
   uint64_t copied_bytes;
-  uint64_t furthest_end;  // In the destination, if the ranges are placed.
+  uint64_t furthest_end;   // In the destination, if the ranges are placed.
   uint64_t out_of_bounds;  // Not 0 if any range is, and the rest then means nothing.
 };
 
@@ -74,7 +74,9 @@ struct MeasureSpec {
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {
     const auto uses = ranges.Buffers();
     return {{{Access::kUpdate, sizeof(RangeTotals)},
-             uses[MemcpySpec::kSourceOffsets], uses[MemcpySpec::kSizes], uses[MemcpySpec::kDestinationOffsets]}};
+             uses[MemcpySpec::kSourceOffsets],
+             uses[MemcpySpec::kSizes],
+             uses[MemcpySpec::kDestinationOffsets]}};
   }
   constexpr uint64_t MovedBytes() const { return ranges.MovedBytes(); }
   static constexpr uint32_t Kernel() { return 0; }
@@ -106,13 +108,16 @@ class Ranges {
         sizes_(problem.buffers[Spec::kSizes]),
         destination_offsets_(problem.buffers[Spec::kDestinationOffsets]) {}
 
-  constexpr uint64_t Size(uint64_t range) const { return LoadIndex(sizes_, spec_.size_type, range); }
+  constexpr uint64_t Size(uint64_t range) const {
+    return LoadIndex(sizes_, spec_.size_type, range);
+  }
   constexpr uint64_t SourceOffset(uint64_t range) const {
     return LoadIndex(source_offsets_, spec_.source_offset_type, range);
   }
   // `packed` is the sum of the sizes before `range`.
   constexpr uint64_t DestinationOffset(uint64_t range, uint64_t packed) const {
-    return spec_.placed ? LoadIndex(destination_offsets_, spec_.destination_offset_type, range) : packed;
+    return spec_.placed ? LoadIndex(destination_offsets_, spec_.destination_offset_type, range)
+                        : packed;
   }
 
   constexpr bool InBounds(uint64_t range) const {
@@ -125,7 +130,8 @@ class Ranges {
   constexpr void AddUp(uint64_t first, uint64_t stride, RangeTotals& totals) const {
     for (uint64_t range = first; range < spec_.count; range += stride) {
       totals.copied_bytes += Size(range);
-      totals.furthest_end = std::max(totals.furthest_end, DestinationOffset(range, 0) + Size(range));
+      totals.furthest_end =
+          std::max(totals.furthest_end, DestinationOffset(range, 0) + Size(range));
       totals.out_of_bounds |= InBounds(range) ? 0 : 1;
     }
   }

@@ -34,7 +34,7 @@ struct ScanSpec {
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {
     return {{{Access::kRead, count * SizeOf(input_type)},
              {Access::kWrite, count * SizeOf(output_type)},
- {Access::kUpdate, totals ? sizeof(uint64_t) : 0}}};
+             {Access::kUpdate, totals ? sizeof(uint64_t) : 0}}};
   }
 
   constexpr uint64_t MovedBytes() const {

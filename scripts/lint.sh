@@ -21,7 +21,7 @@ formatting() { files '*.cc' '*.h' '*.cu' '*.cuh' | xargs clang-format "$@"; }
 shell_scripts() { files dev .ci/run '*.sh' | xargs shellcheck --external-sources; }
 
 tidy() { xargs -P "$(nproc)" -I{} clang-tidy --quiet {} "$@"; }
-tidy_cpp() { files '*.cc' | tidy -p "$build"; }
+tidy_cpp() { files '*.cc' | tidy -p "$build" --extra-arg=-Wno-unknown-warning-option; }
 
 # nvcc's command lines mean nothing to clang, so CUDA files get their flags here.
 tidy_cuda() {

@@ -1,4 +1,6 @@
-# Includes point one way: rpc -> metrics -> engine -> plan -> kernels, and device -> engine.
+# Includes point one way: rpc -> metrics -> engine -> plan -> arrays -> kernels, and device -> engine.
+add_subdirectory(errors)
+add_subdirectory(arrays)
 add_subdirectory(plan)
 add_subdirectory(engine)
 add_subdirectory(device)

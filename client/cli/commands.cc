@@ -12,31 +12,57 @@
 namespace primd::cli {
 namespace {
 
-absl::Status Print(const std::string& text) { return WriteFile("-", text); }
+struct Input {
+  Operand operand;
+  ElementType type;
+};
 
-absl::StatusOr<HostArray> ReadInput(const Arguments& arguments) {
+// Where a name is expected anyway, its @ may be left out.
+std::string Bare(const std::string& name) { return name.starts_with('@') ? name.substr(1) : name; }
+
+absl::StatusOr<Input> OpenInput(const Client& client, const Arguments& arguments) {
   PRIMD_ASSIGN_OR_RETURN(const auto type, ParseElementType("--dtype", arguments.dtype));
-  return ReadArray(arguments.input, type);
+  if (!arguments.input.starts_with('@')) {
+    PRIMD_ASSIGN_OR_RETURN(const Reader reader, OpenArray(arguments.input, type));
+    return Input{reader, reader.type};
+  }
+  PRIMD_ASSIGN_OR_RETURN(const Array array, client.Open(Bare(arguments.input), arguments.call));
+  if (!type || *type == array.type()) return Input{array, array.type()};
+  return absl::InvalidArgumentError(arguments.input + " holds " + NameOf(array.type()) +
+                                    "; --dtype is for raw bytes");
 }
 
-absl::Status Deliver(const HostArray& array, const Execution& execution,
-                     const Arguments& arguments) {
-  const bool to_file = !arguments.output.empty();
-  if (arguments.json && arguments.output == "-") {
-    return absl::InvalidArgumentError("--json and -o - both want standard output");
+absl::Status Publish(const Client& client, const Array& array, const std::string& name,
+                     IfTaken if_taken, const Arguments& arguments) {
+  PRIMD_RETURN_IF_ERROR(client.Name(array, name, {if_taken}, arguments.call).status());
+  if (!arguments.json) return absl::OkStatus();
+  PRIMD_ASSIGN_OR_RETURN(const ArrayInfo info, client.Describe(array, arguments.call));
+  return Print(ArrayJson(info) + "\n");
+}
+
+// Runs `operation(placement)`, and sends its output where -o says.
+template <typename Operation>
+absl::Status Deliver(const Client& client, const Arguments& arguments, Operation operation) {
+  if (arguments.output.starts_with('@')) {
+    const std::string name = Bare(arguments.output);
+    // The output of a resident input is on that one's device, where a new group can start.
+    const NewArray where{.for_name = arguments.input.starts_with('@') ? "" : name};
+    PRIMD_ASSIGN_OR_RETURN(const auto result, operation(where));
+    return Publish(client, result.output.array(), name, IfTaken::kReplace, arguments);
   }
-  if (to_file) PRIMD_RETURN_IF_ERROR(WriteArray(arguments.output, array));
-  if (arguments.json) return Print(ArrayJson(array, /*with_values=*/!to_file, execution));
-  return to_file ? absl::OkStatus() : Print(ArrayText(array));
+  ArraySink sink(arguments.output, arguments.json);
+  PRIMD_RETURN_IF_ERROR(sink.Open());
+  PRIMD_ASSIGN_OR_RETURN(const auto result, operation(sink.writer()));
+  return sink.Finish(result.execution);
 }
 
 // The source's type, unless a range cuts through an element.
-ElementType NaturalType(const HostArray& source, const RangeTable& table) {
-  const auto whole = [size = SizeOf(source.type())](const std::vector<uint64_t>& column) {
+ElementType NaturalType(ElementType source, const RangeTable& table) {
+  const auto whole = [size = SizeOf(source)](const std::vector<uint64_t>& column) {
     return std::ranges::all_of(column, [size](uint64_t bytes) { return bytes % size == 0; });
   };
   return whole(table.source_offsets) && whole(table.sizes) && whole(table.destination_offsets)
-             ? source.type()
+             ? source
              : ElementType::kU8;
 }
 
@@ -47,21 +73,58 @@ absl::Status Info(const Client& client, const Arguments& arguments) {
   return Print(arguments.json ? InfoJson(info) : InfoText(info));
 }
 
+absl::Status Put(const Client& client, const Arguments& arguments) {
+  const std::string name = Bare(arguments.name);
+  PRIMD_ASSIGN_OR_RETURN(const Input input, OpenInput(client, arguments));
+  // Naming would refuse it too, but only after the upload.
+  if (!arguments.replace && client.Open(name, arguments.call).ok()) {
+    return absl::AlreadyExistsError("another array is called '" + name +
+                                    "'; give --replace to take its name");
+  }
+  const NewArray where{.for_name = arguments.input.starts_with('@') ? "" : name};
+  PRIMD_ASSIGN_OR_RETURN(const Array array, client.Put(input.operand, where, arguments.call));
+  return Publish(client, array, name, arguments.replace ? IfTaken::kReplace : IfTaken::kFail,
+                 arguments);
+}
+
+absl::Status Get(const Client& client, const Arguments& arguments) {
+  if (arguments.output.starts_with('@'))
+    return absl::InvalidArgumentError("to copy an array, use put @NAME");
+  PRIMD_ASSIGN_OR_RETURN(const Array array, client.Open(Bare(arguments.name), arguments.call));
+  ArraySink sink(arguments.output, arguments.json);
+  PRIMD_RETURN_IF_ERROR(sink.Open());
+  PRIMD_RETURN_IF_ERROR(client.Read(array, sink.writer(), arguments.call));
+  return sink.Finish(std::nullopt);
+}
+
+absl::Status List(const Client& client, const Arguments& arguments) {
+  PRIMD_ASSIGN_OR_RETURN(const auto arrays, client.List(Bare(arguments.name), arguments.call));
+  return Print(arguments.json ? ArraysJson(arrays) : ArraysText(arrays));
+}
+
+absl::Status Remove(const Client& client, const Arguments& arguments) {
+  PRIMD_ASSIGN_OR_RETURN(const Array array, client.Open(Bare(arguments.name), arguments.call));
+  PRIMD_ASSIGN_OR_RETURN(const ArrayInfo info, client.Describe(array, arguments.call));
+  PRIMD_RETURN_IF_ERROR(client.Delete(array, arguments.call));
+  return Print(arguments.json ? ArrayJson(info) + "\n" : "");
+}
+
 absl::Status Scan(const Client& client, const Arguments& arguments) {
-  ScanOptions options{.op = arguments.op, .exclusive = arguments.exclusive};
-  PRIMD_ASSIGN_OR_RETURN(options.result_type,
-                         ParseElementType("--result-type", arguments.result_type));
-  PRIMD_ASSIGN_OR_RETURN(const HostArray input, ReadInput(arguments));
-  PRIMD_ASSIGN_OR_RETURN(const ScanResult result, client.Scan(input, options, arguments.call));
-  return Deliver(result.output, result.execution, arguments);
+  PRIMD_ASSIGN_OR_RETURN(const auto type, ParseElementType("--result-type", arguments.result_type));
+  PRIMD_ASSIGN_OR_RETURN(const Input input, OpenInput(client, arguments));
+  return Deliver(client, arguments, [&](const Placement& to) {
+    return client.Scan(input.operand, {arguments.op, arguments.exclusive, type, to},
+                       arguments.call);
+  });
 }
 
 absl::Status Histogram(const Client& client, const Arguments& arguments) {
   Bins bins{.count = arguments.bins};
   if (arguments.range) bins.range = {arguments.range->first, arguments.range->second};
-  PRIMD_ASSIGN_OR_RETURN(const HostArray samples, ReadInput(arguments));
-  PRIMD_ASSIGN_OR_RETURN(const HistogramResult result,
-                         client.Histogram(samples, bins, {.return_edges = true}, arguments.call));
+  PRIMD_ASSIGN_OR_RETURN(const Input samples, OpenInput(client, arguments));
+  PRIMD_ASSIGN_OR_RETURN(
+      const HistogramResult result,
+      client.Histogram(samples.operand, bins, {.return_edges = true}, arguments.call));
   return Print(arguments.json ? HistogramJson(result) : HistogramText(result));
 }
 
@@ -70,17 +133,19 @@ absl::Status Memcpy(const Client& client, const Arguments& arguments) {
     return absl::InvalidArgumentError("INPUT and --ranges both want standard input");
   }
   PRIMD_ASSIGN_OR_RETURN(const auto type, ParseElementType("--result-type", arguments.result_type));
-  PRIMD_ASSIGN_OR_RETURN(const HostArray source, ReadInput(arguments));
-  PRIMD_ASSIGN_OR_RETURN(std::string contents, ReadFile(arguments.ranges_file));
+  PRIMD_ASSIGN_OR_RETURN(const Input source, OpenInput(client, arguments));
+  PRIMD_ASSIGN_OR_RETURN(const auto file, InputFile::Open(arguments.ranges_file));
+  PRIMD_ASSIGN_OR_RETURN(std::string contents, file->ReadText(0, file->size()));
   const absl::StatusOr<RangeTable> table = DecodeRanges(std::move(contents));
   if (!table.ok()) return InFile(arguments.ranges_file, table.status());
 
-  MemcpyOptions options{.result_type = type.value_or(NaturalType(source, *table))};
+  MemcpyOptions options{.result_type = type.value_or(NaturalType(source.type, *table))};
   if (!table->destination_offsets.empty()) options.destination_offsets = table->destination_offsets;
-  PRIMD_ASSIGN_OR_RETURN(
-      const MemcpyResult result,
-      client.Memcpy(source, {table->source_offsets, table->sizes}, options, arguments.call));
-  return Deliver(result.output, result.execution, arguments);
+  return Deliver(client, arguments, [&](const Placement& to) {
+    options.output_to = to;
+    return client.Memcpy(source.operand, {table->source_offsets, table->sizes}, options,
+                         arguments.call);
+  });
 }
 
 }  // namespace primd::cli

@@ -20,6 +20,8 @@ struct Arguments {
   std::string dtype;
   std::string result_type;
   std::string output;
+  std::string name;
+  bool replace = false;
 
   ScanOp op = ScanOp::kSum;
   bool exclusive = false;
@@ -29,6 +31,10 @@ struct Arguments {
 };
 
 absl::Status Info(const Client& client, const Arguments& arguments);
+absl::Status Put(const Client& client, const Arguments& arguments);
+absl::Status Get(const Client& client, const Arguments& arguments);
+absl::Status List(const Client& client, const Arguments& arguments);
+absl::Status Remove(const Client& client, const Arguments& arguments);
 absl::Status Scan(const Client& client, const Arguments& arguments);
 absl::Status Histogram(const Client& client, const Arguments& arguments);
 absl::Status Memcpy(const Client& client, const Arguments& arguments);

@@ -1,77 +1,148 @@
 #include "client/cli/files.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdio>
+#include <climits>
+#include <csignal>
+#include <cstdlib>
 #include <filesystem>
-#include <memory>
 #include <system_error>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 
 namespace primd::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct Close {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, Close>;
-
 absl::Status SystemError(const char* verb, const std::string& path) {
   return absl::FailedPreconditionError(
       absl::StrCat("cannot ", verb, " ", path, ": ", std::generic_category().message(errno)));
 }
 
-bool Put(std::FILE* file, std::string_view contents) {
-  return file != nullptr &&
-         std::fwrite(contents.data(), 1, contents.size(), file) == contents.size() &&
-         std::fflush(file) == 0;
+// An interrupted run must not leave its draft behind. A process has one at a time.
+std::array<char, PATH_MAX> draft_on_disk{};
+
+void RemoveDraftAndDie(int signal) {
+  unlink(draft_on_disk.data());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> ReadFile(const std::string& path) {
-  const File owned(path == "-" ? nullptr : std::fopen(path.c_str(), "rb"));
-  std::FILE* file = path == "-" ? stdin : owned.get();
-  if (file == nullptr) return SystemError("read", path);
-
-  std::string contents;
-  std::array<char, 1 << 16> chunk;
-  while (std::feof(file) == 0) {
-    const size_t bytes = std::fread(chunk.data(), 1, chunk.size(), file);
-    if (std::ferror(file) != 0) return SystemError("read", path);
-    contents.append(chunk.data(), bytes);
-  }
-  return contents;
+void CloseFile::operator()(std::FILE* file) const {
+  if (file != stdin && file != stdout) std::fclose(file);
 }
 
-absl::Status WriteFile(const std::string& path, std::string_view contents) {
-  if (path == "-") {
-    return Put(stdout, contents) ? absl::OkStatus() : SystemError("write", "standard output");
+absl::StatusOr<std::shared_ptr<const InputFile>> InputFile::Open(const std::string& path) {
+  auto input = std::make_shared<InputFile>();
+  input->name_ = path == "-" ? "standard input" : path;
+  input->file_.reset(path == "-" ? stdin : std::fopen(path.c_str(), "rb"));
+  struct stat status{};
+  if (input->file_ == nullptr || fstat(fileno(input->file_.get()), &status) != 0) {
+    return SystemError("read", input->name_);
   }
-  std::error_code ignored;
-  const fs::file_status old = fs::status(path, ignored);
-  if (fs::exists(old) && !fs::is_regular_file(old)) {  // A pipe or a device.
-    const File file(std::fopen(path.c_str(), "wb"));
-    return Put(file.get(), contents) ? absl::OkStatus() : SystemError("write", path);
+  // Files such as those in /proc claim to be empty, and standard input may be partly read.
+  if (S_ISREG(status.st_mode) && status.st_size != 0 && std::ftell(input->file_.get()) == 0) {
+    input->size_ = status.st_size;
+  } else {
+    PRIMD_RETURN_IF_ERROR(input->Spool());
   }
+  return input;
+}
 
-  const std::string target = fs::exists(old) ? fs::canonical(path, ignored).string() : path;
-  const std::string draft = absl::StrCat(target, ".", getpid(), ".partial");
-  const File file(std::fopen(draft.c_str(), "wbx"));
-  if (file == nullptr) return SystemError("write", path);
-  if (fs::exists(old)) fs::permissions(draft, old.permissions(), ignored);
-  if (Put(file.get(), contents) && fsync(fileno(file.get())) == 0 &&
-      std::rename(draft.c_str(), target.c_str()) == 0) {
-    return absl::OkStatus();
+absl::Status InputFile::Spool() {
+  std::error_code ignored;
+  std::string path = fs::temp_directory_path(ignored) / "primctl.XXXXXX";
+  File spool(fdopen(mkstemp(path.data()), "w+b"));
+  if (spool == nullptr) return SystemError("write", path);
+  unlink(path.c_str());
+
+  std::array<char, 1 << 16> chunk;
+  while (std::feof(file_.get()) == 0) {
+    const size_t bytes = std::fread(chunk.data(), 1, chunk.size(), file_.get());
+    if (std::ferror(file_.get()) != 0) return SystemError("read", name_);
+    if (std::fwrite(chunk.data(), 1, bytes, spool.get()) != bytes)
+      return SystemError("write", path);
+    size_ += bytes;
   }
-  absl::Status failure = SystemError("write", path);
-  fs::remove(draft, ignored);
-  return failure;
+  if (std::fflush(spool.get()) != 0) return SystemError("write", path);
+  file_ = std::move(spool);
+  return absl::OkStatus();
+}
+
+absl::Status InputFile::Read(uint64_t offset, std::span<std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t got =
+        pread(fileno(file_.get()), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (got < 0) return SystemError("read", name_);
+    if (got == 0) return absl::FailedPreconditionError(name_ + " shrank while it was being read");
+    bytes = bytes.subspan(got);
+    offset += got;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> InputFile::ReadText(uint64_t offset, uint64_t most) const {
+  std::string text(std::min(most, size_ - std::min(offset, size_)), '\0');
+  PRIMD_RETURN_IF_ERROR(Read(offset, std::as_writable_bytes(std::span(text))));
+  return text;
+}
+
+OutputFile::~OutputFile() {
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+absl::Status OutputFile::Open() {
+  std::error_code ignored;
+  const fs::file_status old = fs::status(path_, ignored);
+  if (path_ == "-" || (fs::exists(old) && !fs::is_regular_file(old))) {  // A pipe or a device.
+    file_.reset(path_ == "-" ? stdout : std::fopen(path_.c_str(), "wb"));
+    return file_ == nullptr ? Failure() : absl::OkStatus();
+  }
+  target_ = fs::exists(old) ? fs::canonical(path_, ignored).string() : path_;
+  const std::string draft = absl::StrCat(target_, ".", getpid(), ".partial");
+  draft_on_disk[draft.copy(draft_on_disk.data(), draft_on_disk.size() - 1)] = '\0';
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, RemoveDraftAndDie) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  file_.reset(std::fopen(draft.c_str(), "wbx"));
+  if (file_ == nullptr) return Failure();
+  draft_ = draft;
+  if (fs::exists(old)) fs::permissions(draft_, old.permissions(), ignored);
+  return absl::OkStatus();
+}
+
+absl::Status OutputFile::Append(std::string_view bytes) {
+  return std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) == bytes.size() ? absl::OkStatus()
+                                                                                 : Failure();
+}
+
+absl::Status OutputFile::Commit() {
+  if (std::fflush(file_.get()) != 0) return Failure();
+  if (draft_.empty()) return absl::OkStatus();
+  if (fsync(fileno(file_.get())) != 0 || std::rename(draft_.c_str(), target_.c_str()) != 0)
+    return Failure();
+  draft_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status OutputFile::Failure() const {
+  return SystemError("write", path_ == "-" ? "standard output" : path_);
+}
+
+absl::Status Print(std::string_view text) {
+  OutputFile output("-");
+  PRIMD_RETURN_IF_ERROR(output.Open());
+  PRIMD_RETURN_IF_ERROR(output.Append(text));
+  return output.Commit();
 }
 
 }  // namespace primd::cli

@@ -1,17 +1,65 @@
+// Files that are read and written a piece at a time. "-" is standard input or standard output.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
 namespace primd::cli {
 
-// "-" is standard input.
-absl::StatusOr<std::string> ReadFile(const std::string& path);
+struct CloseFile {
+  void operator()(std::FILE* file) const;  // Leaves the standard streams open.
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
 
-// "-" is standard output. A regular file is replaced whole, or else left as it was.
-absl::Status WriteFile(const std::string& path, std::string_view contents);
+// A pipe is first copied to a temporary file, so that it has a size and can be read twice.
+class InputFile {
+ public:
+  static absl::StatusOr<std::shared_ptr<const InputFile>> Open(const std::string& path);
+
+  uint64_t size() const { return size_; }
+  // Thread-safe.
+  absl::Status Read(uint64_t offset, std::span<std::byte> bytes) const;
+  // Fewer bytes than `most` if the file ends first.
+  absl::StatusOr<std::string> ReadText(uint64_t offset, uint64_t most) const;
+
+ private:
+  absl::Status Spool();
+
+  std::string name_;
+  File file_;
+  uint64_t size_ = 0;
+};
+
+// A regular file is replaced whole by Commit, or else left as it was.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path) : path_(std::move(path)) {}
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  absl::Status Open();
+  absl::Status Append(std::string_view bytes);
+  absl::Status Commit();
+
+ private:
+  absl::Status Failure() const;
+
+  const std::string path_;
+  std::string target_;
+  std::string draft_;  // Empty unless there is one on disk.
+  File file_;
+};
+
+absl::Status Print(std::string_view text);
 
 }  // namespace primd::cli

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <chrono>
 #include <cstdlib>
@@ -11,6 +13,7 @@
 #include "base/status_macros.h"
 #include "base/version.h"
 #include "client/cli/commands.h"
+#include "client/cli/print.h"
 
 namespace primd::cli {
 namespace {
@@ -20,6 +23,7 @@ constexpr double kLongestTimeoutSeconds = 1e9;
 
 constexpr const char* kExamples = R"(Examples:
   primctl histogram photo.npy --bins 16 --range 0 256
+  primctl put delays.npy --name flights/delay && primctl histogram @flights/delay --bins 20
   primctl scan sizes.bin --dtype i32 --exclusive -o offsets.npy
   printf '0 5\n20 3\n' | primctl memcpy notes.txt --dtype u8 --ranges - -o -)";
 
@@ -59,17 +63,26 @@ void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     return app.add_subcommand(name, help)->callback([&chosen, run] { chosen = run; });
   };
   const auto with_input = [&](CLI::App* parser) {
-    parser->add_option("INPUT", arguments.input, "A .npy file, raw bytes, or -")->required();
+    parser->add_option("INPUT", arguments.input, "A .npy file, raw bytes, -, or @NAME")->required();
     parser->add_option("--dtype", arguments.dtype, "The type of raw bytes, such as u8 or f32");
     return parser;
   };
   const auto with_output = [&](CLI::App* parser) {
-    parser->add_option("-o,--output", arguments.output, "A .npy file, a raw file, or -");
+    parser->add_option("-o,--output", arguments.output, "A .npy file, a raw file, -, or @NAME");
     parser->add_option("--result-type", arguments.result_type, "The type of the output");
     return parser;
   };
 
   command("info", "Describe the daemon", Info);
+
+  CLI::App* put = with_input(command("put", "Upload an array, and name it", Put));
+  put->add_option("--name", arguments.name, "What @NAME will stand for")->required();
+  put->add_flag("--replace", arguments.replace, "Take the name even if an array has it");
+  CLI::App* get = command("get", "Download an array", Get);
+  get->add_option("NAME", arguments.name)->required();
+  get->add_option("-o,--output", arguments.output, "A .npy file, a raw file, or -");
+  command("ls", "List the arrays", List)->add_option("PREFIX", arguments.name, "Of their names");
+  command("rm", "Delete an array", Remove)->add_option("NAME", arguments.name)->required();
 
   CLI::App* scan = with_output(with_input(command("scan", "Running sum, min or max", Scan)));
   const std::map<std::string, ScanOp> ops = {
@@ -126,7 +139,18 @@ int Main(int argc, char** argv) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : kUsageError;
   }
 
+  // A bar would be torn up by elements that are printed to the same terminal as they arrive.
+  const bool streams_to_terminal = command != Put && command != Histogram &&
+                                   isatty(STDOUT_FILENO) != 0 &&
+                                   (arguments.output.empty() || arguments.output == "-");
+  const bool shows_progress = isatty(STDERR_FILENO) != 0 && !streams_to_terminal;
+  if (shows_progress) {
+    arguments.call.progress = [](uint64_t done, uint64_t total) {
+      std::cerr << ProgressBar(done, total);
+    };
+  }
   const absl::Status status = Execute(command, arguments);
+  if (shows_progress && !status.ok()) std::cerr << ProgressBar(0, 0);
   if (!status.ok()) std::cerr << "primctl: " << status.message() << "\n";
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

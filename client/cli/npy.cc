@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -21,12 +22,14 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kLengthAt = kMagic.size() + 2;  // After the two bytes of the version.
 constexpr size_t kDataAlignment = 64;
+constexpr uint64_t kMaxHeaderBytes = 1 << 20;
 
 struct Header {
   ElementType type = ElementType::kU8;
   bool big_endian = false;
   bool column_major = false;
   Shape shape;
+  uint64_t data_at = 0;
 };
 
 absl::Status Malformed(const std::string& cause) {
@@ -82,8 +85,8 @@ absl::StatusOr<Shape> ParseShape(absl::string_view value) {
   return shape;
 }
 
-// Also removes the header from `contents`.
-absl::StatusOr<Header> TakeHeader(std::string& contents) {
+// `contents` is the start of the file.
+absl::StatusOr<Header> ParseHeader(const std::string& contents) {
   if (!LooksLikeNpy(contents)) return Malformed("it does not start with NumPy's magic bytes");
   if (contents.size() < kLengthAt + sizeof(uint32_t)) return Malformed("it ends in its header");
   const int version = static_cast<uint8_t>(contents[kMagic.size()]);
@@ -105,7 +108,7 @@ absl::StatusOr<Header> TakeHeader(std::string& contents) {
   if (!header.column_major && !absl::StartsWith(order, "False")) {
     return Malformed("its fortran_order is neither True nor False");
   }
-  contents.erase(0, text_at + length);
+  header.data_at = text_at + length;
   return header;
 }
 
@@ -127,39 +130,54 @@ std::string ToRowMajor(const std::string& data, const Shape& shape, size_t eleme
 
 bool LooksLikeNpy(std::string_view contents) { return contents.starts_with(kMagic); }
 
-absl::StatusOr<HostArray> DecodeNpy(std::string contents) {
-  PRIMD_ASSIGN_OR_RETURN(Header header, TakeHeader(contents));
+Reader ReaderOfBytes(std::string bytes) {
+  const auto owned = std::make_shared<const std::string>(std::move(bytes));
+  return {ElementType::kU8, {owned->size()}, [owned](uint64_t offset, std::span<std::byte> part) {
+            owned->copy(reinterpret_cast<char*>(part.data()), part.size(), offset);
+            return absl::OkStatus();
+          }};
+}
+
+absl::StatusOr<Reader> OpenNpy(const Reader& file) {
+  const uint64_t file_bytes = CountOf(file.shape);
+  std::string start(std::min(file_bytes, kMaxHeaderBytes), '\0');
+  PRIMD_RETURN_IF_ERROR(file.read(0, std::as_writable_bytes(std::span(start))));
+  PRIMD_ASSIGN_OR_RETURN(const Header header, ParseHeader(start));
   const size_t element = SizeOf(header.type);
   uint64_t bytes = element;
   for (const uint64_t extent : header.shape) {
     if (__builtin_mul_overflow(bytes, extent, &bytes)) return Malformed("its shape overflows");
   }
-  if (bytes != contents.size()) {
+  if (bytes != file_bytes - header.data_at) {
     return Malformed(absl::StrCat("its shape calls for ", bytes, " bytes of data, and it has ",
-                                  contents.size()));
+                                  file_bytes - header.data_at));
   }
-  if (header.big_endian) {
-    for (size_t at = 0; at < bytes; at += element) {
-      std::ranges::reverse(std::span(contents).subspan(at, element));
-    }
+
+  Reader reader{header.type, header.shape,
+                [=, read = file.read](uint64_t offset, std::span<std::byte> part) {
+                  PRIMD_RETURN_IF_ERROR(read(header.data_at + offset, part));
+                  for (size_t at = 0; header.big_endian && at < part.size(); at += element)
+                    std::ranges::reverse(part.subspan(at, element));
+                  return absl::OkStatus();
+                }};
+  if (header.column_major) {
+    std::string columns(bytes, '\0');
+    PRIMD_RETURN_IF_ERROR(reader.read(0, std::as_writable_bytes(std::span(columns))));
+    reader.read = ReaderOfBytes(ToRowMajor(columns, header.shape, element)).read;
   }
-  if (header.column_major) contents = ToRowMajor(contents, header.shape, element);
-  return HostArray(header.type, std::move(header.shape), std::move(contents));
+  return reader;
 }
 
-std::string EncodeNpy(const HostArray& array) {
-  std::string text =
-      absl::StrCat("{'descr': '", SizeOf(array.type()) == 1 ? "|" : "<", CodeOf(array.type()),
-                   "', 'fortran_order': False, 'shape': (", absl::StrJoin(array.shape(), ", "),
-                   array.shape().size() == 1 ? "," : "", "), }");
+std::string NpyHeader(ElementType type, const Shape& shape) {
+  std::string text = absl::StrCat("{'descr': '", SizeOf(type) == 1 ? "|" : "<", CodeOf(type),
+                                  "', 'fortran_order': False, 'shape': (",
+                                  absl::StrJoin(shape, ", "), shape.size() == 1 ? "," : "", "), }");
   const size_t unpadded = kLengthAt + sizeof(uint16_t) + text.size() + 1;
   text.append(kDataAlignment - unpadded % kDataAlignment, ' ').push_back('\n');
 
   std::string contents(kMagic);
   contents += {1, 0, static_cast<char>(text.size()), static_cast<char>(text.size() >> 8)};
-  contents += text;
-  contents.append(reinterpret_cast<const char*>(array.bytes().data()), array.bytes().size());
-  return contents;
+  return contents + text;
 }
 
 }  // namespace primd::cli

@@ -5,15 +5,20 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "primd/array.h"
+#include "primd/operand.h"
 
 namespace primd::cli {
 
 bool LooksLikeNpy(std::string_view contents);
 
-// The array comes out little-endian and row-major, however it was stored.
-absl::StatusOr<HostArray> DecodeNpy(std::string contents);
+// The array is read as little-endian and row-major, however it was stored. One that is stored by
+// columns is held in memory for that. `file` reads the bytes of the whole file.
+absl::StatusOr<Reader> OpenNpy(const Reader& file);
 
-std::string EncodeNpy(const HostArray& array);
+// What comes before the elements.
+std::string NpyHeader(ElementType type, const Shape& shape);
+
+// Reads from a copy of the text.
+Reader ReaderOfBytes(std::string bytes);
 
 }  // namespace primd::cli

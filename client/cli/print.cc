@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
@@ -62,16 +63,13 @@ std::vector<std::string> Texts(const HostArray& array) {
   return FormatEach(array, [](auto value) { return Shortest(value); });
 }
 
-std::string JsonList(const HostArray& array) {
-  const auto numbers = FormatEach(array, [](auto value) { return JsonNumber(value); });
-  return absl::StrCat("[", absl::StrJoin(numbers, ", "), "]");
-}
+std::string JsonList(const Output& output) { return "[" + JsonElements(output.host()) + "]"; }
 
-std::string JsonExecution(const Execution& execution) {
-  return absl::StrFormat(
-      R"({"device": %s, "batch_size": %d, "queue_seconds": %g, "run_seconds": %g})",
-      JsonString(execution.device), execution.batch_size, execution.queue_time.count(),
-      execution.run_time.count());
+std::string SizeText(uint64_t bytes) {
+  constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  const auto unit = (std::bit_width(bytes | 1) - 1) / 10;
+  return absl::StrFormat("%.*f %s", unit == 0 ? 0 : 1,
+                         std::ldexp(bytes, -10 * static_cast<int>(unit)), kUnits[unit]);
 }
 
 auto NamedLimits(const ServerInfo::Limits& limits) {
@@ -80,7 +78,9 @@ auto NamedLimits(const ServerInfo::Limits& limits) {
        {"max_bins", limits.max_bins},
        {"max_queued_requests", limits.max_queued_requests},
        {"max_queued_bytes", limits.max_queued_bytes},
-       {"max_touched_bytes", limits.max_touched_bytes}});
+       {"max_touched_bytes", limits.max_touched_bytes},
+       {"max_steps", limits.max_steps},
+       {"max_arrays", limits.max_arrays}});
 }
 
 }  // namespace
@@ -89,8 +89,9 @@ std::string InfoText(const ServerInfo& info) {
   std::string text =
       absl::StrFormat("primd %s (%s), instance %s\n", info.version, info.commit, info.instance_id);
   for (const ServerInfo::Device& device : info.devices) {
-    absl::StrAppendFormat(&text, "%-20s %s, %.1f GiB, %d lanes\n", device.id, device.name,
-                          static_cast<double>(device.memory_bytes) / (1 << 30), device.lanes);
+    absl::StrAppendFormat(&text, "%-20s %s, %s, %d lanes; arrays take %s of %s\n", device.id,
+                          device.name, SizeText(device.memory_bytes), device.lanes,
+                          SizeText(device.array_bytes), SizeText(device.max_array_bytes));
   }
   for (const auto& [name, value] : NamedLimits(info.limits)) {
     absl::StrAppendFormat(&text, "%-20s %d\n", name, value);
@@ -100,9 +101,11 @@ std::string InfoText(const ServerInfo& info) {
 
 std::string InfoJson(const ServerInfo& info) {
   const auto device = [](std::string* out, const ServerInfo::Device& each) {
-    absl::StrAppendFormat(out, R"({"id": %s, "name": %s, "memory_bytes": %d, "lanes": %d})",
-                          JsonString(each.id), JsonString(each.name), each.memory_bytes,
-                          each.lanes);
+    absl::StrAppendFormat(out,
+                          R"({"id": %s, "name": %s, "memory_bytes": %d, "lanes": %d, )"
+                          R"("max_array_bytes": %d, "array_bytes": %d})",
+                          JsonString(each.id), JsonString(each.name), each.memory_bytes, each.lanes,
+                          each.max_array_bytes, each.array_bytes);
   };
   const auto limit = [](std::string* out, const auto& each) {
     absl::StrAppend(out, JsonString(each.first), ": ", each.second);
@@ -115,21 +118,62 @@ std::string InfoJson(const ServerInfo& info) {
       absl::StrJoin(NamedLimits(info.limits), ", ", limit));
 }
 
-std::string ArrayText(const HostArray& array) {
-  return array.size() == 0 ? "" : absl::StrJoin(Texts(array), "\n") + "\n";
+std::string ElementLines(const HostArray& array) {
+  return absl::StrJoin(Texts(array), "\n") + "\n";
 }
 
-std::string ArrayJson(const HostArray& array, bool with_values, const Execution& execution) {
-  return absl::StrFormat(R"({"dtype": "%s", "shape": [%s], %s"execution": %s})"
-                         "\n",
-                         NameOf(array.type()), absl::StrJoin(array.shape(), ", "),
-                         with_values ? absl::StrCat(R"("values": )", JsonList(array), ", ") : "",
-                         JsonExecution(execution));
+std::string JsonElements(const HostArray& array) {
+  return absl::StrJoin(FormatEach(array, [](auto value) { return JsonNumber(value); }), ", ");
+}
+
+std::string JsonExecution(const Execution& execution) {
+  return absl::StrFormat(
+      R"({"device": %s, "batch_size": %d, "queue_seconds": %g, "run_seconds": %g})",
+      JsonString(execution.device), execution.batch_size, execution.queue_time.count(),
+      execution.run_time.count());
+}
+
+std::string ArraysText(const std::vector<ArrayInfo>& arrays) {
+  constexpr absl::string_view kRow = "%-24s %-5s %-16s %10s %8s %8s %s\n";
+  std::string text =
+      absl::StrFormat(kRow, "NAME", "TYPE", "SHAPE", "SIZE", "VERSION", "LEASE", "DEVICE");
+  for (const ArrayInfo& array : arrays) {
+    absl::StrAppendFormat(
+        &text, kRow,
+        array.name.empty() ? absl::StrCat("(unnamed ", array.handle.id, ")") : array.name,
+        NameOf(array.type), absl::StrJoin(array.shape, "x"),
+        SizeText(CountOf(array.shape) * SizeOf(array.type)), absl::StrCat(array.version),
+        array.lease ? absl::StrCat(array.lease->count(), " s") : "-", array.device);
+  }
+  return text;
+}
+
+std::string ArrayJson(const ArrayInfo& array) {
+  return absl::StrFormat(R"({"name": %s, "id": %d, "dtype": "%s", "shape": [%s], "version": %d, )"
+                         R"("lease_seconds": %s, "device": %s, "accumulator": %s})",
+                         array.name.empty() ? "null" : JsonString(array.name), array.handle.id,
+                         NameOf(array.type), absl::StrJoin(array.shape, ", "), array.version,
+                         array.lease ? Shortest(array.lease->count()) : "null",
+                         JsonString(array.device), array.accumulator ? "true" : "false");
+}
+
+std::string ArraysJson(const std::vector<ArrayInfo>& arrays) {
+  const auto append = [](std::string* out, const ArrayInfo& array) { *out += ArrayJson(array); };
+  return absl::StrCat(R"({"arrays": [)", absl::StrJoin(arrays, ", ", append), "]}\n");
+}
+
+std::string ProgressBar(uint64_t done_bytes, uint64_t total_bytes) {
+  constexpr int kWidth = 30;
+  std::string wipe = "\r\x1b[K";
+  if (done_bytes >= total_bytes) return wipe;
+  return absl::StrFormat("%s[%-*s] %s of %s", wipe, kWidth,
+                         std::string(done_bytes * kWidth / total_bytes, '#'), SizeText(done_bytes),
+                         SizeText(total_bytes));
 }
 
 std::string HistogramText(const HistogramResult& result) {
   const std::span counts = result.counts.values<int64_t>();
-  const std::vector<std::string> edges = Texts(result.edges);
+  const std::vector<std::string> edges = Texts(result.edges.host());
   const int64_t tallest = std::max<int64_t>(std::ranges::max(counts), 1);
   const auto edge_width = static_cast<int>(std::ranges::max(edges, {}, &std::string::size).size());
   const auto count_width = static_cast<int>(Shortest(tallest).size());

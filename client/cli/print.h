@@ -1,7 +1,9 @@
 // Results as text for people, and as JSON. Every number reads back exactly.
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <vector>
 
 #include "primd/operations.h"
 
@@ -10,10 +12,17 @@ namespace primd::cli {
 std::string InfoText(const ServerInfo& info);
 std::string InfoJson(const ServerInfo& info);
 
-// One element a line.
-std::string ArrayText(const HostArray& array);
-// JSON has no NaN or infinity, so those are the strings "NaN", "Infinity" and "-Infinity".
-std::string ArrayJson(const HostArray& array, bool with_values, const Execution& execution);
+std::string ElementLines(const HostArray& array);
+// Parted by commas. JSON has no NaN or infinity, so those are "NaN", "Infinity" and "-Infinity".
+std::string JsonElements(const HostArray& array);
+std::string JsonExecution(const Execution& execution);
+
+std::string ArraysText(const std::vector<ArrayInfo>& arrays);
+std::string ArraysJson(const std::vector<ArrayInfo>& arrays);
+std::string ArrayJson(const ArrayInfo& array);
+
+// One line that redraws itself, and is wiped when all is done.
+std::string ProgressBar(uint64_t done_bytes, uint64_t total_bytes);
 
 // One bar a bin. The result must have its edges.
 std::string HistogramText(const HistogramResult& result);

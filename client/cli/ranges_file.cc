@@ -92,7 +92,10 @@ absl::StatusOr<RangeTable> FromText(absl::string_view text) {
 
 absl::StatusOr<RangeTable> DecodeRanges(std::string contents) {
   if (!LooksLikeNpy(contents)) return FromText(contents);
-  PRIMD_ASSIGN_OR_RETURN(const HostArray array, DecodeNpy(std::move(contents)));
+  PRIMD_ASSIGN_OR_RETURN(const Reader table, OpenNpy(ReaderOfBytes(std::move(contents))));
+  std::string bytes(CountOf(table.shape) * SizeOf(table.type), '\0');
+  PRIMD_RETURN_IF_ERROR(table.read(0, std::as_writable_bytes(std::span(bytes))));
+  const HostArray array(table.type, table.shape, std::move(bytes));
   return Visit(array.type(), [&]<typename T>(T) { return FromArray<T>(array); });
 }
 

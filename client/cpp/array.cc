@@ -1,28 +1,54 @@
 #include "primd/array.h"
 
-#include <cstdio>
-#include <cstdlib>
+#include <utility>
+
+#include "access.h"
+#include "leases.h"
 
 namespace primd {
 
-static_assert(std::endian::native == std::endian::little, "arrays travel as they lie in memory");
+Array::Array(std::shared_ptr<internal::Lease> lease, ElementType type, Shape shape, uint64_t offset)
+    : lease_(std::move(lease)), type_(type), shape_(std::move(shape)), offset_(offset) {}
 
-size_t SizeOf(ElementType type) {
-  return Visit(type, [](auto zero) { return sizeof(zero); });
+const ArrayHandle& Array::handle() const { return lease_->handle(); }
+
+Array Array::Slice(uint64_t offset, uint64_t count) const {
+  Array slice = *this;
+  slice.shape_ = {count};
+  slice.offset_ += offset;
+  slice.in_bounds_ = in_bounds_ && offset <= size() && count <= size() - offset;
+  return slice;
 }
 
-std::string NameOf(ElementType type) {
-  return Visit(type, []<typename T>(T) {
-    const char integer = std::is_signed_v<T> ? 'i' : 'u';
-    return (std::is_integral_v<T> ? integer : 'f') + std::to_string(8 * sizeof(T));
-  });
+Array Array::AtVersion(uint64_t version) const {
+  Array pinned = *this;
+  pinned.version_ = version;
+  return pinned;
 }
 
-void HostArray::RequireType(ElementType asked) const {
-  if (asked == type_) return;
-  std::fprintf(stderr, "primd::HostArray holds %s, and was read as %s\n", NameOf(type_).c_str(),
-               NameOf(asked).c_str());
-  std::abort();
+namespace internal {
+
+void SetHandle(const ArrayHandle& handle, v1::ArrayHandle& message) {
+  message.set_address(handle.address);
+  message.set_instance_id(handle.instance_id);
+  message.set_id(handle.id);
 }
 
+ArrayHandle ToHandle(const v1::ArrayHandle& message) {
+  return {message.address(), message.instance_id(), message.id()};
+}
+
+absl::Status Access::SetSlice(const Array& array, v1::ArraySlice& message) {
+  if (!array.in_bounds_) {
+    return absl::OutOfRangeError("a slice of " + std::to_string(array.size()) +
+                                 " elements reaches outside the array that it was taken from");
+  }
+  SetHandle(array.handle(), *message.mutable_array()->mutable_handle());
+  message.set_offset(array.offset_);
+  message.set_count(array.size());
+  if (array.version_) message.set_version(*array.version_);
+  return absl::OkStatus();
+}
+
+}  // namespace internal
 }  // namespace primd

@@ -57,11 +57,12 @@ void Run(const Problem<ExtentSpec>& problem) {
   std::mutex mutex;
   Visit(problem.spec.sample_type, [&]<typename Sample>(Sample) {
     const auto* samples = problem.Get<const Sample>(ExtentSpec::kSamples);
-    ForEachPiece(problem.spec.count, kPieceItems, sizeof(Sample), [&](uint64_t, uint64_t begin, uint64_t end) {
-      const Extent own = ExtentOf(std::span(samples + begin, samples + end));
-      const std::scoped_lock lock(mutex);
-      problem.Get<Extent>(ExtentSpec::kExtent)->Merge(own);
-    });
+    ForEachPiece(problem.spec.count, kPieceItems, sizeof(Sample),
+                 [&](uint64_t, uint64_t begin, uint64_t end) {
+                   const Extent own = ExtentOf(std::span(samples + begin, samples + end));
+                   const std::scoped_lock lock(mutex);
+                   problem.Get<Extent>(ExtentSpec::kExtent)->Merge(own);
+                 });
   });
 }
 

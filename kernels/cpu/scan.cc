@@ -32,7 +32,8 @@ void Scan(const Problem<ScanSpec>& problem, Op op) {
     for (uint64_t i = begin; i < end; ++i) total = op(total, Convert<Running>(input[i]));
     prefixes[piece + 1] = total;
   };
-  ForEachPiece(spec.totals ? spec.count : (pieces - 1) * kPieceItems, kPieceItems, sizeof(In), reduce);
+  ForEachPiece(spec.totals ? spec.count : (pieces - 1) * kPieceItems, kPieceItems, sizeof(In),
+               reduce);
   for (size_t i = 1; i < prefixes.size(); ++i) prefixes[i] = op(prefixes[i - 1], prefixes[i]);
   if (spec.totals) {
     *problem.Get<uint64_t>(ScanSpec::kTotal) = ToBits(static_cast<Running>(prefixes.back()));
@@ -63,9 +64,8 @@ void Run(const Problem<ScanSpec>& problem) {
   const ScanSpec& spec = problem.spec;
   if (spec.count == 0) return;
   if (ConvertsFirst(spec)) ConvertInput(problem);
-  VisitScanKernel(spec, [&]<typename In, typename Out>(In, Out, auto op) {
-    Scan<In, Out>(problem, op);
-  });
+  VisitScanKernel(spec,
+                  [&]<typename In, typename Out>(In, Out, auto op) { Scan<In, Out>(problem, op); });
 }
 
 }  // namespace primd::kernels::cpu

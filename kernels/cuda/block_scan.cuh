@@ -57,11 +57,11 @@ class BlockScan : ScanTuning {
     const In* input;
     Out* output;
     PublishedTotal<Value>* totals;  // Of its problem.
-    uint64_t* grand_total;  // Set in the last tile of a problem that wants it.
+    uint64_t* grand_total;          // Set in the last tile of a problem that wants it.
     Carry seed;
-    uint32_t index;  // Within its problem.
-    uint32_t items;                 // 0 once the tickets have run out.
-    uint32_t bulk_items;            // Those that the copy engine brings.
+    uint32_t index;       // Within its problem.
+    uint32_t items;       // 0 once the tickets have run out.
+    uint32_t bulk_items;  // Those that the copy engine brings.
     bool exclusive;
   };
 
@@ -144,7 +144,8 @@ class BlockScan : ScanTuning {
             .output = problem.template Get<Out>(ScanSpec::kOutput) + first,
             .totals = totals_ + row.first_unit,
             .grand_total = problem.spec.totals && index + 1 == row.units
-                               ? problem.template Get<uint64_t>(ScanSpec::kTotal) : nullptr,
+                               ? problem.template Get<uint64_t>(ScanSpec::kTotal)
+                               : nullptr,
             .seed = Seed<Out, Op>(problem.spec),
             .index = static_cast<uint32_t>(index),
             .items = items,

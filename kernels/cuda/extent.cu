@@ -16,7 +16,8 @@ namespace {
 using Table = BatchTable<ExtentSpec>;
 
 template <typename Sample>
-__global__ void __launch_bounds__(kSampleThreads, 1) ExtentKernel(const __grid_constant__ Table table) {
+__global__ void __launch_bounds__(kSampleThreads, 1)
+    ExtentKernel(const __grid_constant__ Table table) {
   const Table::Row row = table.Find(blockIdx.x);
   ExtentFinder<Sample> finder;
   ForEachSample<Sample>(row, [&](Sample sample) { finder.Add(sample); });
@@ -40,7 +41,8 @@ auto KernelFor(ElementType sample_type) {
 
 template <>
 cudaError_t Launcher<ExtentSpec>::Load(const Capacity& /*gpu*/) {
-  for (const ElementType type : kElementTypes) PRIMD_RETURN_IF_CUDA_ERROR(LoadKernel(KernelFor(type)));
+  for (const ElementType type : kElementTypes)
+    PRIMD_RETURN_IF_CUDA_ERROR(LoadKernel(KernelFor(type)));
   return cudaSuccess;
 }
 

@@ -81,7 +81,9 @@ cudaError_t Launcher<HistogramSpec>::Load(const Capacity& gpu) {
 }
 
 template <>
-size_t Launcher<HistogramSpec>::ScratchBytes(Batch<HistogramSpec> batch) { return Table::ScratchBytes(batch); }
+size_t Launcher<HistogramSpec>::ScratchBytes(Batch<HistogramSpec> batch) {
+  return Table::ScratchBytes(batch);
+}
 
 template <>
 cudaError_t Launcher<HistogramSpec>::Launch(Batch<HistogramSpec> batch, Workspace workspace) {
@@ -93,7 +95,8 @@ cudaError_t Launcher<HistogramSpec>::Launch(Batch<HistogramSpec> batch, Workspac
   }
 
   Table table;
-  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [&](const HistogramSpec& spec) { return SampleBlocks(spec, gpu); }));
+  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(
+      batch, workspace, [&](const HistogramSpec& spec) { return SampleBlocks(spec, gpu); }));
   if (table.units() == 0) return cudaSuccess;
 
   const auto kernel = KernelFor(batch.front().spec.sample_type);

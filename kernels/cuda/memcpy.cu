@@ -86,7 +86,8 @@ __device__ Span Clip(const Table& table, const uint64_t* starts, uint64_t unit, 
 }
 
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
-    CopyKernel(const __grid_constant__ Table table, const uint64_t* starts, uint64_t share, uint64_t first_block) {
+    CopyKernel(const __grid_constant__ Table table, const uint64_t* starts, uint64_t share,
+               uint64_t first_block) {
   const uint64_t begin = ((first_block + blockIdx.x) * kWarps + WarpId()) * share;
   const uint64_t end = begin + share;
   const uint64_t count = table.units();
@@ -124,7 +125,8 @@ cudaError_t LaunchTogether(Batch<MemcpySpec> batch, Workspace workspace) {
   const MemcpySpec& spec = batch.front().spec;
   const Interval blocks = PartOf(CeilDiv(weight, share * kWarps), spec.part, spec.parts);
   if (blocks.begin == blocks.end) return cudaSuccess;
-  CopyKernel<<<blocks.end - blocks.begin, kThreads, 0, workspace.stream>>>(table, starts, share, blocks.begin);
+  CopyKernel<<<blocks.end - blocks.begin, kThreads, 0, workspace.stream>>>(table, starts, share,
+                                                                           blocks.begin);
   return cudaGetLastError();
 }
 

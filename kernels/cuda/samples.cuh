@@ -17,8 +17,10 @@ inline constexpr int kSampleLoadsInFlight = 4;
 // In proportion to the samples, up to one for each multiprocessor. No block gets 2^32 samples.
 template <typename Spec>
 uint64_t SampleBlocks(const Spec& spec, const Capacity& gpu) {
-  const uint64_t wanted = CeilDiv(spec.count * SizeOf(spec.sample_type), kSampleThreads * kVectorBytes);
-  return std::max(std::min<uint64_t>(wanted, gpu.multiprocessors), CeilDiv(spec.count, uint64_t{1} << 31));
+  const uint64_t wanted =
+      CeilDiv(spec.count * SizeOf(spec.sample_type), kSampleThreads * kVectorBytes);
+  return std::max(std::min<uint64_t>(wanted, gpu.multiprocessors),
+                  CeilDiv(spec.count, uint64_t{1} << 31));
 }
 
 // Calls `consume` with each of the samples that fall to this thread.
@@ -43,7 +45,8 @@ __device__ void ForEachSample(const Row& row, Consume consume) {
   const auto* vectors = reinterpret_cast<const uint4*>(samples + head);
   const auto stride = static_cast<uint32_t>(row.units * kSampleThreads);
   uint64_t at = block * kSampleThreads + threadIdx.x;
-  for (; at + (kSampleLoadsInFlight - 1) * stride < vector_count; at += kSampleLoadsInFlight * stride) {
+  for (; at + (kSampleLoadsInFlight - 1) * stride < vector_count;
+       at += kSampleLoadsInFlight * stride) {
     uint4 loaded[kSampleLoadsInFlight];
 #pragma unroll
     for (int i = 0; i < kSampleLoadsInFlight; ++i) loaded[i] = __ldcs(vectors + at + i * stride);

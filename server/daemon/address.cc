@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <netdb.h>
+#include <unistd.h>
 
 #include <array>
 #include <limits>
@@ -46,6 +47,13 @@ absl::StatusOr<Address> Address::Resolve(const std::string& text) {
 
 std::string Address::WithPort(int actual_port) const {
   return absl::StrCat(host, ":", actual_port);
+}
+
+std::string Address::ForClients(int actual_port) const {
+  std::array<char, NI_MAXHOST> name{};
+  const bool wildcard = host == "0.0.0.0" || host == "[::]";
+  if (!wildcard || gethostname(name.data(), name.size() - 1) != 0) return WithPort(actual_port);
+  return absl::StrCat(name.data(), ":", actual_port);
 }
 
 }  // namespace primd::daemon

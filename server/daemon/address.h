@@ -18,6 +18,8 @@ struct Address {
   static absl::StatusOr<Address> Resolve(const std::string& text);
 
   std::string WithPort(int actual_port) const;
+  // The same, with this machine's name in place of "every address".
+  std::string ForClients(int actual_port) const;
   std::string ToString() const { return WithPort(port); }
 };
 

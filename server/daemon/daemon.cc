@@ -4,14 +4,18 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
+#include "absl/random/random.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "base/status_macros.h"
 #include "base/version.h"
@@ -25,6 +29,7 @@ namespace primd::daemon {
 namespace {
 
 constexpr uint64_t kTouchedBytesPerDeviceByte = 4;
+constexpr timespec kSweepPeriod = {.tv_sec = 0, .tv_nsec = 250'000'000};
 
 // Names the flag in an error about its value.
 template <typename T>
@@ -58,33 +63,46 @@ absl::Status ServeUntil(const sigset_t& stop_signals, const Flags& flags) {
         "--listen ", flags.listen,
         " is beyond loopback, where anyone could call; pass --insecure to allow that"));
   }
-  PRIMD_ASSIGN_OR_RETURN(const auto device,
-                         ForFlag("--device " + flags.device, OpenDevice(flags.device)));
-  const engine::DeviceInfo& info = device->info();
-
-  metrics::Metrics metrics(info.id, flags.engine.lanes);
-  engine::Engine::Options options = flags.engine;
-  options.on_batch = [&metrics](const engine::BatchReport& batch) { metrics.RecordBatch(batch); };
-  options.on_device_failure = [](const absl::Status&) { kill(getpid(), SIGTERM); };
-  PRIMD_ASSIGN_OR_RETURN(const auto engine, engine::Engine::Create(*device, std::move(options)));
-
+  std::vector<std::unique_ptr<engine::Device>> owned_devices;
+  std::vector<engine::Device*> devices;
+  uint64_t most_memory = 0;
+  for (const std::string& choice : flags.devices) {
+    PRIMD_ASSIGN_OR_RETURN(auto device, ForFlag("--device " + choice, OpenDevice(choice)));
+    most_memory = std::max(most_memory, device->info().memory_bytes);
+    devices.push_back(owned_devices.emplace_back(std::move(device)).get());
+  }
   plan::Limits limits = flags.limits;
   limits.max_touched_bytes =
-      flags.max_touched_bytes.value_or(kTouchedBytesPerDeviceByte * info.memory_bytes);
+      flags.max_touched_bytes.value_or(kTouchedBytesPerDeviceByte * most_memory);
+
+  engine::Fleet::Options options = flags.fleet;
+  metrics::Metrics metrics(engine::Fleet::IdsOf(devices), options.engine.lanes);
+  options.engine.on_batch = [&metrics](const engine::BatchReport& batch) {
+    metrics.RecordBatch(batch);
+  };
+  options.engine.on_device_failure = [](const absl::Status&) { kill(getpid(), SIGTERM); };
+  PRIMD_ASSIGN_OR_RETURN(const auto fleet, engine::Fleet::Create(devices, options));
+  arrays::Store store(
+      {.instance_id = absl::StrFormat("%016x", absl::Uniform<uint64_t>(absl::BitGen())),
+       .devices = devices.size()});
+
   PRIMD_ASSIGN_OR_RETURN(const auto exporter,
-                         metrics::Exporter::Start(metrics_address.ToString(), metrics, *engine));
+                         metrics::Exporter::Start(metrics_address.ToString(), metrics, *fleet));
   PRIMD_ASSIGN_OR_RETURN(const auto server,
-                         rpc::Server::Start(address.ToString(), *engine, metrics, limits));
-  spdlog::info("primd {} runs on {} ({})", Version(), info.id, info.name);
+                         rpc::Server::Start(address.ToString(), {*fleet, store, limits}, metrics));
+  store.Advertise(flags.advertise.empty() ? address.ForClients(server->port()) : flags.advertise);
+  for (const auto& engine : fleet->engines()) {
+    spdlog::info("primd {} runs on {} ({})", Version(), engine->id(), engine->device().info().name);
+  }
   spdlog::info("serving gRPC on {} and metrics on {}", address.WithPort(server->port()),
                metrics_address.WithPort(exporter->port()));
 
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
-  spdlog::info("stopping, once {} admitted requests are answered", engine->load().requests);
+  while (sigtimedwait(&stop_signals, nullptr, &kSweepPeriod) < 0) store.Sweep();
+  spdlog::info("stopping, once {} admitted requests are answered",
+               fleet->admission().load().requests);
   server->ReportNotServing();
-  engine->Drain();
-  return engine->health();
+  fleet->Drain();
+  return fleet->health();
 }
 
 }  // namespace

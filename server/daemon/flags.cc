@@ -18,6 +18,7 @@ constexpr uint64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
 constexpr uint64_t kMaxBytes = uint64_t{1} << 46;
 constexpr uint64_t kMinBytes = 4 << 10;
 constexpr uint64_t kMaxLanes = 64;
+constexpr uint64_t kMaxSteps = 4096;
 
 std::string VariableFor(const std::string& flag) {
   return "PRIMD_" + absl::AsciiStrToUpper(absl::StrReplaceAll(flag, {{"-", "_"}}));
@@ -46,8 +47,9 @@ class Parser {
 
   CLI::App& app() { return app_; }
 
-  void Text(const std::string& flag, std::string& value, const char* type, const char* help) {
-    app_.add_option("--" + flag, value, help)
+  template <typename Value>
+  CLI::Option* Text(const std::string& flag, Value& value, const char* type, const char* help) {
+    return app_.add_option("--" + flag, value, help)
         ->envname(VariableFor(flag))
         ->type_name(type)
         ->capture_default_str();
@@ -87,20 +89,29 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
   Parser parser;
   parser.Text("listen", flags.listen, "HOST:PORT", "Where to serve gRPC; port 0 picks a free one");
   parser.Text("metrics-listen", flags.metrics_listen, "HOST:PORT", "Where to serve /metrics");
-  parser.Text("device", flags.device, "auto|cpu|cuda:N",
-              "auto is cuda:0 if there is one, else cpu");
+  parser.Text("advertise", flags.advertise, "HOST:PORT", "The address that array handles carry");
+  parser
+      .Text("device", flags.devices, "auto|cpu|cuda:N",
+            "May repeat; auto is cuda:0 if there is one, else cpu")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   parser.Switch("insecure", flags.insecure, "Allow unguarded gRPC beyond loopback");
-  parser.Number("lanes", flags.engine.lanes, 1, kMaxLanes, "Batches that run at once");
+  parser.Number("lanes", flags.fleet.engine.lanes, 1, kMaxLanes,
+                "Batches that run at once on each device");
   parser.Number("max-message-bytes", flags.limits.max_message_bytes, kMinBytes, kMaxInt32,
                 "Size of a request, and of a response");
   parser.Number("max-bins", flags.limits.max_bins, 1, kMaxInt32, "Bins of one histogram");
-  parser.Number("max-queued-requests", flags.engine.max_load.requests, 1, kMaxInt32,
+  parser.Number("max-queued-requests", flags.fleet.max_load.requests, 1, kMaxInt32,
                 "Requests admitted and not yet answered");
-  parser.Number("max-queued-bytes", flags.engine.max_load.bytes, kMinBytes, kMaxBytes,
+  parser.Number("max-queued-bytes", flags.fleet.max_load.bytes, kMinBytes, kMaxBytes,
                 "Host memory of those requests and their responses");
   parser.Number(
       "max-touched-bytes", flags.max_touched_bytes, kMinBytes, kMaxBytes,
       "Bytes that one request may read and write; by default 4 times the device's memory");
+  parser.Number("max-steps", flags.limits.max_steps, 1, kMaxSteps, "Steps of one Run");
+  parser.Number("max-arrays", flags.fleet.max_arrays, 1, kMaxInt32, "Arrays on each device");
+  parser.Number("max-array-bytes", flags.fleet.max_array_bytes, kMinBytes, kMaxBytes,
+                "Memory for arrays on each device; by default 80% of it");
   try {
     parser.app().parse(argc, argv);
   } catch (const CLI::ParseError& error) {

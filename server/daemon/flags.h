@@ -4,8 +4,9 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
-#include "server/engine/engine.h"
+#include "server/engine/fleet.h"
 #include "server/plan/plan.h"
 
 namespace primd::daemon {
@@ -16,11 +17,12 @@ inline constexpr int kUsageError = 2;
 struct Flags {
   std::string listen = "127.0.0.1:50051";
   std::string metrics_listen = "127.0.0.1:9464";
-  std::string device = "auto";
+  std::string advertise;  // By default it follows from `listen`.
+  std::vector<std::string> devices = {"auto"};
   bool insecure = false;
-  engine::Engine::Options engine;
+  engine::Fleet::Options fleet;
   plan::Limits limits;
-  std::optional<uint64_t> max_touched_bytes;  // By default it follows from the device.
+  std::optional<uint64_t> max_touched_bytes;  // By default it follows from the devices.
 };
 
 // Reads the command line and the PRIMD_* variables. After printing help, the version or an error,

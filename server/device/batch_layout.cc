@@ -7,58 +7,55 @@ namespace primd::device {
 
 using kernels::Access;
 
-BatchLayout::BatchLayout(std::span<const engine::Task> batch) : offsets_(batch.size()) {
-  Place(batch, Access::kRead);
+BatchLayout::BatchLayout(engine::Batch batch)
+    : batch_(batch), chain_length_(batch.front()->size()), offsets_(batch.size() * chain_length_) {
+  Place(Access::kRead);
   out_begin_ = size_;
-  Place(batch, Access::kUpdate);
+  Place(Access::kUpdate);
   in_end_ = size_;
-  Place(batch, Access::kWrite);
+  Place(Access::kWrite);
 }
 
-void BatchLayout::Place(std::span<const engine::Task> batch, Access access) {
-  for (size_t task = 0; task < batch.size(); ++task) {
-    const auto& [step, outputs] = batch[task];
-    const auto uses = step->Buffers();
+void BatchLayout::Place(Access access) {
+  for (size_t index = 0; index < offsets_.size(); ++index) {
+    const plan::Step& step = (*batch_[index / chain_length_])[index % chain_length_];
+    const auto uses = step.Uses();
     for (size_t buffer = 0; buffer < uses.size(); ++buffer) {
-      if (uses[buffer].access != access) continue;
-      const std::span input = step->inputs[buffer].view();
-      offsets_[task][buffer] = size_;
-      placements_.push_back({.offset = size_,
-                             .bytes = uses[buffer].bytes,
-                             .input = input.empty() ? nullptr : input.data(),
-                             .output = access == Access::kRead ? nullptr : &(*outputs)[buffer]});
-      size_ += kernels::RoundUp(uses[buffer].bytes, engine::kBufferAlignment);
+      if (uses[buffer].access != access || step.buffers[buffer].on_device) continue;
+      offsets_[index][buffer] = size_;
+      placements_.push_back({size_, {step.buffers[buffer].data, uses[buffer].bytes}});
+      size_ += kernels::RoundUp(uses[buffer].bytes, plan::kBufferAlignment);
     }
   }
 }
 
-// Calls `body(placement, offset in it, offset in the window, bytes)`.
+std::byte* BatchLayout::AddressOf(std::byte* arena, size_t chain, size_t position,
+                                  size_t buffer) const {
+  const plan::Region& region = (*batch_[chain])[position].buffers[buffer];
+  return region.on_device ? region.data
+                          : arena + offsets_[chain * chain_length_ + position][buffer];
+}
+
+// Calls `body(part of a host buffer, its offset in the window)`.
 template <typename Body>
 void BatchLayout::ForEachOverlap(uint64_t begin, uint64_t bytes, Body body) const {
-  for (const Placement& placement : placements_) {
-    const uint64_t from = std::max(placement.offset, begin);
-    const uint64_t to = std::min(placement.offset + placement.bytes, begin + bytes);
-    if (from < to) body(placement, from - placement.offset, from - begin, to - from);
+  for (const auto& [offset, host] : placements_) {
+    const uint64_t from = std::max(offset, begin);
+    const uint64_t to = std::min(offset + host.size(), begin + bytes);
+    if (from < to) body(host.subspan(from - offset, to - from), from - begin);
   }
 }
 
 void BatchLayout::Pack(uint64_t begin, std::span<std::byte> window) const {
-  ForEachOverlap(begin, window.size(),
-                 [&](const Placement& placement, uint64_t skip, uint64_t at, uint64_t bytes) {
-                   if (placement.input == nullptr) {
-                     std::memset(&window[at], 0, bytes);
-                   } else {
-                     std::memcpy(&window[at], placement.input + skip, bytes);
-                   }
-                 });
+  ForEachOverlap(begin, window.size(), [&](std::span<std::byte> host, uint64_t at) {
+    std::memcpy(&window[at], host.data(), host.size());
+  });
 }
 
 void BatchLayout::Unpack(uint64_t begin, std::span<const std::byte> window) const {
-  ForEachOverlap(begin, window.size(),
-                 [&](const Placement& placement, uint64_t /*skip*/, uint64_t at, uint64_t bytes) {
-                   placement.output->reserve(placement.bytes);
-                   placement.output->append(reinterpret_cast<const char*>(&window[at]), bytes);
-                 });
+  ForEachOverlap(begin, window.size(), [&](std::span<std::byte> host, uint64_t at) {
+    std::memcpy(host.data(), &window[at], host.size());
+  });
 }
 
 }  // namespace primd::device

@@ -4,15 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "server/engine/device.h"
 
 namespace primd::device {
 
-// Places all the buffers of a batch in one stretch of memory, so that each direction needs one
-// transfer:
+// Places all the host buffers of a batch in one stretch of device memory, the arena, so that each
+// direction needs one transfer:
 //
 //   | read | updated | written |
 //   |------ in ------|
@@ -21,33 +20,33 @@ namespace primd::device {
 // The padding between buffers holds stale bytes, which no kernel reads and no output receives.
 class BatchLayout {
  public:
-  explicit BatchLayout(std::span<const engine::Task> batch);
+  explicit BatchLayout(engine::Batch batch);
 
   uint64_t in_end() const { return in_end_; }
   uint64_t out_begin() const { return out_begin_; }
   uint64_t size() const { return size_; }
-  uint64_t OffsetOf(size_t task, size_t buffer) const { return offsets_[task][buffer]; }
 
-  // Fills `window` with what belongs at `begin` and after.
+  // Where on the device a buffer of step `position` of chain `chain` is.
+  std::byte* AddressOf(std::byte* arena, size_t chain, size_t position, size_t buffer) const;
+
+  // `window` stands for the arena from `begin` on. Pack fills it, and Unpack hands its parts back.
   void Pack(uint64_t begin, std::span<std::byte> window) const;
-  // Appends to the outputs their parts of `window`, which holds what was at `begin` and after.
-  // Windows come in order, from out_begin().
   void Unpack(uint64_t begin, std::span<const std::byte> window) const;
 
  private:
   struct Placement {
     uint64_t offset;
-    uint64_t bytes;
-    const std::byte* input;  // Null for zeros.
-    std::string* output;     // Null if it is only read.
+    std::span<std::byte> host;
   };
 
-  void Place(std::span<const engine::Task> batch, kernels::Access access);
+  void Place(kernels::Access access);
   template <typename Body>
   void ForEachOverlap(uint64_t begin, uint64_t bytes, Body body) const;
 
+  engine::Batch batch_;
+  size_t chain_length_;
   std::vector<Placement> placements_;
-  std::vector<std::array<uint64_t, plan::kMaxBuffers>> offsets_;
+  std::vector<std::array<uint64_t, plan::kMaxBuffers>> offsets_;  // Of each chain's steps in turn.
   uint64_t in_end_ = 0;
   uint64_t out_begin_ = 0;
   uint64_t size_ = 0;

@@ -1,8 +1,9 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdlib>
 #include <memory>
-#include <string>
 #include <thread>
 #include <variant>
 
@@ -14,32 +15,24 @@
 namespace primd::device {
 namespace {
 
-// Kernels read the inputs where they are and write straight to the outputs, so nothing is staged.
-template <typename Spec>
-kernels::Problem<Spec> Bind(const Spec& spec, const engine::Task& task) {
-  kernels::Problem<Spec> problem{spec, {}};
-  const auto uses = spec.Buffers();
-  for (size_t buffer = 0; buffer < uses.size(); ++buffer) {
-    const std::span input = task.step->inputs[buffer].view();
-    if (uses[buffer].access == kernels::Access::kRead) {
-      problem.buffers[buffer] = const_cast<std::byte*>(input.data());
-      continue;
-    }
-    std::string& output = (*task.outputs)[buffer];
-    output.assign(reinterpret_cast<const char*>(input.data()), input.size());
-    output.resize(uses[buffer].bytes);
-    problem.buffers[buffer] = output.data();
-  }
-  return problem;
+constexpr uint64_t kPieceBytes = 64 << 20;
+
+// Host regions are used where they are, so nothing is staged.
+void RunStep(const plan::Step& step) {
+  std::visit(
+      [&]<typename Spec>(const Spec& spec) {
+        kernels::Problem<Spec> problem{spec, {}};
+        for (size_t i = 0; i < Spec::kBufferCount; ++i) problem.buffers[i] = step.buffers[i].data;
+        kernels::cpu::Run(problem);
+      },
+      step.spec);
 }
 
 class CpuLane final : public engine::Lane {
  public:
-  absl::StatusOr<engine::StageTimes> Run(std::span<const engine::Task> batch) override {
+  absl::StatusOr<engine::StageTimes> Run(engine::Batch batch) override {
     const auto start = engine::Clock::now();
-    for (const engine::Task& task : batch) {
-      std::visit([&](const auto& spec) { kernels::cpu::Run(Bind(spec, task)); }, task.step->spec);
-    }
+    for (const plan::Chain* chain : batch) std::ranges::for_each(*chain, RunStep);
     return engine::StageTimes{.kernel = engine::Clock::now() - start};
   }
 };
@@ -49,6 +42,12 @@ class CpuDevice final : public engine::Device {
   const engine::DeviceInfo& info() const override { return info_; }
   engine::MemoryUse memory_use() const override { return {}; }
 
+  absl::StatusOr<arrays::Memory> Allocate(uint64_t bytes) override {
+    auto* memory = static_cast<std::byte*>(std::malloc(bytes));
+    if (memory == nullptr) return absl::ResourceExhaustedError("the host is out of memory");
+    return arrays::Memory(memory, std::free);
+  }
+
   absl::StatusOr<std::unique_ptr<engine::Lane>> NewLane(uint64_t /*slab_bytes*/) override {
     return std::make_unique<CpuLane>();
   }
@@ -57,7 +56,8 @@ class CpuDevice final : public engine::Device {
   const engine::DeviceInfo info_{
       .id = "cpu",
       .name = absl::StrCat("CPU with ", std::thread::hardware_concurrency(), " threads"),
-      .memory_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))};
+      .memory_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
+      .piece_bytes = kPieceBytes};
 };
 
 }  // namespace

@@ -11,12 +11,18 @@
 namespace primd::device {
 namespace {
 
+constexpr uint64_t kPieceBytes = 1 << 30;     // About a quarter of a millisecond.
+constexpr uint64_t kRetainedBytes = 1 << 30;  // Of deleted arrays, for the next ones.
+
 class CudaDevice final : public engine::Device {
  public:
   CudaDevice(int ordinal, const cudaDeviceProp& properties)
       : ordinal_(ordinal),
         gpu_(kernels::gpu::Capacity::Of(properties)),
-        info_{absl::StrCat("cuda:", ordinal), properties.name, properties.totalGlobalMem} {}
+        info_{absl::StrCat("cuda:", ordinal), properties.name, properties.totalGlobalMem,
+              kPieceBytes} {}
+
+  absl::Status Open() { return arrays_.Open(ordinal_, kRetainedBytes); }
 
   const engine::DeviceInfo& info() const override { return info_; }
 
@@ -25,6 +31,20 @@ class CudaDevice final : public engine::Device {
     size_t total = 0;  // Both stay zero if the device is lost.
     if (cudaSetDevice(ordinal_) == cudaSuccess) cudaMemGetInfo(&free, &total);
     return {.device_bytes = total - free, .pinned_bytes = pinned_bytes_};
+  }
+
+  // The stream runs nothing, so waiting for it is quick, and makes the memory valid on every other.
+  // No lane uses the memory by the time it is freed, since jobs hold it until their events
+  // complete.
+  absl::StatusOr<arrays::Memory> Allocate(uint64_t bytes) override {
+    PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(ordinal_));
+    PRIMD_ASSIGN_OR_RETURN(PoolMemory memory, arrays_.Allocate(bytes));
+    PRIMD_RETURN_IF_CUDA_FAILS(cudaStreamSynchronize(arrays_.get()));
+    return arrays::Memory(static_cast<std::byte*>(memory.release()), [this](std::byte* address) {
+      cudaSetDevice(ordinal_);
+      cudaFreeAsync(address, arrays_.get());
+      cudaStreamSynchronize(arrays_.get());  // Lets the pool give back what it need not retain.
+    });
   }
 
   absl::StatusOr<std::unique_ptr<engine::Lane>> NewLane(uint64_t slab_bytes) override {
@@ -37,6 +57,7 @@ class CudaDevice final : public engine::Device {
   const int ordinal_;
   const kernels::gpu::Capacity gpu_;
   const engine::DeviceInfo info_;
+  PooledStream arrays_;
   std::atomic<uint64_t> pinned_bytes_ = 0;
 };
 
@@ -44,7 +65,7 @@ template <typename... Specs>
 absl::Status LoadAllKernels(const kernels::gpu::Capacity& gpu,
                             const std::variant<Specs...>& /*all*/) {
   absl::Status status;
-  (status.Update(ToStatus(kernels::gpu::LoadKernels<Specs>(gpu))), ...);
+  (status.Update(ToStatus(kernels::gpu::Launcher<Specs>::Load(gpu))), ...);
   return status;
 }
 
@@ -74,7 +95,9 @@ absl::StatusOr<std::unique_ptr<engine::Device>> OpenCuda(int ordinal) {
         "this build's kernels do not run on ", properties.name, ", which is sm_", properties.major,
         properties.minor, " (", loaded.message(), "); build with CUDAARCHS set for it"));
   }
-  return std::make_unique<CudaDevice>(ordinal, properties);
+  auto device = std::make_unique<CudaDevice>(ordinal, properties);
+  PRIMD_RETURN_IF_ERROR(device->Open());
+  return device;
 }
 
 }  // namespace primd::device

@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <type_traits>
 
@@ -51,5 +52,37 @@ absl::Status Adopt(Owner& owner, Create create) {
   owner.reset(handle);
   return absl::OkStatus();
 }
+
+// A stream with a pool of device memory that is allocated and freed in the stream's order.
+class PooledStream {
+ public:
+  // On the current device. The pool keeps up to `retained_bytes` that are not in use.
+  absl::Status Open(int ordinal, uint64_t retained_bytes) {
+    PRIMD_RETURN_IF_ERROR(Adopt(stream_, [](cudaStream_t* stream) {
+      return cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
+    }));
+    cudaMemPoolProps properties{};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location = {cudaMemLocationTypeDevice, ordinal};
+    PRIMD_RETURN_IF_ERROR(
+        Adopt(pool_, [&](cudaMemPool_t* pool) { return cudaMemPoolCreate(pool, &properties); }));
+    return ToStatus(
+        cudaMemPoolSetAttribute(pool_.get(), cudaMemPoolAttrReleaseThreshold, &retained_bytes));
+  }
+
+  cudaStream_t get() const { return stream_.get(); }
+
+  absl::StatusOr<PoolMemory> Allocate(uint64_t bytes) const {
+    PoolMemory memory(nullptr, {get()});
+    PRIMD_RETURN_IF_ERROR(Adopt(memory, [&](void** address) {
+      return cudaMallocFromPoolAsync(address, bytes, pool_.get(), get());
+    }));
+    return memory;
+  }
+
+ private:
+  MemoryPool pool_;
+  Stream stream_;
+};
 
 }  // namespace primd::device

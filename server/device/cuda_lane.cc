@@ -8,8 +8,23 @@
 namespace primd::device {
 namespace {
 
+using kernels::gpu::Launcher;
+
 // The pool keeps this many slabs' worth between batches, so that only the largest reach the driver.
 constexpr uint64_t kRetainedSlabs = 16;
+
+// Calls `body` with the step at `position` of every chain, as problems without addresses.
+template <typename Body>
+auto WithProblems(engine::Batch batch, size_t position, Body body) {
+  const auto as = [&]<typename Spec>(const Spec&) {
+    std::vector<kernels::Problem<Spec>> problems;
+    problems.reserve(batch.size());
+    for (const plan::Chain* chain : batch)
+      problems.push_back({std::get<Spec>((*chain)[position].spec), {}});
+    return body(problems);
+  };
+  return std::visit(as, (*batch.front())[position].spec);
+}
 
 }  // namespace
 
@@ -22,29 +37,18 @@ absl::StatusOr<std::unique_ptr<CudaLane>> CudaLane::Create(int ordinal, kernels:
 
 absl::Status CudaLane::Open(uint64_t slab_bytes) {
   PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(ordinal_));
-  PRIMD_RETURN_IF_ERROR(Adopt(stream_, [](cudaStream_t* stream) {
-    return cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
-  }));
+  PRIMD_RETURN_IF_ERROR(stream_.Open(ordinal_, kRetainedSlabs * slab_bytes));
   for (Event& mark : marks_) PRIMD_RETURN_IF_ERROR(Adopt(mark, cudaEventCreate));
   PRIMD_RETURN_IF_ERROR(
       Adopt(pinned_, [&](void** memory) { return cudaMallocHost(memory, slab_bytes); }));
   slab_ = {static_cast<std::byte*>(pinned_.get()), slab_bytes};
-
-  cudaMemPoolProps properties{};
-  properties.allocType = cudaMemAllocationTypePinned;
-  properties.location = {cudaMemLocationTypeDevice, ordinal_};
-  PRIMD_RETURN_IF_ERROR(
-      Adopt(pool_, [&](cudaMemPool_t* pool) { return cudaMemPoolCreate(pool, &properties); }));
-  uint64_t retained = kRetainedSlabs * slab_bytes;
-  PRIMD_RETURN_IF_CUDA_FAILS(
-      cudaMemPoolSetAttribute(pool_.get(), cudaMemPoolAttrReleaseThreshold, &retained));
-  return Allocate(2 * slab_bytes).status();  // Fills the pool before the first request needs it.
+  // Fills the pool before the first request needs it.
+  return stream_.Allocate(2 * slab_bytes).status();
 }
 
-absl::StatusOr<engine::StageTimes> CudaLane::Run(std::span<const engine::Task> batch) {
+absl::StatusOr<engine::StageTimes> CudaLane::Run(engine::Batch batch) {
   PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(ordinal_));
-  absl::Status status = std::visit([&]<typename Spec>(const Spec&) { return RunAs<Spec>(batch); },
-                                   batch.front().step->spec);
+  absl::Status status = Execute(batch);
   if (!status.ok()) {
     // A transfer may still be reading the slab, which the next batch will overwrite.
     PRIMD_RETURN_IF_CUDA_FAILS(cudaStreamSynchronize(stream_.get()));
@@ -57,37 +61,35 @@ absl::StatusOr<engine::StageTimes> CudaLane::Run(std::span<const engine::Task> b
   return times;
 }
 
-template <typename Spec>
-absl::Status CudaLane::RunAs(std::span<const engine::Task> batch) {
-  std::vector<kernels::Problem<Spec>> problems;
-  problems.reserve(batch.size());
-  for (const engine::Task& task : batch) problems.push_back({std::get<Spec>(task.step->spec), {}});
-
+absl::Status CudaLane::Execute(engine::Batch batch) {
   const BatchLayout layout(batch);
-  const uint64_t scratch_at = kernels::RoundUp(layout.size(), kernels::gpu::kScratchAlignment);
-  const size_t scratch_bytes = kernels::gpu::ScratchBytes(problems);
-  PRIMD_ASSIGN_OR_RETURN(const PoolMemory memory, Allocate(scratch_at + scratch_bytes));
-  auto* const arena = static_cast<std::byte*>(memory.get());
-  for (size_t task = 0; task < problems.size(); ++task) {
-    for (size_t buffer = 0; buffer < Spec::kBufferCount; ++buffer) {
-      problems[task].buffers[buffer] = arena + layout.OffsetOf(task, buffer);
-    }
+  const size_t launches = batch.front()->size();
+  size_t scratch_bytes = 0;  // The launches take turns with it.
+  for (size_t position = 0; position < launches; ++position) {
+    WithProblems(batch, position,
+                 [&]<typename Spec>(std::vector<kernels::Problem<Spec>>& problems) {
+                   scratch_bytes = std::max(scratch_bytes, Launcher<Spec>::ScratchBytes(problems));
+                 });
   }
+  const uint64_t scratch_at = kernels::RoundUp(layout.size(), kernels::gpu::kScratchAlignment);
+  PRIMD_ASSIGN_OR_RETURN(const PoolMemory memory, stream_.Allocate(scratch_at + scratch_bytes));
+  auto* const arena = static_cast<std::byte*>(memory.get());
+  const kernels::gpu::Workspace workspace{stream_.get(), {arena + scratch_at, scratch_bytes}, gpu_};
 
   PRIMD_RETURN_IF_ERROR(Send(layout, arena));
-  PRIMD_RETURN_IF_CUDA_FAILS(kernels::gpu::Launch(
-      problems,
-      {.stream = stream_.get(), .scratch = {arena + scratch_at, scratch_bytes}, .gpu = gpu_}));
+  for (size_t position = 0; position < launches; ++position) {
+    const auto launch = [&]<typename Spec>(std::vector<kernels::Problem<Spec>>& problems) {
+      for (size_t chain = 0; chain < problems.size(); ++chain) {
+        for (size_t buffer = 0; buffer < Spec::kBufferCount; ++buffer) {
+          problems[chain].buffers[buffer] = layout.AddressOf(arena, chain, position, buffer);
+        }
+      }
+      return Launcher<Spec>::Launch(problems, workspace);
+    };
+    PRIMD_RETURN_IF_CUDA_FAILS(WithProblems(batch, position, launch));
+  }
   PRIMD_RETURN_IF_ERROR(Record(kComputed));
   return Fetch(layout, arena);
-}
-
-absl::StatusOr<PoolMemory> CudaLane::Allocate(uint64_t bytes) {
-  PoolMemory memory(nullptr, {stream_.get()});
-  PRIMD_RETURN_IF_ERROR(Adopt(memory, [&](void** address) {
-    return cudaMallocFromPoolAsync(address, bytes, pool_.get(), stream_.get());
-  }));
-  return memory;
 }
 
 absl::Status CudaLane::Send(const BatchLayout& layout, std::byte* arena) {

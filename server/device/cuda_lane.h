@@ -22,7 +22,7 @@ class CudaLane final : public engine::Lane {
   static absl::StatusOr<std::unique_ptr<CudaLane>> Create(int ordinal, kernels::gpu::Capacity gpu,
                                                           uint64_t slab_bytes);
 
-  absl::StatusOr<engine::StageTimes> Run(std::span<const engine::Task> batch) override;
+  absl::StatusOr<engine::StageTimes> Run(engine::Batch batch) override;
 
  private:
   enum Mark : uint8_t { kStarted, kSent, kComputed, kFetched, kMarkCount };
@@ -30,9 +30,7 @@ class CudaLane final : public engine::Lane {
   CudaLane(int ordinal, kernels::gpu::Capacity gpu) : ordinal_(ordinal), gpu_(gpu) {}
 
   absl::Status Open(uint64_t slab_bytes);
-  template <typename Spec>
-  absl::Status RunAs(std::span<const engine::Task> batch);
-  absl::StatusOr<PoolMemory> Allocate(uint64_t bytes);
+  absl::Status Execute(engine::Batch batch);
   absl::Status Send(const BatchLayout& layout, std::byte* arena);
   absl::Status Fetch(const BatchLayout& layout, const std::byte* arena);
   absl::Status Record(Mark mark);
@@ -41,10 +39,9 @@ class CudaLane final : public engine::Lane {
 
   const int ordinal_;
   const kernels::gpu::Capacity gpu_;
-  MemoryPool pool_;
   PinnedMemory pinned_;
   std::span<std::byte> slab_;
-  Stream stream_;
+  PooledStream stream_;
   std::array<Event, kMarkCount> marks_;
 };
 

@@ -27,12 +27,16 @@ class Admission {
 
   explicit Admission(Load limit) : limit_(limit) {}
 
-  // Never waits.
+  // Neither waits.
   absl::StatusOr<Reservation> Reserve(uint64_t bytes);
+  absl::Status Grow(Reservation& reservation, uint64_t total_bytes);
 
+  Load limit() const { return limit_; }
   Load load() const;
 
  private:
+  absl::Status Add(Load more, uint64_t total_bytes);
+
   const Load limit_;
   mutable std::mutex mutex_;
   Load load_;

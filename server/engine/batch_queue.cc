@@ -3,34 +3,27 @@
 #include <algorithm>
 
 namespace primd::engine {
-namespace {
 
-// What a step takes of a batch: its room in the slab or, if that is more, its work.
-uint64_t BatchBytes(const plan::Step& step) {
-  uint64_t room = 0;
-  for (const kernels::BufferUse& use : step.Buffers()) {
-    room += kernels::RoundUp(use.bytes, kBufferAlignment);
+void BatchQueue::Push(Turn turn) {
+  decltype(by_kernel_)::key_type kernels;
+  uint64_t bytes = 0;
+  for (const plan::Step& step : *turn.chain) {
+    kernels.push_back(step.Kernel());
+    bytes += std::max(step.StagedBytes(), step.MovedBytes());  // Its room in the slab, or its work.
   }
-  return std::max(room, step.MovedBytes());
-}
-
-}  // namespace
-
-void BatchQueue::Push(Job& job) {
-  const plan::Step& step = job.plan().step;
-  by_kernel_[step.Kernel()].push_back({&job, arrivals_++, BatchBytes(step)});
+  by_kernel_[kernels].push_back({turn, arrivals_++, bytes});
   ++size_;
 }
 
-std::vector<Job*> BatchQueue::TakeBatch() {
+std::vector<Turn> BatchQueue::TakeBatch() {
   const auto oldest = std::ranges::min_element(
       by_kernel_, {}, [](const auto& kernel) { return kernel.second.front().arrival; });
   std::deque<Entry>& line = oldest->second;
 
-  std::vector<Job*> batch;
+  std::vector<Turn> batch;
   uint64_t bytes = 0;
   do {
-    batch.push_back(line.front().job);
+    batch.push_back(line.front().turn);
     bytes += line.front().bytes;
     line.pop_front();
   } while (!line.empty() && batch.size() < limits_.jobs &&

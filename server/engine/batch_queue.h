@@ -15,6 +15,12 @@ struct BatchLimits {
   uint64_t bytes = 16 << 20;  // Also the size of each lane's slab.
 };
 
+// A job, and what it must run next.
+struct Turn {
+  Job* job;
+  const plan::Chain* chain;
+};
+
 // The jobs that wait for a lane, and the rule that fuses them. There is no timer: an idle server
 // runs a job at once, and a busy one fuses whatever has piled up. Not thread-safe.
 class BatchQueue {
@@ -24,21 +30,21 @@ class BatchQueue {
   bool empty() const { return by_kernel_.empty(); }
   size_t size() const { return size_; }
 
-  void Push(Job& job);
+  void Push(Turn turn);
 
-  // Takes the oldest job and then, in order, those that need its kernel, up to the first that does
+  // Takes the oldest job and then, in order, those that need its kernels, up to the first that does
   // not fit. A job that exceeds the limits by itself goes alone. The queue may not be empty.
-  std::vector<Job*> TakeBatch();
+  std::vector<Turn> TakeBatch();
 
  private:
   struct Entry {
-    Job* job;
+    Turn turn;
     uint64_t arrival;
     uint64_t bytes;
   };
 
   const BatchLimits limits_;
-  std::map<uint64_t, std::deque<Entry>> by_kernel_;  // Holds no empty line.
+  std::map<absl::InlinedVector<uint64_t, 2>, std::deque<Entry>> by_kernel_;  // Holds no empty line.
   uint64_t arrivals_ = 0;
   size_t size_ = 0;
 };

@@ -8,16 +8,15 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "server/plan/plan.h"
+#include "server/arrays/array.h"
+#include "server/plan/step.h"
 
 namespace primd::engine {
 
 using Seconds = std::chrono::duration<double>;
 
-struct Task {
-  const plan::Step* step;
-  plan::Outputs* outputs;
-};
+// Chains that need the same kernels in the same order.
+using Batch = std::span<const plan::Chain* const>;
 
 // Where a batch's time went.
 struct StageTimes {
@@ -31,15 +30,18 @@ class Lane {
  public:
   virtual ~Lane() = default;
 
-  // Runs tasks that have one Kernel(), and returns once their outputs are set.
-  // RESOURCE_EXHAUSTED means that the batch did not fit. After any other error the device is lost.
-  virtual absl::StatusOr<StageTimes> Run(std::span<const Task> batch) = 0;
+  // Runs the first steps of all the chains as one launch, then the second steps, and so on. Returns
+  // when all have finished.
+  // RESOURCE_EXHAUSTED means that the batch did not fit, and none of it ran. After any other error
+  // the device is lost.
+  virtual absl::StatusOr<StageTimes> Run(Batch batch) = 0;
 };
 
 struct DeviceInfo {
   std::string id;  // "cuda:0" or "cpu".
   std::string name;
   uint64_t memory_bytes = 0;
+  uint64_t piece_bytes = 0;  // What it moves in a time that a small request can bear to wait.
 };
 
 struct MemoryUse {
@@ -47,7 +49,7 @@ struct MemoryUse {
   uint64_t pinned_bytes = 0;
 };
 
-// Outlives its lanes. Its const methods are thread-safe.
+// Outlives its lanes and its memory. Its const methods are thread-safe.
 class Device {
  public:
   virtual ~Device() = default;
@@ -55,11 +57,11 @@ class Device {
   virtual const DeviceInfo& info() const = 0;
   virtual MemoryUse memory_use() const = 0;
 
+  // Memory that every lane can use. Thread-safe. Its errors mean what a lane's do.
+  virtual absl::StatusOr<arrays::Memory> Allocate(uint64_t bytes) = 0;
+
   // The lane moves a batch of up to `slab_bytes` in one transfer each way, and a larger in several.
   virtual absl::StatusOr<std::unique_ptr<Lane>> NewLane(uint64_t slab_bytes) = 0;
 };
-
-// A lane starts each buffer at a multiple of this, and the batcher counts the padding.
-inline constexpr uint64_t kBufferAlignment = 64;
 
 }  // namespace primd::engine

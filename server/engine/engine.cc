@@ -1,129 +1,191 @@
 #include "server/engine/engine.h"
 
-#include <utility>
+#include <algorithm>
 
 #include "base/status_macros.h"
-#include "server/plan/error.h"
+#include "server/errors/error.h"
 
 namespace primd::engine {
 
-using plan::Error;
-using plan::Reason;
+using errors::Error;
+using errors::Reason;
 
-absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(Device& device, Options options) {
-  if (options.lanes == 0 || options.batch.jobs == 0 || options.batch.bytes == 0) {
-    return absl::InvalidArgumentError("an engine needs at least one lane, and room in a batch");
-  }
-  std::unique_ptr<Engine> engine(new Engine(device, std::move(options)));
-  for (size_t index = 0; index < engine->options_.lanes; ++index) {
-    PRIMD_ASSIGN_OR_RETURN(auto lane, device.NewLane(engine->options_.batch.bytes));
-    engine->threads_.emplace_back(
-        [self = engine.get(), index, lane = std::move(lane)] { self->Serve(index, *lane); });
-  }
-  return engine;
-}
-
-Engine::Engine(Device& device, Options options)
+Engine::Engine(Device& device, const Seat& seat, Admission& admission, Options options)
     : device_(device),
+      id_(seat.id),
+      admission_(admission),
       options_(std::move(options)),
-      admission_(options_.max_load),
+      heap_(seat.index, seat.quota,
+            [this](uint64_t bytes) -> absl::StatusOr<arrays::Memory> {
+              auto memory = device_.Allocate(bytes);
+              if (memory.ok() || absl::IsResourceExhausted(memory.status())) return memory;
+              return LatchFailure(memory.status());
+            }),
       queue_(options_.batch) {}
 
-void Engine::Submit(Job& job) {
-  if (absl::Status refusal = Enqueue(job); !refusal.ok()) {
-    job.Finish(std::move(refusal));
-    return;
-  }
-  work_or_drain_.notify_one();
-}
+Engine::~Engine() { Drain(); }
 
-absl::Status Engine::Enqueue(Job& job) {
-  PRIMD_ASSIGN_OR_RETURN(auto reservation, admission_.Reserve(job.plan().host_bytes));
-  job.admitted_ = options_.now();
-  const std::scoped_lock lock(mutex_);
-  PRIMD_RETURN_IF_ERROR(failure_);
-  if (draining_) return Error(Reason::kDraining, "the server is shutting down");
-  job.reservation_ = std::move(reservation);
-  queue_.Push(job);
+absl::Status Engine::StartLanes() {
+  for (size_t index = 0; index < options_.lanes; ++index) {
+    PRIMD_ASSIGN_OR_RETURN(auto lane, device_.NewLane(options_.batch.bytes));
+    threads_.emplace_back([this, index, lane = std::move(lane)] { Serve(index, *lane); });
+  }
   return absl::OkStatus();
 }
 
-void Engine::Drain() {
+void Engine::Submit(Job& job) {
+  if (const absl::Status refusal = Enqueue(job); !refusal.ok()) {
+    job.Finish(refusal);
+    return;
+  }
+  changed_.notify_one();
+}
+
+absl::Status Engine::Enqueue(Job& job) {
+  PRIMD_ASSIGN_OR_RETURN(auto reservation, admission_.Reserve(job.plan().host_bytes()));
+  job.waiting_since_ = options_.now();
+  job.execution_.device = heap_.device();
+  const std::scoped_lock lock(mutex_);
+  PRIMD_RETURN_IF_ERROR(failure_);
+  if (closed_) return Error(Reason::kDraining, "the server is shutting down");
+  job.reservation_ = std::move(reservation);
+  ++active_;
+  if (locks_.Acquire(job)) unstarted_.push_back(&job);
+  return absl::OkStatus();
+}
+
+void Engine::Close() {
   {
     const std::scoped_lock lock(mutex_);
-    draining_ = true;
+    closed_ = true;
   }
-  work_or_drain_.notify_all();
+  changed_.notify_all();
+}
+
+void Engine::Drain() {
+  Close();
   threads_.clear();
 }
 
-// Empty once the engine has drained.
-std::vector<Job*> Engine::AwaitBatch() {
-  std::unique_lock lock(mutex_);
-  work_or_drain_.wait(lock, [this] { return draining_ || !queue_.empty(); });
-  return queue_.empty() ? std::vector<Job*>() : queue_.TakeBatch();
-}
-
 void Engine::Serve(size_t index, Lane& lane) {
-  for (std::vector<Job*> jobs = AwaitBatch(); !jobs.empty(); jobs = AwaitBatch()) {
-    std::erase_if(jobs, [now = options_.now()](Job* job) {
-      absl::Status wanted = job->CheckWanted(now);
-      if (wanted.ok()) return false;
-      job->Finish(std::move(wanted));
-      return true;
-    });
-    if (jobs.empty()) continue;
-
-    const absl::Status together = Run(index, lane, jobs);
-    if (together.ok()) continue;
-    // A batch that does not fit may be the fault of one job, so each gets a try of its own.
-    const bool retry = absl::IsResourceExhausted(together) && jobs.size() > 1;
-    for (Job* job : jobs) {
-      absl::Status alone = retry ? Run(index, lane, {&job, 1}) : together;
-      if (!alone.ok()) job->Finish(std::move(alone));
+  // Starting comes first, so that all that has arrived can join the batch. But never twice in a
+  // row, or a stream of arrivals could keep the lane from running anything.
+  for (bool just_started = false;;) {
+    std::vector<Job*> starting;
+    std::vector<Turn> turns;
+    {
+      std::unique_lock lock(mutex_);
+      const auto has_work = [this] { return !unstarted_.empty() || !queue_.empty(); };
+      changed_.wait(lock, [&] { return has_work() || (closed_ && active_ == 0); });
+      if (!has_work()) return;
+      just_started = !unstarted_.empty() && (queue_.empty() || !just_started);
+      if (just_started) {
+        starting.swap(unstarted_);
+      } else {
+        turns = queue_.TakeBatch();
+      }
+      if (has_work()) changed_.notify_one();
     }
+    Progress progress;
+    const Clock::time_point now = options_.now();
+    for (Job* job : starting) Advance(*job, now, progress);
+    if (!turns.empty()) RunBatch(index, lane, std::move(turns), progress);
+    Settle(progress);
   }
 }
 
-// Finishes all the jobs, or returns an error and finishes none.
-absl::Status Engine::Run(size_t index, Lane& lane, std::span<Job* const> jobs) {
-  PRIMD_RETURN_IF_ERROR(health());
-  std::vector<plan::Outputs> outputs(jobs.size());
-  std::vector<Task> tasks(jobs.size());
-  for (size_t i = 0; i < jobs.size(); ++i) tasks[i] = {&jobs[i]->plan().step, &outputs[i]};
+absl::Status Engine::CheckWorthRunning(const Job& job, Clock::time_point now) const {
+  if (failed_) return health();
+  return job.plan().has_written() ? absl::OkStatus() : job.CheckWanted(now);
+}
 
+// Lets the job's plan work out its next chain.
+void Engine::Advance(Job& job, Clock::time_point now, Progress& progress) {
+  const auto next_chain = [&]() -> absl::StatusOr<const plan::Chain*> {
+    PRIMD_RETURN_IF_ERROR(CheckWorthRunning(job, now));
+    if (std::exchange(job.started_, true)) return job.plan().Continue();
+    const plan::Pace pace{options_.batch.bytes,
+                          std::min(device_.info().piece_bytes, options_.max_piece_bytes)};
+    return job.plan().Start({heap_, pace, [this, &job](uint64_t bytes) {
+                               return admission_.Grow(job.reservation_, bytes);
+                             }});
+  };
+  const absl::StatusOr<const plan::Chain*> next = next_chain();
+  if (next.ok() && *next != nullptr) {
+    progress.continuing.push_back({&job, *next});
+  } else {
+    progress.ended.emplace_back(&job, next.ok() ? job.CheckWanted(now) : next.status());
+  }
+}
+
+void Engine::RunBatch(size_t index, Lane& lane, std::vector<Turn> turns, Progress& progress) {
+  std::erase_if(turns, [&, now = options_.now()](const Turn& turn) {
+    const absl::Status worth = CheckWorthRunning(*turn.job, now);
+    if (!worth.ok()) progress.ended.emplace_back(turn.job, worth);
+    return !worth.ok();
+  });
+  if (turns.empty()) return;
+
+  const absl::Status together = Run(index, lane, turns, progress);
+  if (together.ok()) return;
+  // A batch that does not fit may be the fault of one job, so each gets a try of its own.
+  const bool retry = absl::IsResourceExhausted(together) && turns.size() > 1;
+  for (const Turn& turn : turns) {
+    const absl::Status alone = retry ? Run(index, lane, {&turn, 1}, progress) : together;
+    if (!alone.ok()) progress.ended.emplace_back(turn.job, alone);
+  }
+}
+
+// Advances all the jobs, or returns an error and advances none.
+absl::Status Engine::Run(size_t index, Lane& lane, std::span<const Turn> turns,
+                         Progress& progress) {
+  std::vector<const plan::Chain*> chains(turns.size());
+  std::ranges::transform(turns, chains.begin(), &Turn::chain);
   const Clock::time_point start = options_.now();
-  const absl::StatusOr<StageTimes> stages = lane.Run(tasks);
+  const absl::StatusOr<StageTimes> stages = lane.Run(chains);
   const Clock::time_point end = options_.now();
   if (absl::IsResourceExhausted(stages.status())) {
-    return Error(Reason::kOutOfMemory, device_.info().id, " has no room for the request (",
+    return Error(Reason::kOutOfMemory, id_, " has no room for the request (",
                  stages.status().message(), "); a retry may help");
   }
   if (!stages.ok()) return LatchFailure(stages.status());
 
-  options_.on_batch({index, tasks, end - start, *stages});
-  for (size_t i = 0; i < jobs.size(); ++i) {
-    Job& job = *jobs[i];
-    if (absl::Status wanted = job.CheckWanted(end); !wanted.ok()) {
-      job.Finish(std::move(wanted));
-      continue;
-    }
-    job.Finish(Completion{std::move(outputs[i]),
-                          {.batch_size = static_cast<uint32_t>(jobs.size()),
-                           .queue_time = start - job.admitted_,
-                           .run_time = end - start,
-                           .stages = *stages}});
+  options_.on_batch({heap_.device(), index, chains, end - start, *stages});
+  for (const auto& [job, chain] : turns) {
+    Execution& execution = job->execution_;
+    execution.batch_size = std::max(execution.batch_size, static_cast<uint32_t>(turns.size()));
+    execution.queue_time += start - std::exchange(job->waiting_since_, end);
+    execution.run_time += end - start;
+    execution.stages.transfer_in += stages->transfer_in;
+    execution.stages.kernel += stages->kernel;
+    execution.stages.transfer_out += stages->transfer_out;
+    Advance(*job, end, progress);
   }
   return absl::OkStatus();
 }
 
+void Engine::Settle(const Progress& progress) {
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const Turn& turn : progress.continuing) queue_.Push(turn);
+    for (const auto& [job, status] : progress.ended) locks_.Release(*job, unstarted_);
+    active_ -= progress.ended.size();
+    if (closed_ && active_ == 0) changed_.notify_all();
+    // This lane will be back for the work, unless it has answers to send first.
+    if (!progress.ended.empty() && (!unstarted_.empty() || !queue_.empty())) changed_.notify_one();
+  }
+  for (const auto& [job, status] : progress.ended) {
+    job->Finish(status.ok() ? absl::StatusOr<Execution>(job->execution_) : status);
+  }
+}
+
 absl::Status Engine::LatchFailure(const absl::Status& cause) {
-  absl::Status failure =
-      Error(Reason::kDeviceFailed, device_.info().id, " failed: ", cause.message());
+  absl::Status failure = Error(Reason::kDeviceFailed, id_, " failed: ", cause.message());
   {
     const std::scoped_lock lock(mutex_);
     PRIMD_RETURN_IF_ERROR(failure_);
     failure_ = failure;
+    failed_ = true;
   }
   options_.on_device_failure(failure);
   return failure;
@@ -131,7 +193,7 @@ absl::Status Engine::LatchFailure(const absl::Status& cause) {
 
 size_t Engine::waiting() const {
   const std::scoped_lock lock(mutex_);
-  return queue_.size();
+  return locks_.waiting() + unstarted_.size() + queue_.size();
 }
 
 absl::Status Engine::health() const {

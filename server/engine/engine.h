@@ -1,33 +1,41 @@
 // Runs jobs on one device.
 //
-// Submit reserves a job's memory or refuses it. The job waits in a BatchQueue until a lane's thread
-// takes it, with every compatible job that is waiting. That thread drops the jobs that nobody waits
-// for any more, runs the rest as one batch, and finishes each.
+// Submit reserves a job's host memory or refuses it. Once the job holds its arrays, a lane's thread
+// starts its plan, which yields a chain of steps. That waits in a BatchQueue until a lane takes it,
+// with every compatible chain that is waiting, and runs them as one batch. Then each plan either
+// ends, or yields its next chain, which goes to the back of the queue. So large work, being cut
+// into pieces, lets small requests pass.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
+#include "server/arrays/heap.h"
 #include "server/engine/admission.h"
+#include "server/engine/array_locks.h"
 #include "server/engine/batch_queue.h"
 #include "server/engine/device.h"
 #include "server/engine/job.h"
 
 namespace primd::engine {
 
-// A batch that has run. The tasks are valid during the call that receives it.
+// A batch that has run. Its chains are valid during the call that receives it.
 struct BatchReport {
+  size_t device;
   size_t lane;
-  std::span<const Task> tasks;
+  Batch chains;
   Seconds run_time;
   StageTimes stages;
 };
@@ -37,50 +45,76 @@ class Engine {
  public:
   struct Options {
     size_t lanes = 3;
-    Load max_load{.requests = 65536, .bytes = 1 << 30};
     BatchLimits batch{};
+    uint64_t max_piece_bytes = std::numeric_limits<uint64_t>::max();  // If below the device's own.
     std::function<Clock::time_point()> now = Clock::now;
-    // Called by lanes, at the same time, before the batch's jobs finish.
+    // Called by lanes, at the same time, before the batch's jobs go on.
     std::function<void(const BatchReport&)> on_batch = [](const BatchReport&) {};
     // Called once, by a lane, if the device is lost. Every job fails from then on.
     std::function<void(const absl::Status&)> on_device_failure = [](const absl::Status&) {};
   };
 
-  // The device must outlive the engine, and the engine its jobs.
-  static absl::StatusOr<std::unique_ptr<Engine>> Create(Device& device, Options options);
+  // Which of the server's devices it is, and how much of that it may fill.
+  struct Seat {
+    size_t index;
+    std::string id;
+    arrays::Heap::Use quota;
+  };
 
-  ~Engine() { Drain(); }
+  // The device and the admission must outlive the engine, and the engine its jobs and arrays.
+  Engine(Device& device, const Seat& seat, Admission& admission, Options options);
+  ~Engine();
+
+  absl::Status StartLanes();
 
   // Never blocks. A job that is refused is finished before this returns.
   void Submit(Job& job);
 
-  // Refuses new jobs, and waits until the accepted ones have finished. One thread may call it.
+  // Refuses new jobs from now on.
+  void Close();
+  // Closes, and waits until the accepted jobs have finished. One thread may call it.
   void Drain();
 
+  const std::string& id() const { return id_; }
   const Device& device() const { return device_; }
-  const Options& options() const { return options_; }
-  Load load() const { return admission_.load(); }
+  const arrays::Heap& heap() const { return heap_; }
+  size_t lanes() const { return options_.lanes; }
+  // The jobs that it has accepted and not finished, and those of them that no lane works on.
+  size_t active() const { return active_; }
   size_t waiting() const;
   // The error that lost the device, or OK.
   absl::Status health() const;
 
  private:
-  Engine(Device& device, Options options);
+  // What has become of the jobs that a lane had in hand.
+  struct Progress {
+    std::vector<Turn> continuing;
+    std::vector<std::pair<Job*, absl::Status>> ended;
+  };
 
   absl::Status Enqueue(Job& job);
-  std::vector<Job*> AwaitBatch();
   void Serve(size_t index, Lane& lane);
-  absl::Status Run(size_t index, Lane& lane, std::span<Job* const> jobs);
+  absl::Status CheckWorthRunning(const Job& job, Clock::time_point now) const;
+  void Advance(Job& job, Clock::time_point now, Progress& progress);
+  void RunBatch(size_t index, Lane& lane, std::vector<Turn> turns, Progress& progress);
+  absl::Status Run(size_t index, Lane& lane, std::span<const Turn> turns, Progress& progress);
+  void Settle(const Progress& progress);
   absl::Status LatchFailure(const absl::Status& cause);
 
-  const Device& device_;
+  Device& device_;
+  const std::string id_;
+  Admission& admission_;
   const Options options_;
-  Admission admission_;
+  arrays::Heap heap_;
+  std::atomic<bool> failed_ = false;  // Saves the lock when asking for failure_.
 
-  mutable std::mutex mutex_;  // Guards the next four.
-  std::condition_variable work_or_drain_;
+  mutable std::mutex mutex_;  // Guards every change to the next six.
+  std::condition_variable changed_;
+  ArrayLocks locks_;
+  std::vector<Job*> unstarted_;  // They hold their arrays.
   BatchQueue queue_;
-  bool draining_ = false;
+  std::atomic<size_t> active_ = 0;
+  bool closed_ = false;
   absl::Status failure_;
 
   std::vector<std::jthread> threads_;

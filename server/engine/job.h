@@ -3,31 +3,27 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "server/engine/admission.h"
 #include "server/engine/device.h"
-#include "server/plan/error.h"
+#include "server/errors/error.h"
 #include "server/plan/plan.h"
 
 namespace primd::engine {
 
 using Clock = std::chrono::steady_clock;
 
-// How a job was run.
+// How a job was run. Times are summed over its batches.
 struct Execution {
-  uint32_t batch_size = 0;
+  size_t device = 0;
+  uint32_t batch_size = 0;  // Of the largest.
   Seconds queue_time{};
   Seconds run_time{};
   StageTimes stages;
-};
-
-struct Completion {
-  plan::Outputs outputs;
-  Execution execution;
 };
 
 // A plan on its way through the engine. Whoever submits it keeps it alive, with all that the plan
@@ -35,37 +31,44 @@ struct Completion {
 // to leave counts against the queue's limits.
 class Job {
  public:
-  Job(plan::Plan plan, Clock::time_point deadline) : plan_(std::move(plan)), deadline_(deadline) {}
+  Job(std::unique_ptr<plan::Plan> plan, Clock::time_point deadline)
+      : plan_(std::move(plan)), deadline_(deadline) {}
   virtual ~Job() = default;
 
   // Called exactly once, by a lane or from within Submit, with no lock held. It should not block.
   // The engine does not touch the job afterwards.
-  virtual void Finish(absl::StatusOr<Completion> completion) = 0;
+  virtual void Finish(const absl::StatusOr<Execution>& execution) = 0;
 
-  // Thread-safe. A job that has not started is dropped; one that has runs to its end.
+  // Thread-safe. The job is dropped before its next piece, unless it has begun to write.
   void Cancel() { cancelled_.store(true, std::memory_order_relaxed); }
 
   // OK for as long as someone waits for the result.
   absl::Status CheckWanted(Clock::time_point now) const {
     if (now >= deadline_) {
-      return plan::Error(plan::Reason::kDeadlineExceeded, "the request's deadline has passed");
+      return errors::Error(errors::Reason::kDeadlineExceeded, "the request's deadline has passed");
     }
     if (cancelled_.load(std::memory_order_relaxed)) {
-      return plan::Error(plan::Reason::kCancelled, "the request was cancelled");
+      return errors::Error(errors::Reason::kCancelled, "the request was cancelled");
     }
     return absl::OkStatus();
   }
 
-  const plan::Plan& plan() const { return plan_; }
+  plan::Plan& plan() const { return *plan_; }
+
+ protected:
+  // Lets go of its arrays and temporary results. For Finish, before the client hears the answer.
+  void DropPlan() { plan_.reset(); }
 
  private:
   friend class Engine;
 
-  const plan::Plan plan_;
+  std::unique_ptr<plan::Plan> plan_;
   const Clock::time_point deadline_;
   std::atomic<bool> cancelled_ = false;
-  Clock::time_point admitted_;
-  std::optional<Admission::Reservation> reservation_;
+  Clock::time_point waiting_since_;
+  Execution execution_;
+  bool started_ = false;
+  Admission::Reservation reservation_{nullptr, {}};
 };
 
 }  // namespace primd::engine

@@ -8,6 +8,7 @@
 #include <ctime>
 #include <exception>
 #include <fstream>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -45,26 +46,31 @@ uint64_t ProcessResidentBytes() {
 
 class Gauges final : public prometheus::Collectable {
  public:
-  explicit Gauges(const engine::Engine& engine) : engine_(engine) {}
+  explicit Gauges(const engine::Fleet& fleet) : fleet_(fleet) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
-    const engine::DeviceInfo& info = engine_.device().info();
-    const engine::MemoryUse memory = engine_.device().memory_use();
-    const engine::Load load = engine_.load();
-    const Labels device = {{"device", info.id}};
+    using engine::Engine;
+    const engine::Load load = fleet_.admission().load();
     return {
-        Gauge("primd_queue_depth", "Requests that wait for a lane.", engine_.waiting(), device),
         Gauge("primd_queued_requests", "Requests admitted and not yet answered.", load.requests),
         Gauge("primd_queued_bytes", "Host memory reserved for those requests and their responses.",
               load.bytes),
-        Gauge("primd_device_memory_bytes", "The size of a device's memory.", info.memory_bytes,
-              device),
-        Gauge("primd_device_memory_used_bytes", "GPU memory in use, by any process.",
-              memory.device_bytes, device),
-        Gauge("primd_pinned_memory_bytes", "Host memory pinned for a device's lanes.",
-              memory.pinned_bytes, device),
-        Gauge("primd_device_healthy", "1 until a device fails, then 0.",
-              engine_.health().ok() ? 1 : 0, device),
+        ByDevice("primd_queue_depth", "Requests that wait for their arrays or for a lane.",
+                 &Engine::waiting),
+        ByDevice("primd_device_memory_bytes", "The size of a device's memory.",
+                 [](const Engine& each) { return each.device().info().memory_bytes; }),
+        ByDevice("primd_device_memory_used_bytes", "GPU memory in use, by any process.",
+                 [](const Engine& each) { return each.device().memory_use().device_bytes; }),
+        ByDevice("primd_pinned_memory_bytes", "Host memory pinned for a device's lanes.",
+                 [](const Engine& each) { return each.device().memory_use().pinned_bytes; }),
+        ByDevice("primd_resident_arrays", "Arrays and temporary results on a device.",
+                 [](const Engine& each) { return each.heap().used().blocks; }),
+        ByDevice("primd_resident_bytes", "The memory that they take.",
+                 [](const Engine& each) { return each.heap().used().bytes; }),
+        ByDevice("primd_resident_quota_bytes", "The memory that they may take.",
+                 [](const Engine& each) { return each.heap().quota().bytes; }),
+        ByDevice("primd_device_healthy", "1 until a device fails, then 0.",
+                 [](const Engine& each) { return each.health().ok() ? 1 : 0; }),
         Gauge("primd_build_info", "Always 1; the labels name the build.", 1,
               {{"version", Version()}, {"commit", Commit()}}),
         Gauge("process_resident_memory_bytes", "Resident memory of the process.",
@@ -74,24 +80,35 @@ class Gauges final : public prometheus::Collectable {
   }
 
  private:
-  const engine::Engine& engine_;
+  prometheus::MetricFamily ByDevice(
+      const char* name, const char* help,
+      const std::function<uint64_t(const engine::Engine&)>& read) const {
+    prometheus::MetricFamily family{name, help, prometheus::MetricType::Gauge, {}};
+    for (const auto& engine : fleet_.engines()) {
+      family.metric.push_back(
+          Gauge(name, help, read(*engine), {{"device", engine->id()}}).metric[0]);
+    }
+    return family;
+  }
+
+  const engine::Fleet& fleet_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Exporter>> Exporter::Start(const std::string& address,
                                                           const Metrics& metrics,
-                                                          const engine::Engine& engine) {
+                                                          const engine::Fleet& fleet) {
   try {
-    return std::unique_ptr<Exporter>(new Exporter(address, metrics, engine));
+    return std::unique_ptr<Exporter>(new Exporter(address, metrics, fleet));
   } catch (const std::exception&) {  // Its text only guesses at the same causes.
     return absl::UnavailableError(absl::StrCat("cannot serve metrics on ", address,
                                                ": the port is taken, or the address is not local"));
   }
 }
 
-Exporter::Exporter(const std::string& address, const Metrics& metrics, const engine::Engine& engine)
-    : gauges_(std::make_shared<Gauges>(engine)),
+Exporter::Exporter(const std::string& address, const Metrics& metrics, const engine::Fleet& fleet)
+    : gauges_(std::make_shared<Gauges>(fleet)),
       exposer_(std::make_unique<prometheus::Exposer>(address)) {
   exposer_->RegisterCollectable(metrics.registry());
   exposer_->RegisterCollectable(gauges_);

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "server/engine/engine.h"
+#include "server/engine/fleet.h"
 #include "server/metrics/metrics.h"
 
 namespace prometheus {
@@ -16,16 +16,16 @@ namespace primd::metrics {
 // Serves /metrics over HTTP: what Metrics has counted, and gauges that are read at each scrape.
 class Exporter {
  public:
-  // `address` is HOST:PORT, where port 0 means any. The engine must outlive the exporter.
+  // `address` is HOST:PORT, where port 0 means any. The fleet must outlive the exporter.
   static absl::StatusOr<std::unique_ptr<Exporter>> Start(const std::string& address,
                                                          const Metrics& metrics,
-                                                         const engine::Engine& engine);
+                                                         const engine::Fleet& fleet);
   ~Exporter();
 
   int port() const;
 
  private:
-  Exporter(const std::string& address, const Metrics& metrics, const engine::Engine& engine);
+  Exporter(const std::string& address, const Metrics& metrics, const engine::Fleet& fleet);
 
   const std::shared_ptr<prometheus::Collectable> gauges_;
   const std::unique_ptr<prometheus::Exposer> exposer_;

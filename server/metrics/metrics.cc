@@ -1,6 +1,8 @@
 #include "server/metrics/metrics.h"
 
+#include <algorithm>
 #include <cstdint>
+#include <numeric>
 
 namespace primd::metrics {
 namespace {
@@ -16,39 +18,66 @@ Buckets BatchSizeBuckets() { return {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024
 
 }  // namespace
 
-Metrics::Metrics(const std::string& device, size_t lanes)
-    : requests_(Counters("primd_requests_total", "Requests answered, by gRPC status code.")) {
+void RequestSeries::RecordSuccess(engine::Seconds duration,
+                                  const engine::Execution* execution) const {
+  succeeded_->Increment();
+  duration_->Observe(duration.count());
+  if (execution == nullptr) return;
+  stages_[kQueue]->Observe(execution->queue_time.count());
+  stages_[kTransferIn]->Observe(execution->stages.transfer_in.count());
+  stages_[kKernel]->Observe(execution->stages.kernel.count());
+  stages_[kTransferOut]->Observe(execution->stages.transfer_out.count());
+}
+
+void RequestSeries::RecordFailure(engine::Seconds duration, const absl::Status& status) const {
+  requests_->Add({{"operation", operation_}, {"code", absl::StatusCodeToString(status.code())}})
+      .Increment();
+  duration_->Observe(duration.count());
+}
+
+Metrics::Metrics(const std::vector<std::string>& devices, size_t lanes) {
+  for (const std::string& device : devices) devices_.push_back(ForDevice(device, lanes));
+}
+
+RequestSeries Metrics::ForRequests(const std::string& operation, bool has_stages) {
+  RequestSeries series;
+  series.operation_ = operation;
+  series.requests_ = &Counters("primd_requests_total", "Requests answered, by gRPC status code.");
+  series.succeeded_ = &series.requests_->Add({{"operation", operation}, {"code", "OK"}});
   auto& duration =
       Histograms("primd_request_duration_seconds", "Time from a request's arrival to its answer.");
+  series.duration_ = &duration.Add({{"operation", operation}}, DurationBuckets());
+  if (!has_stages) return series;
+
   auto& stages = Histograms("primd_request_stage_duration_seconds",
-                            "Time that a successful request, with its batch, spent in a stage.");
+                            "Time that a successful request, with its batches, spent in a stage.");
+  const auto stage = [&](const char* name) {
+    return &stages.Add({{"operation", operation}, {"stage", name}}, DurationBuckets());
+  };
+  series.stages_ = {stage("queue"), stage("transfer_in"), stage("kernel"), stage("transfer_out")};
+  return series;
+}
+
+Metrics::DeviceSeries Metrics::ForDevice(const std::string& device, size_t lanes) {
+  DeviceSeries series;
   auto& batches = Counters("primd_batches_total", "Batches run.");
   auto& batch_size = Histograms("primd_batch_size", "Requests fused into one batch.");
-  auto& kernel_bytes =
-      Counters("primd_kernel_bytes_total", "Bytes that kernels had to read and write.");
-  auto& kernel_seconds = Counters("primd_kernel_seconds_total", "Time spent in kernels.");
-  for (const char* operation : plan::kOperationNames) {
-    const auto stage = [&](const char* name) {
-      return &stages.Add({{"operation", operation}, {"stage", name}}, DurationBuckets());
-    };
-    const prometheus::Labels on_device = {{"operation", operation}, {"device", device}};
-    operations_.push_back(
-        {.succeeded = &requests_.Add({{"operation", operation}, {"code", "OK"}}),
-         .duration = &duration.Add({{"operation", operation}}, DurationBuckets()),
-         .stages = {stage("queue"), stage("transfer_in"), stage("kernel"), stage("transfer_out")},
-         .batches = &batches.Add(on_device),
-         .batch_size = &batch_size.Add(on_device, BatchSizeBuckets()),
-         .kernel_bytes = &kernel_bytes.Add(on_device),
-         .kernel_seconds = &kernel_seconds.Add(on_device)});
+  auto& bytes = Counters("primd_kernel_bytes_total", "Bytes that kernels had to read and write.");
+  auto& seconds = Counters("primd_kernel_seconds_total", "Time spent in kernels.");
+  for (const char* kernel : plan::kKernelNames) {
+    const prometheus::Labels labels = {{"operation", kernel}, {"device", device}};
+    series.kernels.push_back({&batches.Add(labels), &batch_size.Add(labels, BatchSizeBuckets()),
+                              &bytes.Add(labels), &seconds.Add(labels)});
   }
-
   auto& busy = Counters("primd_lane_busy_seconds_total", "Time that a lane spent running batches.");
   for (size_t lane = 0; lane < lanes; ++lane) {
-    lane_busy_.push_back(&busy.Add({{"device", device}, {"lane", std::to_string(lane)}}));
+    series.lane_busy.push_back(&busy.Add({{"device", device}, {"lane", std::to_string(lane)}}));
   }
-  auto& bytes = Counters("primd_transfer_bytes_total", "Bytes moved in to and out of a device.");
-  bytes_in_ = &bytes.Add({{"device", device}, {"direction", "in"}});
-  bytes_out_ = &bytes.Add({{"device", device}, {"direction", "out"}});
+  auto& transfers =
+      Counters("primd_transfer_bytes_total", "Bytes moved in to and out of a device.");
+  series.bytes_in = &transfers.Add({{"device", device}, {"direction", "in"}});
+  series.bytes_out = &transfers.Add({{"device", device}, {"direction", "out"}});
+  return series;
 }
 
 prometheus::Family<prometheus::Counter>& Metrics::Counters(const char* name, const char* help) {
@@ -59,46 +88,32 @@ prometheus::Family<prometheus::Histogram>& Metrics::Histograms(const char* name,
   return prometheus::BuildHistogram().Name(name).Help(help).Register(*registry_);
 }
 
-void Metrics::RecordSuccess(size_t operation, engine::Seconds duration,
-                            const engine::Execution& execution) {
-  const OperationSeries& series = operations_[operation];
-  series.succeeded->Increment();
-  series.duration->Observe(duration.count());
-  series.stages[kQueue]->Observe(execution.queue_time.count());
-  series.stages[kTransferIn]->Observe(execution.stages.transfer_in.count());
-  series.stages[kKernel]->Observe(execution.stages.kernel.count());
-  series.stages[kTransferOut]->Observe(execution.stages.transfer_out.count());
-}
-
-void Metrics::RecordFailure(size_t operation, engine::Seconds duration,
-                            const absl::Status& status) {
-  requests_
-      .Add({{"operation", plan::kOperationNames[operation]},
-            {"code", absl::StatusCodeToString(status.code())}})
-      .Increment();
-  operations_[operation].duration->Observe(duration.count());
-}
-
 void Metrics::RecordBatch(const engine::BatchReport& batch) {
   uint64_t in = 0;
   uint64_t out = 0;
-  uint64_t moved = 0;
-  for (const engine::Task& task : batch.tasks) {
-    moved += task.step->MovedBytes();
-    for (const auto [access, bytes] : task.step->Buffers()) {
-      if (access != kernels::Access::kWrite) in += bytes;
-      if (access != kernels::Access::kRead) out += bytes;
+  std::array<uint64_t, plan::kKernelNames.size()> moved{};
+  for (const plan::Chain* chain : batch.chains) {
+    for (const plan::Step& step : *chain) {
+      moved[step.spec.index()] += step.MovedBytes();
+      const auto uses = step.Uses();
+      for (size_t i = 0; i < uses.size(); ++i) {
+        if (step.buffers[i].on_device) continue;
+        if (uses[i].access != kernels::Access::kWrite) in += uses[i].bytes;
+        if (uses[i].access != kernels::Access::kRead) out += uses[i].bytes;
+      }
     }
   }
-  bytes_in_->Increment(static_cast<double>(in));
-  bytes_out_->Increment(static_cast<double>(out));
-  lane_busy_[batch.lane]->Increment(batch.run_time.count());
+  const DeviceSeries& device = devices_[batch.device];
+  device.bytes_in->Increment(static_cast<double>(in));
+  device.bytes_out->Increment(static_cast<double>(out));
+  device.lane_busy[batch.lane]->Increment(batch.run_time.count());
 
-  const OperationSeries& series = operations_[batch.tasks.front().step->spec.index()];
-  series.batches->Increment();
-  series.batch_size->Observe(static_cast<double>(batch.tasks.size()));
-  series.kernel_bytes->Increment(static_cast<double>(moved));
-  series.kernel_seconds->Increment(batch.stages.kernel.count());
+  // A batch of several kernels counts under the one that moves the most.
+  const KernelSeries& kernel = device.kernels[std::ranges::max_element(moved) - moved.begin()];
+  kernel.batches->Increment();
+  kernel.batch_size->Observe(static_cast<double>(batch.chains.size()));
+  kernel.bytes->Increment(static_cast<double>(std::reduce(moved.begin(), moved.end())));
+  kernel.seconds->Increment(batch.stages.kernel.count());
 }
 
 }  // namespace primd::metrics

@@ -17,43 +17,57 @@
 
 namespace primd::metrics {
 
-// The counters and histograms of one device's requests and batches. Thread-safe.
-//
-// Series are looked up once, here, so that recording a success takes no lock on a family. Each
-// `operation` is an index into plan::kOperationNames.
+// The series of one kind of request. They are looked up once, so that recording a success takes no
+// lock on a family. Thread-safe.
+class RequestSeries {
+ public:
+  // With an execution, if it went through an engine.
+  void RecordSuccess(engine::Seconds duration, const engine::Execution* execution = nullptr) const;
+  void RecordFailure(engine::Seconds duration, const absl::Status& status) const;
+
+ private:
+  friend class Metrics;
+  enum Stage : uint8_t { kQueue, kTransferIn, kKernel, kTransferOut, kStageCount };
+
+  std::string operation_;
+  prometheus::Family<prometheus::Counter>* requests_ = nullptr;
+  prometheus::Counter* succeeded_ = nullptr;
+  prometheus::Histogram* duration_ = nullptr;
+  std::array<prometheus::Histogram*, kStageCount> stages_{};
+};
+
+// The server's counters and histograms. Thread-safe.
 class Metrics {
  public:
-  Metrics(const std::string& device, size_t lanes);
+  Metrics(const std::vector<std::string>& devices, size_t lanes);
 
-  void RecordSuccess(size_t operation, engine::Seconds duration,
-                     const engine::Execution& execution);
-  void RecordFailure(size_t operation, engine::Seconds duration, const absl::Status& status);
+  // Valid for as long as the metrics are. Only requests that go through an engine have stages.
+  RequestSeries ForRequests(const std::string& operation, bool has_stages);
   void RecordBatch(const engine::BatchReport& batch);
 
   std::shared_ptr<prometheus::Registry> registry() const { return registry_; }
 
  private:
-  enum Stage : uint8_t { kQueue, kTransferIn, kKernel, kTransferOut, kStageCount };
-
-  struct OperationSeries {
-    prometheus::Counter* succeeded;
-    prometheus::Histogram* duration;
-    std::array<prometheus::Histogram*, kStageCount> stages;
+  struct KernelSeries {
     prometheus::Counter* batches;
     prometheus::Histogram* batch_size;
-    prometheus::Counter* kernel_bytes;
-    prometheus::Counter* kernel_seconds;
+    prometheus::Counter* bytes;
+    prometheus::Counter* seconds;
+  };
+  struct DeviceSeries {
+    std::vector<KernelSeries> kernels;  // By the index in plan::Spec.
+    std::vector<prometheus::Counter*> lane_busy;
+    prometheus::Counter* bytes_in = nullptr;
+    prometheus::Counter* bytes_out = nullptr;
   };
 
+  DeviceSeries ForDevice(const std::string& device, size_t lanes);
+  // Each registers the family, or finds it if that was done before.
   prometheus::Family<prometheus::Counter>& Counters(const char* name, const char* help);
   prometheus::Family<prometheus::Histogram>& Histograms(const char* name, const char* help);
 
   const std::shared_ptr<prometheus::Registry> registry_ = std::make_shared<prometheus::Registry>();
-  prometheus::Family<prometheus::Counter>& requests_;
-  std::vector<OperationSeries> operations_;
-  std::vector<prometheus::Counter*> lane_busy_;
-  prometheus::Counter* bytes_in_;
-  prometheus::Counter* bytes_out_;
+  std::vector<DeviceSeries> devices_;
 };
 
 }  // namespace primd::metrics

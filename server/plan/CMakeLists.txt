@@ -1,4 +1,4 @@
 primd_layer(primd_plan
-  SOURCES error.cc histogram.cc memcpy.cc operand.cc plan.cc scan.cc
-  PUBLIC primd_kernels absl::inlined_vector
-  PRIVATE absl::cord)
+  SOURCES budget.cc context.cc histogram.cc memcpy.cc operand.cc operation.cc plan.cc range_check.cc
+          scan.cc step.cc transfer.cc
+  PUBLIC primd_arrays)

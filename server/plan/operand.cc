@@ -2,38 +2,40 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_join.h"
 #include "base/check.h"
 #include "base/status_macros.h"
-#include "server/plan/error.h"
+#include "server/errors/error.h"
 
 namespace primd::plan {
 namespace {
 
+using errors::Error;
+using errors::Reason;
+
 constexpr size_t kMaxAxes = 64;  // As in NumPy.
 
-absl::StatusOr<Shape> CheckShape(const char* field, std::span<const uint64_t> shape,
-                                 uint64_t count) {
-  if (shape.empty()) return Shape{count};
-  if (shape.size() > kMaxAxes) {
-    return Error(Reason::kInvalidShape, field, ".shape has ", shape.size(),
-                 " axes; it may have at most ", kMaxAxes);
-  }
-  uint64_t product = 1;  // Of the axes that are not empty, so that their order does not matter.
-  for (const uint64_t extent : shape) {
-    if (__builtin_mul_overflow(product, std::max<uint64_t>(extent, 1), &product)) {
-      return Error(Reason::kInvalidShape, field, ".shape is [", absl::StrJoin(shape, ", "),
-                   "]; its product must fit in 64 bits");
+// Gives `value`, whose region is set, its shape.
+absl::StatusOr<Operand> Shaped(const Declaration& declared, Value value, Form form) {
+  const uint64_t count = value.region.size / SizeOf(value.type);
+  value.shape = value.shape.value_or(Shape{count});
+  if (!declared.shape.empty()) {
+    PRIMD_ASSIGN_OR_RETURN(const uint64_t product,
+                           CountOf(declared.field, value.type, declared.shape));
+    if (product != count) {
+      return Error(Reason::kInvalidShape, declared.field, ".shape is [",
+                   absl::StrJoin(declared.shape, ", "),
+                   "]; its product must be the number of elements, ", count);
     }
+    value.shape.emplace(declared.shape.begin(), declared.shape.end());
   }
-  if (std::ranges::count(shape, 0) != 0) product = 0;
-  if (product != count) {
-    return Error(Reason::kInvalidShape, field, ".shape is [", absl::StrJoin(shape, ", "),
-                 "]; its product must be the number of elements, ", count);
-  }
-  return Shape(shape.begin(), shape.end());
+  return Operand{declared.field, std::make_shared<Value>(std::move(value)), form};
 }
 
 template <typename T, typename Number>
@@ -52,33 +54,63 @@ std::string Describe(size_t i, uint64_t number) {
   return absl::StrCat(".uints[", i, "] is ", number);
 }
 std::string Describe(size_t i, double number) {
-  return absl::StrCat(".doubles[", i, "] is ", Exactly(number));
+  return absl::StrCat(".doubles[", i, "] is ", errors::Exactly(number));
 }
 
 template <typename T, typename Number>
-absl::StatusOr<HostBytes> Pack(const char* field, std::span<const Number> numbers) {
+absl::StatusOr<Value> Pack(const char* field, std::span<const Number> numbers) {
   constexpr const char* kType = NameOf(kernels::TypeOf<T>());
   if constexpr (std::is_integral_v<T> && std::is_floating_point_v<Number>) {
     return Error(Reason::kInvalidType, field, ".type is ", kType,
                  "; a list of doubles must be f32 or f64, and integers go in ints or uints");
   } else {
-    std::vector<T> packed(numbers.size());
+    const auto packed = std::make_shared<std::vector<T>>(numbers.size());
     for (size_t i = 0; i < numbers.size(); ++i) {
       if (!Holds<T>(numbers[i])) {
         return Error(Reason::kInvalidValue, field, Describe(i, numbers[i]), "; it must fit in ",
                      kType);
       }
-      packed[i] = static_cast<T>(numbers[i]);
+      (*packed)[i] = static_cast<T>(numbers[i]);
     }
-    return HostBytes(std::move(packed));
+    return Value{.type = kernels::TypeOf<T>(),
+                 .region = Region::OnHost(std::span(*packed)),
+                 .memory = packed};
   }
 }
 
 }  // namespace
 
-absl::StatusOr<Operand> OperandFromBytes(const char* field, std::optional<ElementType> type,
-                                         std::span<const uint64_t> shape,
+uint64_t Value::count() const {
+  return shape ? std::reduce(shape->begin(), shape->end(), uint64_t{1}, std::multiplies()) : 0;
+}
+
+bool Value::Overlaps(const Value& other) const {
+  if (this == &other) return true;
+  return array != nullptr && array == other.array &&
+         std::max(region.data, other.region.data) <
+             std::min(region.data + region.size, other.region.data + other.region.size);
+}
+
+absl::StatusOr<uint64_t> CountOf(const char* field, ElementType type,
+                                 std::span<const uint64_t> shape) {
+  if (shape.empty() || shape.size() > kMaxAxes) {
+    return Error(Reason::kInvalidShape, field, ".shape has ", shape.size(),
+                 " axes; it must have between 1 and ", kMaxAxes);
+  }
+  // Of the axes that are not empty, so that their order does not matter.
+  auto bytes = static_cast<int64_t>(SizeOf(type));
+  for (const uint64_t extent : shape) {
+    if (__builtin_mul_overflow(bytes, std::max<uint64_t>(extent, 1), &bytes)) {
+      return Error(Reason::kInvalidShape, field, ".shape is [", absl::StrJoin(shape, ", "),
+                   "]; its size in bytes must fit in 63 bits");
+    }
+  }
+  return std::ranges::count(shape, 0) != 0 ? 0 : bytes / SizeOf(type);
+}
+
+absl::StatusOr<Operand> OperandFromBytes(const Declaration& declared,
                                          std::span<const std::byte> bytes) {
+  const auto& [field, type, shape] = declared;
   if (!type) return Error(Reason::kMissingField, field, ".type is missing; data needs a type");
   const size_t element = SizeOf(*type);
   PRIMD_CHECK(reinterpret_cast<uintptr_t>(bytes.data()) % element == 0);
@@ -86,29 +118,41 @@ absl::StatusOr<Operand> OperandFromBytes(const char* field, std::optional<Elemen
     return Error(Reason::kInvalidShape, field, ".data has ", bytes.size(),
                  " bytes; it must have a multiple of ", element, ", the size of ", NameOf(*type));
   }
-  PRIMD_ASSIGN_OR_RETURN(Shape checked, CheckShape(field, shape, bytes.size() / element));
-  return Operand{field, *type, std::move(checked), HostBytes(bytes), Form::kBytes};
+  return Shaped(declared, {.type = *type, .region = Region::OnHost(bytes)}, Form::kBytes);
 }
 
 template <typename Number>
-absl::StatusOr<Operand> OperandFromList(const char* field, std::optional<ElementType> type,
-                                        std::span<const uint64_t> shape,
+absl::StatusOr<Operand> OperandFromList(const Declaration& declared,
                                         std::span<const Number> numbers) {
-  const ElementType chosen = type.value_or(kernels::TypeOf<Number>());
-  PRIMD_ASSIGN_OR_RETURN(Shape checked, CheckShape(field, shape, numbers.size()));
-  PRIMD_ASSIGN_OR_RETURN(HostBytes bytes,
-                         Visit(chosen, [&]<typename T>(T) { return Pack<T>(field, numbers); }));
-  return Operand{field, chosen, std::move(checked), std::move(bytes), Form::kList};
+  const auto pack = [&]<typename T>(T) { return Pack<T>(declared.field, numbers); };
+  PRIMD_ASSIGN_OR_RETURN(Value value,
+                         Visit(declared.type.value_or(kernels::TypeOf<Number>()), pack));
+  return Shaped(declared, std::move(value), Form::kList);
 }
 
-template absl::StatusOr<Operand> OperandFromList(const char*, std::optional<ElementType>,
-                                                 std::span<const uint64_t>,
-                                                 std::span<const int64_t>);
-template absl::StatusOr<Operand> OperandFromList(const char*, std::optional<ElementType>,
-                                                 std::span<const uint64_t>,
-                                                 std::span<const uint64_t>);
-template absl::StatusOr<Operand> OperandFromList(const char*, std::optional<ElementType>,
-                                                 std::span<const uint64_t>,
-                                                 std::span<const double>);
+template absl::StatusOr<Operand> OperandFromList(const Declaration&, std::span<const int64_t>);
+template absl::StatusOr<Operand> OperandFromList(const Declaration&, std::span<const uint64_t>);
+template absl::StatusOr<Operand> OperandFromList(const Declaration&, std::span<const double>);
+
+absl::StatusOr<Operand> OperandFromSlice(const Declaration& declared, const Slice& slice) {
+  const arrays::Array& array = *slice.array;
+  if (declared.type && *declared.type != array.type) {
+    return Error(Reason::kInvalidType, declared.field, ".type is ", NameOf(*declared.type),
+                 "; the array holds ", NameOf(array.type));
+  }
+  const size_t element = SizeOf(array.type);
+  const uint64_t length = array.bytes / element;
+  const uint64_t count = slice.count.value_or(length - std::min(slice.offset, length));
+  if (!kernels::Fits(slice.offset, count, length)) {
+    return Error(Reason::kOutOfBounds, declared.field, " is ", count, " elements at offset ",
+                 slice.offset, "; it must lie within the array's ", length);
+  }
+  Value value{.type = array.type,
+              .region = {array.memory.get() + slice.offset * element, count * element, true},
+              .array = slice.array,
+              .demanded_version = slice.version};
+  if (count == length) value.shape = array.shape;
+  return Shaped(declared, std::move(value), Form::kBytes);
+}
 
 }  // namespace primd::plan

@@ -5,66 +5,76 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <utility>
-#include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "kernels/element_type.h"
+#include "server/arrays/array.h"
+#include "server/plan/step.h"
 
 namespace primd::plan {
 
+using arrays::Shape;
 using kernels::ElementType;
-using Shape = absl::InlinedVector<uint64_t, 2>;
-
-// Bytes in host memory. They are either borrowed from the request or shared among the copies.
-class HostBytes {
- public:
-  HostBytes() = default;
-  explicit HostBytes(std::span<const std::byte> borrowed) : view_(borrowed) {}
-  template <typename T>
-  explicit HostBytes(std::vector<T> values) {
-    auto owned = std::make_shared<const std::vector<T>>(std::move(values));
-    view_ = std::as_bytes(std::span(*owned));
-    owner_ = std::move(owned);
-  }
-
-  std::span<const std::byte> view() const { return view_; }
-
- private:
-  std::span<const std::byte> view_;
-  std::shared_ptr<const void> owner_;
-};
 
 // How elements travel: packed, or as a list of numbers.
 enum class Form : uint8_t { kBytes, kList };
 
-// An array whose type, shape and length agree.
-struct Operand {
-  const char* field = "";  // Its path in the request, for messages.
+// Elements that a request reads or makes. A result and the operands that refer to it share one.
+struct Value {
   ElementType type{};
-  Shape shape;
-  HostBytes bytes;
-  Form form = Form::kBytes;
+  std::optional<Shape> shape{};  // Unknown while it depends on data.
+  // A result's is allocated when its operation runs, but `on_device` is settled before.
+  Region region{};
+  std::shared_ptr<arrays::Array> array{};  // If the region lies in one.
+  std::optional<uint64_t> demanded_version{};
+  std::shared_ptr<void> memory{};  // If the region is the value's own.
 
-  uint64_t size() const { return bytes.view().size(); }
-  uint64_t count() const { return size() / SizeOf(type); }
+  // Both are 0 while the shape is unknown.
+  uint64_t count() const;
+  uint64_t bytes() const { return count() * SizeOf(type); }
 
-  template <typename T>
-  std::span<const T> elements() const {
-    return {reinterpret_cast<const T*>(bytes.view().data()), count()};
+  Region Items(uint64_t first, uint64_t count) const {
+    return region.Sub(first * SizeOf(type), count * SizeOf(type));
   }
+  bool Overlaps(const Value& other) const;
 };
 
-// An empty `shape` means one axis. `bytes` must be aligned to the type, and outlive the operand.
-absl::StatusOr<Operand> OperandFromBytes(const char* field, std::optional<ElementType> type,
-                                         std::span<const uint64_t> shape,
+struct Operand {
+  const char* field = "";  // Its path in the request, for messages.
+  std::shared_ptr<Value> value;
+  Form form = Form::kBytes;
+
+  Value* operator->() const { return value.get(); }
+};
+
+// The number of elements, if their bytes can be counted in 63 bits.
+absl::StatusOr<uint64_t> CountOf(const char* field, ElementType type,
+                                 std::span<const uint64_t> shape);
+
+// What a request says of an operand besides its elements. An empty shape means one axis.
+struct Declaration {
+  const char* field;
+  std::optional<ElementType> type{};
+  std::span<const uint64_t> shape{};
+};
+
+// `bytes` must be aligned to the type, and outlive the operand.
+absl::StatusOr<Operand> OperandFromBytes(const Declaration& declared,
                                          std::span<const std::byte> bytes);
 
 // Number is int64_t, uint64_t or double, and is also the default type.
 template <typename Number>
-absl::StatusOr<Operand> OperandFromList(const char* field, std::optional<ElementType> type,
-                                        std::span<const uint64_t> shape,
+absl::StatusOr<Operand> OperandFromList(const Declaration& declared,
                                         std::span<const Number> numbers);
+
+struct Slice {
+  std::shared_ptr<arrays::Array> array;
+  uint64_t offset = 0;
+  std::optional<uint64_t> count{};
+  std::optional<uint64_t> version{};
+};
+
+// By default a whole array keeps its shape.
+absl::StatusOr<Operand> OperandFromSlice(const Declaration& declared, const Slice& slice);
 
 }  // namespace primd::plan

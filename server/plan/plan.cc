@@ -1,87 +1,136 @@
 #include "server/plan/plan.h"
 
-#include <utility>
+#include <algorithm>
 
-#include "base/status_macros.h"
-#include "server/plan/error.h"
+#include "absl/strings/escaping.h"
+#include "base/check.h"
+#include "server/errors/error.h"
 
 namespace primd::plan {
-namespace {
 
-// Room for a reply's tags, types, shapes and execution record.
-constexpr uint64_t kEnvelopeBytes = 1 << 10;
+using errors::Error;
+using errors::Reason;
 
-// In memory every entry of a list takes 64 bits.
-constexpr uint64_t kListEntryBytes = sizeof(uint64_t);
-
-uint64_t SaturatingProduct(uint64_t a, uint64_t b) {
-  uint64_t product = 0;
-  return __builtin_mul_overflow(a, b, &product) ? std::numeric_limits<uint64_t>::max() : product;
-}
-
-// The most that an element can take in a message. A varint carries seven bits a byte.
-uint64_t WireBytes(ElementType type, Form form) {
-  if (form == Form::kBytes) return SizeOf(type);
-  return IsInteger(type) ? kernels::CeilDiv(8 * SizeOf(type), 7) : sizeof(double);
-}
-
-uint64_t HeldBytes(ElementType type, uint64_t count, Form form) {
-  return SaturatingProduct(count, SizeOf(type) + (form == Form::kList ? kListEntryBytes : 0));
-}
-
-}  // namespace
-
-absl::InlinedVector<kernels::BufferUse, kMaxBuffers> Step::Buffers() const {
-  return std::visit(
-      [](const auto& operation) {
-        const auto uses = operation.Buffers();
-        return absl::InlinedVector<kernels::BufferUse, kMaxBuffers>(uses.begin(), uses.end());
-      },
-      spec);
-}
-
-uint64_t Step::MovedBytes() const {
-  return std::visit([](const auto& operation) { return operation.MovedBytes(); }, spec);
-}
-
-uint64_t Step::Kernel() const {
-  return spec.index() << 32 |
-         std::visit([](const auto& operation) { return operation.Kernel(); }, spec);
-}
-
-void Sizer::AddOperand(const Operand& operand) {
-  AddHostBytes(HeldBytes(operand.type, operand.count(), operand.form));
-}
-
-void Sizer::AddHostBytes(uint64_t bytes) { host_bytes_ = SaturatingAdd(host_bytes_, bytes); }
-
-void Sizer::AddResult(ElementType type, uint64_t count) {
-  AddHostBytes(HeldBytes(type, count, result_form_));
-  reply_bytes_ =
-      SaturatingAdd(reply_bytes_, SaturatingProduct(count, WireBytes(type, result_form_)));
-}
-
-absl::Status Sizer::CheckReply(const Limits& limits) const {
-  const uint64_t bytes = SaturatingAdd(reply_bytes_, kEnvelopeBytes);
-  if (bytes <= limits.max_message_bytes) return absl::OkStatus();
-  return Error(Reason::kLimitExceeded, "the response could take ", bytes,
-               " bytes; max_message_bytes is ", limits.max_message_bytes,
-               ", and a retry will not help");
-}
-
-absl::StatusOr<Plan> Sizer::Finish(Step step, ElementType result_type, Shape result_shape,
-                                   const Limits& limits) const {
-  PRIMD_RETURN_IF_ERROR(CheckReply(limits));
-  if (step.MovedBytes() > limits.max_touched_bytes) {
-    return Error(Reason::kLimitExceeded, "the request would touch ", step.MovedBytes(),
-                 " bytes; max_touched_bytes is ", limits.max_touched_bytes,
-                 ", and a retry will not help");
+absl::Status Plan::Append(std::unique_ptr<Operation> operation) {
+  PRIMD_RETURN_IF_ERROR(operation->Check(budget_.limits()));
+  for (const Operation::Use& use : operation->uses()) PRIMD_RETURN_IF_ERROR(AddClaim(use));
+  for (const Result* result : operation->results()) {
+    makes_arrays_ |= result->goes<ToNewArray>() != nullptr;
   }
-  return Plan{.step = std::move(step),
-              .result_type = result_type,
-              .result_shape = std::move(result_shape),
-              .result_form = result_form_,
-              .host_bytes = host_bytes_};
+  budget_.ChargeOperands(*operation);
+  const bool sized = operation->OperandsSized();
+  PRIMD_RETURN_IF_ERROR(budget_.ChargeWork(*operation));
+  entries_.push_back({std::move(operation), !sized});
+  return absl::OkStatus();
+}
+
+absl::Status Plan::AddClaim(const Operation::Use& use) {
+  const arrays::Array* array = use.operand->value->array.get();
+  if (array == nullptr) return absl::OkStatus();
+  const auto claim = std::ranges::find(claims_, array, &Claim::array);
+  if (claim == claims_.end()) {
+    claims_.push_back({array, use.mode});
+  } else if (claim->mode != use.mode) {
+    claim->mode = Mode::kWrite;
+  }
+  return RequireDevice(use.operand->field, array->device);
+}
+
+absl::StatusOr<Operand> Plan::EarlierResult(const char* field, size_t index,
+                                            const std::string& result) {
+  if (index >= entries_.size()) {
+    return Error(Reason::kInvalidValue, field, ".step.index is ", index,
+                 "; it must be that of an earlier step of a Run");
+  }
+  for (const Result* made : entries_[index].operation->results()) {
+    if (!result.empty() && result != made->field) continue;
+    made->value->region.on_device = true;
+    return Operand{field, made->value};
+  }
+  return Error(Reason::kInvalidValue, field, ".step.field is '",
+               absl::CHexEscape(result.substr(0, 40)), "'; step ", index, " has no such result");
+}
+
+absl::Status Plan::RequireDevice(const char* field, size_t device) {
+  if (device_ && *device_ != device) {
+    return Error(
+        Reason::kOtherDevice, field, " and ", device_field_,
+        " are on different devices; arrays that are used together must be made near each other");
+  }
+  device_ = device;
+  device_field_ = field;
+  return absl::OkStatus();
+}
+
+absl::Status Plan::AtStep(size_t index, const absl::Status& error) const {
+  if (error.ok() || !names_steps_) return error;
+  return errors::Prefixed(absl::StrCat("steps[", index, "]: "), error);
+}
+
+std::optional<size_t> Plan::device() const {
+  // Arrays that were given no home all get the same, so that they can be used together.
+  return !device_ && makes_arrays_ ? 0 : device_;
+}
+
+absl::StatusOr<const Chain*> Plan::Start(Resources resources) {
+  for (size_t index = 0; index < entries_.size(); ++index) {
+    PRIMD_RETURN_IF_ERROR(AtStep(index, Prepare(entries_[index])));
+  }
+  procedure_.emplace(RunAll(context_.emplace(std::move(resources), budget_))).Start();
+  return Next();
+}
+
+absl::StatusOr<const Chain*> Plan::Continue() {
+  PRIMD_CHECK(context_.has_value());
+  context_->Resume();
+  return Next();
+}
+
+absl::StatusOr<const Chain*> Plan::Next() const {
+  PRIMD_CHECK(context_.has_value() && procedure_.has_value());
+  if (!procedure_->done()) return &context_->chain();
+  PRIMD_RETURN_IF_ERROR(procedure_->await_resume());
+  return nullptr;
+}
+
+absl::Status Plan::Prepare(const Entry& entry) {
+  for (const auto& [operand, mode] : entry.operation->uses()) {
+    const Value& value = *operand->value;
+    if (!value.demanded_version || *value.demanded_version == value.array->version) continue;
+    return Error(Reason::kVersionChanged, operand->field, " demands version ",
+                 *value.demanded_version, ", and the array has version ",
+                 value.array->version.load());
+  }
+  return entry.awaits_operands ? absl::OkStatus() : entry.operation->Prepare();
+}
+
+Procedure Plan::RunOne(const Entry& entry, Context& context) {
+  Operation& operation = *entry.operation;
+  if (entry.awaits_operands) {
+    PRIMD_CO_RETURN_IF_ERROR(operation.Check(budget_.limits()));
+    PRIMD_CO_RETURN_IF_ERROR(context.Settle(operation));
+    PRIMD_CO_RETURN_IF_ERROR(operation.Prepare());
+  }
+  co_return co_await operation.Run(context);
+}
+
+Procedure Plan::RunAll(Context& context) {
+  absl::Status status;
+  for (size_t index = 0; index < entries_.size() && status.ok(); ++index) {
+    status = co_await RunOne(entries_[index], context);
+    status = AtStep(index, status);
+  }
+  co_await context.Sync();  // Also after a failure, since earlier writes stay.
+  co_return status;
+}
+
+void Plan::Commit(arrays::Store& store) {
+  for (const Entry& entry : entries_) {
+    for (const Result* result : entry.operation->results()) {
+      const auto* made = result->goes<ToNewArray>();
+      if (made != nullptr) store.Add(tenant_, result->value->array, made->lease);
+    }
+  }
 }
 
 }  // namespace primd::plan

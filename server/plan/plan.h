@@ -1,94 +1,97 @@
-// A plan is a request that has passed every check, with all its sizes known.
+// A plan is a request that has passed every check that needs no data, with its sizes added up.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+#include <memory>
+#include <optional>
 #include <string>
-#include <variant>
+#include <utility>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kernels/histogram.h"
-#include "kernels/memcpy.h"
-#include "kernels/problem.h"
-#include "kernels/scan.h"
-#include "server/plan/operand.h"
+#include "base/status_macros.h"
+#include "server/arrays/store.h"
+#include "server/plan/budget.h"
+#include "server/plan/context.h"
+#include "server/plan/operation.h"
 
 namespace primd::plan {
 
 inline constexpr const char* kDefaultTenant = "default";
 
-// What a single request may not exceed.
-struct Limits {
-  uint64_t max_message_bytes = 64 << 20;
-  uint64_t max_bins = 1 << 26;
-  uint64_t max_touched_bytes = std::numeric_limits<int64_t>::max();
+struct Claim {
+  const arrays::Array* array;
+  Mode mode;
 };
 
-// An operation joins the server here. Its index is its number in metrics and in the batcher.
-using Spec = std::variant<kernels::ScanSpec, kernels::HistogramSpec, kernels::MemcpySpec>;
-
-inline constexpr auto kOperationNames = []<typename... Specs>(std::variant<Specs...>) {
-  return std::array{Specs::kName...};
-}(Spec{});
-
-inline constexpr size_t kMaxBuffers = []<typename... Specs>(std::variant<Specs...>) {
-  return std::max({size_t{Specs::kBufferCount}...});
-}(Spec{});
-
-// One operation, with what its buffers start from.
-struct Step {
-  Spec spec;
-  // By the spec's Buffer. A buffer that is updated starts as zeros if it has nothing here.
-  std::array<HostBytes, kMaxBuffers> inputs;
-
-  absl::InlinedVector<kernels::BufferUse, kMaxBuffers> Buffers() const;
-  uint64_t MovedBytes() const;
-  // Equal for steps that one launch can serve together.
-  uint64_t Kernel() const;
-};
-
-// By the spec's Buffer: the final bytes of those that a step updates or writes.
-using Outputs = std::array<std::string, kMaxBuffers>;
-
-struct Plan {
-  std::string tenant = kDefaultTenant;
-  Step step;
-  ElementType result_type{};
-  Shape result_shape;
-  Form result_form = Form::kBytes;
-  uint64_t host_bytes = 0;  // What the request and its reply hold until the reply is sent.
-};
-
-// Adds up a plan's sizes, for the functions that make one.
-class Sizer {
+// Operations that run in order on one device. It holds every array that they use, and one thread
+// uses it at a time.
+class Plan {
  public:
-  explicit Sizer(Form result_form) : result_form_(result_form) {}
+  explicit Plan(const Limits& limits) : budget_(limits) {}
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
 
-  void AddOperand(const Operand& operand);
-  void AddHostBytes(uint64_t bytes);
-  void AddResult(ElementType type, uint64_t count);
+  // Checks an operation, and appends it.
+  template <typename Kind>
+  absl::StatusOr<Kind*> Add(Kind::Arguments arguments) {
+    auto operation = std::make_unique<Kind>(std::move(arguments));
+    Kind* const added = operation.get();
+    PRIMD_RETURN_IF_ERROR(Append(std::move(operation)));
+    return added;
+  }
 
-  // Refuses a reply that no message could carry. Call it before allocating by a client's number.
-  absl::Status CheckReply(const Limits& limits) const;
-  // Checks the remaining limits, and completes the plan.
-  absl::StatusOr<Plan> Finish(Step step, ElementType result_type, Shape result_shape,
-                              const Limits& limits) const;
+  // A result of an operation that was added before. An empty `result` means its first.
+  absl::StatusOr<Operand> EarlierResult(const char* field, size_t index, const std::string& result);
+  // An error if something else has tied the plan to another device.
+  absl::Status RequireDevice(const char* field, size_t device);
+  // From now on, errors say which operation they are from.
+  void NameSteps() { names_steps_ = true; }
+  // The error as one of operation `index`.
+  absl::Status AtStep(size_t index, const absl::Status& error) const;
+
+  const std::string& tenant() const { return tenant_; }
+  // Nothing if any device will do.
+  std::optional<size_t> device() const;
+  const auto& claims() const { return claims_; }  // One for each array.
+  uint64_t host_bytes() const { return budget_.host_bytes(); }
+
+  // These return the next chain to run, or null at the end. Start it once its claims are granted,
+  // and continue it each time that the chain has run.
+  absl::StatusOr<const Chain*> Start(Resources resources);
+  absl::StatusOr<const Chain*> Continue();
+  // From its first write on, a plan must be run to its end.
+  bool has_written() const { return context_ && context_->has_written(); }
+
+  // After a successful end: hands the new arrays over.
+  void Commit(arrays::Store& store);
 
  private:
-  Form result_form_;
-  // They saturate rather than wrap.
-  uint64_t host_bytes_ = 0;
-  uint64_t reply_bytes_ = 0;
-};
+  struct Entry {
+    std::unique_ptr<Operation> operation;
+    bool awaits_operands;  // The shape of one depends on data.
+  };
 
-constexpr uint64_t SaturatingAdd(uint64_t a, uint64_t b) {
-  return a > std::numeric_limits<uint64_t>::max() - b ? std::numeric_limits<uint64_t>::max()
-                                                      : a + b;
-}
+  absl::Status Append(std::unique_ptr<Operation> operation);
+  absl::Status AddClaim(const Operation::Use& use);
+  static absl::Status Prepare(const Entry& entry);
+  Procedure RunOne(const Entry& entry, Context& context);
+  Procedure RunAll(Context& context);
+  absl::StatusOr<const Chain*> Next() const;
+
+  const std::string tenant_ = kDefaultTenant;
+  Budget budget_;
+  bool names_steps_ = false;
+  absl::InlinedVector<Entry, 1> entries_;
+  absl::InlinedVector<Claim, 2> claims_;
+  std::optional<size_t> device_;
+  const char* device_field_ = "";
+  bool makes_arrays_ = false;
+
+  std::optional<Context> context_;
+  std::optional<Procedure> procedure_;
+};
 
 }  // namespace primd::plan

@@ -8,6 +8,6 @@ target_link_libraries(primd_health_proto PUBLIC protobuf::libprotobuf)
 target_compile_options(primd_health_proto PRIVATE -w)
 
 primd_layer(primd_rpc
-  SOURCES requests.cc responses.cc server.cc
+  SOURCES catalog.cc fields.cc server.cc translator.cc translator_operands.cc
   PUBLIC primd_engine primd_metrics
-  PRIVATE primd_proto primd_health_proto gRPC::grpc++_reflection absl::random_random absl::str_format)
+  PRIVATE primd_proto primd_health_proto gRPC::grpc++_reflection)

@@ -8,12 +8,11 @@
 #include <cstdint>
 #include <tuple>
 
-#include "absl/random/random.h"
-#include "absl/strings/str_format.h"
 #include "base/status_macros.h"
-#include "base/version.h"
 #include "health.pb.h"
 #include "primd/v1/service.grpc.pb.h"
+#include "server/rpc/catalog.h"
+#include "server/rpc/fields.h"
 #include "server/rpc/unary_call.h"
 
 namespace primd::rpc {
@@ -22,68 +21,54 @@ namespace {
 // How long a client that does not read its responses can hold up a shutdown.
 constexpr std::chrono::seconds kResponseGrace(5);
 
-v1::GetInfoResponse Describe(const Backend& backend) {
-  v1::GetInfoResponse info;
-  info.set_version(Version());
-  info.set_commit(Commit());
-  info.set_instance_id(absl::StrFormat("%016x", absl::Uniform<uint64_t>(absl::BitGen())));
+// Declares the method for an RPC, and the series that count it.
+#define PRIMD_RPC(Name, label, path)                                                             \
+  const metrics::RequestSeries label##_series = metrics_.ForRequests(#label, (path) == kEngine); \
+  grpc::ServerUnaryReactor* Name(grpc::CallbackServerContext* context,                           \
+                                 const v1::Name##Request* request, v1::Name##Response* response) \
+      override {                                                                                 \
+    return Handle<path>({backend_, *context, label##_series}, *request, *response);              \
+  }
 
-  const engine::Engine::Options& options = backend.engine.options();
-  const engine::DeviceInfo& own = backend.engine.device().info();
-  v1::Device& device = *info.add_devices();
-  device.set_id(own.id);
-  device.set_name(own.name);
-  device.set_memory_bytes(own.memory_bytes);
-  device.set_lanes(options.lanes);
+enum Path : uint8_t { kEngine, kCatalog };
 
-  v1::Limits& limits = *info.mutable_limits();
-  limits.set_max_message_bytes(backend.limits.max_message_bytes);
-  limits.set_max_bins(backend.limits.max_bins);
-  limits.set_max_queued_requests(options.max_load.requests);
-  limits.set_max_queued_bytes(options.max_load.bytes);
-  limits.set_max_touched_bytes(backend.limits.max_touched_bytes);
-  return info;
+template <Path kPath, typename Request, typename Response>
+grpc::ServerUnaryReactor* Handle(const Arrival& arrival, const Request& request,
+                                 Response& response) {
+  if constexpr (kPath == kEngine) {
+    return StartCall(arrival, request, response);
+  } else {
+    const absl::Status known = CheckKnown(request, "the request");
+    return FinishNow(arrival, known.ok() ? Answer(arrival.backend, request, response) : known);
+  }
 }
 
 class Service final : public v1::PrimdService::CallbackService {
- public:
-  explicit Service(const Backend& backend) : backend_(backend), info_(Describe(backend)) {}
-
-  grpc::ServerUnaryReactor* Scan(grpc::CallbackServerContext* context,
-                                 const v1::ScanRequest* request,
-                                 v1::ScanResponse* response) override {
-    return StartCall<kernels::ScanSpec>(backend_, *context, *request, *response);
-  }
-
-  grpc::ServerUnaryReactor* Histogram(grpc::CallbackServerContext* context,
-                                      const v1::HistogramRequest* request,
-                                      v1::HistogramResponse* response) override {
-    return StartCall<kernels::HistogramSpec>(backend_, *context, *request, *response);
-  }
-
-  grpc::ServerUnaryReactor* Memcpy(grpc::CallbackServerContext* context,
-                                   const v1::MemcpyRequest* request,
-                                   v1::MemcpyResponse* response) override {
-    return StartCall<kernels::MemcpySpec>(backend_, *context, *request, *response);
-  }
-
-  grpc::ServerUnaryReactor* GetInfo(grpc::CallbackServerContext* context,
-                                    const v1::GetInfoRequest* /*request*/,
-                                    v1::GetInfoResponse* response) override {
-    *response = info_;
-    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    reactor->Finish(grpc::Status::OK);
-    return reactor;
-  }
-
- private:
   const Backend backend_;
-  const v1::GetInfoResponse info_;
+  metrics::Metrics& metrics_;
+
+ public:
+  Service(const Backend& backend, metrics::Metrics& metrics)
+      : backend_(backend), metrics_(metrics) {}
+
+  PRIMD_RPC(Scan, scan, kEngine)
+  PRIMD_RPC(Histogram, histogram, kEngine)
+  PRIMD_RPC(Memcpy, memcpy, kEngine)
+  PRIMD_RPC(Run, run, kEngine)
+  PRIMD_RPC(CreateArray, create_array, kEngine)
+  PRIMD_RPC(WriteArray, write_array, kEngine)
+  PRIMD_RPC(ReadArray, read_array, kEngine)
+  PRIMD_RPC(GetArray, get_array, kCatalog)
+  PRIMD_RPC(ListArrays, list_arrays, kCatalog)
+  PRIMD_RPC(NameArray, name_array, kCatalog)
+  PRIMD_RPC(RenewArrays, renew_arrays, kCatalog)
+  PRIMD_RPC(DeleteArray, delete_array, kCatalog)
+  PRIMD_RPC(GetInfo, get_info, kCatalog)
 };
 
 class GrpcServer final : public Server {
  public:
-  explicit GrpcServer(const Backend& backend) : service_(backend) {}
+  GrpcServer(const Backend& backend, metrics::Metrics& metrics) : service_(backend, metrics) {}
 
   ~GrpcServer() override {
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + kResponseGrace);
@@ -121,11 +106,10 @@ class GrpcServer final : public Server {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const std::string& address,
-                                                      engine::Engine& engine,
-                                                      metrics::Metrics& metrics,
-                                                      const plan::Limits& limits) {
-  auto server = std::make_unique<GrpcServer>(Backend{engine, metrics, limits});
-  PRIMD_RETURN_IF_ERROR(server->Listen(address, limits.max_message_bytes));
+                                                      const Backend& backend,
+                                                      metrics::Metrics& metrics) {
+  auto server = std::make_unique<GrpcServer>(backend, metrics);
+  PRIMD_RETURN_IF_ERROR(server->Listen(address, backend.limits.max_message_bytes));
   return server;
 }
 

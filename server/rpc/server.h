@@ -4,9 +4,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "server/engine/engine.h"
 #include "server/metrics/metrics.h"
-#include "server/plan/plan.h"
+#include "server/rpc/backend.h"
 
 namespace primd::rpc {
 
@@ -14,11 +13,10 @@ namespace primd::rpc {
 // responses a few seconds to leave, and waits for the engine to finish every call's job.
 class Server {
  public:
-  // `address` is HOST:PORT, where port 0 means any. The engine and metrics must outlive the server.
+  // `address` is HOST:PORT, where port 0 means any. The metrics must outlive the server.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const std::string& address,
-                                                       engine::Engine& engine,
-                                                       metrics::Metrics& metrics,
-                                                       const plan::Limits& limits);
+                                                       const Backend& backend,
+                                                       metrics::Metrics& metrics);
   virtual ~Server() = default;
 
   virtual int port() const = 0;

@@ -1,4 +1,4 @@
-// The life of a call that runs one operation.
+// The life of a call that goes through an engine.
 //
 //   a gRPC thread   StartCall plans the request, and refuses it or submits a UnaryCall
 //   any thread      OnCancel sets the job's flag, and nothing else
@@ -12,29 +12,22 @@
 #include <grpcpp/grpcpp.h>
 
 #include <chrono>
-#include <cstddef>
+#include <memory>
 #include <string>
 #include <utility>
 
 #include "server/engine/engine.h"
+#include "server/errors/error.h"
 #include "server/metrics/metrics.h"
-#include "server/plan/error.h"
-#include "server/rpc/translate.h"
+#include "server/rpc/translator.h"
 
 namespace primd::rpc {
-
-// What calls need of the server. It outlives them.
-struct Backend {
-  engine::Engine& engine;
-  metrics::Metrics& metrics;
-  plan::Limits limits;
-};
 
 // What is known of a call from its start.
 struct Arrival {
   const Backend& backend;
   grpc::CallbackServerContext& context;
-  size_t operation;
+  const metrics::RequestSeries& series;
   engine::Clock::time_point time = engine::Clock::now();
 
   // gRPC's deadline is on the wall clock, and the engine's on the steady one.
@@ -44,64 +37,75 @@ struct Arrival {
   }
 
   void Refuse(const absl::Status& status, grpc::ServerUnaryReactor& reactor) const {
-    backend.metrics.RecordFailure(operation, engine::Clock::now() - time, status);
-    context.AddTrailingMetadata("primd-reason", plan::ReasonOf(status));
+    series.RecordFailure(engine::Clock::now() - time, status);
+    context.AddTrailingMetadata("primd-reason", errors::ReasonOf(status));
     reactor.Finish({static_cast<grpc::StatusCode>(status.code()), std::string(status.message())});
   }
 };
 
-template <typename Request, typename Response>
 // NOLINTNEXTLINE(misc-multiple-inheritance): one object is both, so they share one lifetime.
 class UnaryCall final : public grpc::ServerUnaryReactor, public engine::Job {
  public:
-  UnaryCall(const Arrival& arrival, plan::Plan plan, const Request& request, Response& response)
+  UnaryCall(const Arrival& arrival, std::unique_ptr<plan::Plan> plan, Responders responders,
+            v1::Execution& record)
       : Job(std::move(plan), arrival.Deadline()),
         arrival_(arrival),
-        request_(request),
-        response_(response) {}
+        responders_(std::move(responders)),
+        record_(record) {}
 
   void OnCancel() override { Cancel(); }
   void OnDone() override { delete this; }
 
-  void Finish(absl::StatusOr<engine::Completion> completion) override {
-    const absl::Status status = completion.ok()
-                                    ? Respond(request_, plan(), completion->outputs, response_)
-                                    : completion.status();
-    if (!status.ok()) {
-      arrival_.Refuse(status, *this);
+  void Finish(const absl::StatusOr<engine::Execution>& execution) override {
+    if (!execution.ok()) {
+      DropPlan();
+      arrival_.Refuse(execution.status(), *this);
       return;
     }
-    const Backend& backend = arrival_.backend;
-    const engine::Execution& execution = completion->execution;
-    v1::Execution& record = *response_.mutable_execution();
-    record.set_device(backend.engine.device().info().id);
-    record.set_batch_size(execution.batch_size);
-    record.set_queue_seconds(execution.queue_time.count());
-    record.set_run_seconds(execution.run_time.count());
-    backend.metrics.RecordSuccess(arrival_.operation, engine::Clock::now() - arrival_.time,
-                                  execution);
+    plan().Commit(arrival_.backend.store);
+    for (const auto& respond : responders_) respond();
+    DropPlan();
+    record_.set_device(arrival_.backend.fleet.engines()[execution->device]->id());
+    record_.set_batch_size(execution->batch_size);
+    record_.set_queue_seconds(execution->queue_time.count());
+    record_.set_run_seconds(execution->run_time.count());
+    arrival_.series.RecordSuccess(engine::Clock::now() - arrival_.time, &*execution);
     ServerUnaryReactor::Finish(grpc::Status::OK);
   }
 
  private:
   const Arrival arrival_;
-  const Request& request_;
-  Response& response_;
+  const Responders responders_;
+  v1::Execution& record_;
 };
 
-template <typename Spec, typename Request, typename Response>
-grpc::ServerUnaryReactor* StartCall(const Backend& backend, grpc::CallbackServerContext& context,
-                                    const Request& request, Response& response) {
-  const Arrival arrival{backend, context, plan::Spec(Spec{}).index()};
-  absl::StatusOr<plan::Plan> plan = ToPlan(request, backend.limits);
-  if (!plan.ok()) {
-    grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
-    arrival.Refuse(plan.status(), *reactor);
-    return reactor;
+// Ends a call that needs no engine, or that was refused before it reached one.
+inline grpc::ServerUnaryReactor* FinishNow(const Arrival& arrival, const absl::Status& status) {
+  grpc::ServerUnaryReactor* reactor = arrival.context.DefaultReactor();
+  if (status.ok()) {
+    arrival.series.RecordSuccess(engine::Clock::now() - arrival.time);
+    reactor->Finish(grpc::Status::OK);
+  } else {
+    arrival.Refuse(status, *reactor);
+  }
+  return reactor;
+}
+
+template <typename Request, typename Response>
+grpc::ServerUnaryReactor* StartCall(const Arrival& arrival, const Request& request,
+                                    Response& response) {
+  auto plan = std::make_unique<plan::Plan>(arrival.backend.limits);
+  Responders responders;
+  const absl::Status status =
+      Translator(arrival.backend, *plan, responders).Translate(request, response);
+  if (!status.ok()) {
+    plan.reset();
+    return FinishNow(arrival, status);
   }
   // gRPC owns it from here, and calls OnDone only after this function has returned it.
-  auto* call = new UnaryCall(arrival, *std::move(plan), request, response);
-  backend.engine.Submit(*call);
+  auto* call =
+      new UnaryCall(arrival, std::move(plan), std::move(responders), *response.mutable_execution());
+  arrival.backend.fleet.Submit(*call);
   return call;
 }
 

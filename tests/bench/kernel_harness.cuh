@@ -135,10 +135,12 @@ struct Harness {
   template <typename Spec>
   auto WithScratch(const kernels::Problem<Spec>& problem) const {
     Must(kernels::gpu::Launcher<Spec>::Load(gpu));
-    const size_t bytes = kernels::gpu::Launcher<Spec>::ScratchBytes(kernels::Batch<Spec>(&problem, 1));
+    const size_t bytes =
+        kernels::gpu::Launcher<Spec>::ScratchBytes(kernels::Batch<Spec>(&problem, 1));
     return [problem, gpu = gpu, scratch = std::make_shared<DeviceArray<std::byte>>(bytes)] {
-      Must(kernels::gpu::Launcher<Spec>::Launch(kernels::Batch<Spec>(&problem, 1),
-                                {.scratch = {scratch->data(), scratch->size()}, .gpu = gpu}));
+      Must(kernels::gpu::Launcher<Spec>::Launch(
+          kernels::Batch<Spec>(&problem, 1),
+          {.scratch = {scratch->data(), scratch->size()}, .gpu = gpu}));
     };
   }
 

@@ -30,16 +30,29 @@ HostArray ArrayOf(const std::vector<T>& values, const Shape& shape) {
           std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T))};
 }
 
+absl::StatusOr<Reader> Open(const std::string& contents) { return cli::OpenNpy(cli::ReaderOfBytes(contents)); }
+
+template <typename T>
+std::string Encoded(const std::vector<T>& values, const Shape& shape) {
+  return cli::NpyHeader(ElementTypeOf<T>(), shape).append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T));
+}
+
+// An element at a time, as a transfer in chunks might.
 template <typename T>
 std::vector<T> Decoded(const std::string& contents) {
-  const HostArray array = ValueOf(cli::DecodeNpy(contents));
-  return {array.values<T>().begin(), array.values<T>().end()};
+  const Reader reader = ValueOf(Open(contents));
+  EXPECT_EQ(reader.type, ElementTypeOf<T>());
+  std::vector<T> values(CountOf(reader.shape));
+  for (size_t i = 0; i < values.size(); ++i) {
+    ExpectOk(reader.read(i * sizeof(T), std::as_writable_bytes(std::span(&values[i], 1))));
+  }
+  return values;
 }
 
 TEST(Npy, WritesWhatNumPyWrites) {
   std::string header = "{'descr': '<i2', 'fortran_order': False, 'shape': (2,), }";
   header.resize(117, ' ');
-  EXPECT_EQ(cli::EncodeNpy(ArrayOf<int16_t>({1, -2}, {2})),
+  EXPECT_EQ(Encoded<int16_t>({1, -2}, {2}),
             "\x93NUMPY\1\0v\0"s + header + "\n\1\0\xFE\xFF"s);
 }
 
@@ -57,15 +70,15 @@ TEST(Npy, ReadsEveryVersionByteOrderAndLayout) {
 
 TEST(Npy, SaysWhatItCannotRead) {
   const auto refused = [](const char* cause) { return FailsWith(kInvalidArgument, cause); };
-  EXPECT_THAT(cli::DecodeNpy(Npy("'<c8'", "False", "(0,)", "")), refused("its dtype is '<c8'"));
-  EXPECT_THAT(cli::DecodeNpy(Npy("[('a', '<i4')]", "False", "(0,)", "")), refused("records"));
-  EXPECT_THAT(cli::DecodeNpy(Npy("'<i4'", "False", "(-1,)", "")), refused("'-1'"));
-  EXPECT_THAT(cli::DecodeNpy(Npy("'<i4'", "False", "(4294967296, 1073741824)", "")),
+  EXPECT_THAT(Open(Npy("'<c8'", "False", "(0,)", "")), refused("its dtype is '<c8'"));
+  EXPECT_THAT(Open(Npy("[('a', '<i4')]", "False", "(0,)", "")), refused("records"));
+  EXPECT_THAT(Open(Npy("'<i4'", "False", "(-1,)", "")), refused("'-1'"));
+  EXPECT_THAT(Open(Npy("'<i4'", "False", "(4294967296, 1073741824)", "")),
               refused("overflows"));
-  EXPECT_THAT(cli::DecodeNpy(Npy("'<i4'", "False", "(0,)", "", 4)), refused("version is 4"));
+  EXPECT_THAT(Open(Npy("'<i4'", "False", "(0,)", "", 4)), refused("version is 4"));
   const std::string whole = Npy("'<i4'", "False", "(2,)", "12345678");
   for (size_t size = 0; size < whole.size(); ++size) {
-    EXPECT_THAT(cli::DecodeNpy(whole.substr(0, size)), refused("not a valid .npy file"));
+    EXPECT_THAT(Open(whole.substr(0, size)), refused("not a valid .npy file"));
   }
 }
 
@@ -83,7 +96,7 @@ TEST(RangesFile, ReadsTextAsPeopleSaveIt) {
 
 TEST(RangesFile, ReadsATableFromNpy) {
   const auto decode = [](const std::vector<int32_t>& values, const Shape& shape) {
-    return cli::DecodeRanges(cli::EncodeNpy(ArrayOf(values, shape)));
+    return cli::DecodeRanges(Encoded(values, shape));
   };
   EXPECT_THAT(ValueOf(decode({1, 2, 3, 4, 5, 6}, {2, 3})).destination_offsets, ElementsAre(3, 6));
   EXPECT_THAT(decode({1, 2, 3, -4}, {2, 2}), FailsWith(kInvalidArgument, "row 1 holds -4"));
@@ -101,10 +114,10 @@ TEST(Print, JsonNumbersReadBackExactly) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   const HostArray floats =
       ArrayOf<float>({0.1F, -0.0F, -kInfinity, std::numeric_limits<float>::quiet_NaN()}, {4});
-  EXPECT_THAT(cli::ArrayJson(floats, true, {}),
-              HasSubstr(R"([0.10000000149011612, -0.0, "-Infinity", "NaN"])"));
-  EXPECT_THAT(cli::ArrayJson(ArrayOf<uint64_t>({~uint64_t{0}}, {1}), true, {}),
-              HasSubstr("[18446744073709551615]"));
+  EXPECT_THAT(cli::JsonElements(floats),
+              HasSubstr(R"(0.10000000149011612, -0.0, "-Infinity", "NaN")"));
+  EXPECT_THAT(cli::JsonElements(ArrayOf<uint64_t>({~uint64_t{0}}, {1})),
+              HasSubstr("18446744073709551615"));
 }
 
 }  // namespace

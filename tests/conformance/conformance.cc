@@ -1,6 +1,10 @@
 #include "tests/conformance/conformance.h"
 
+#include <algorithm>
+#include <map>
+
 #include "server/device/devices.h"
+#include "server/plan/transfer.h"
 #include "tests/support/gpu.h"
 
 namespace primd::test {
@@ -18,6 +22,8 @@ void Conformance::SetUp() {
     return;
   }
   device_ = ValueOf(std::move(device));
+  heap_ = std::make_unique<arrays::Heap>(0, arrays::Heap::Use{1 << 20, uint64_t{1} << 32},
+ [this](uint64_t bytes) { return device_->Allocate(bytes); });
   lane_ = NewLane();
 }
 
@@ -25,13 +31,34 @@ std::unique_ptr<engine::Lane> Conformance::NewLane() const {
   return ValueOf(device_->NewLane(kSlabBytes));
 }
 
-std::vector<plan::Outputs> Conformance::RunOn(engine::Lane& lane,
-                                              std::span<const plan::Plan> plans) {
-  std::vector<plan::Outputs> outputs(plans.size());
-  std::vector<engine::Task> tasks(plans.size());
-  for (size_t i = 0; i < plans.size(); ++i) tasks[i] = {&plans[i].step, &outputs[i]};
-  ValueOf(lane.Run(tasks));
-  return outputs;
+void Conformance::RunOn(engine::Lane& lane, std::span<const std::unique_ptr<plan::Plan>> plans) {
+  using Waiting = std::pair<plan::Plan*, const plan::Chain*>;
+  std::map<std::vector<uint64_t>, std::vector<Waiting>> by_kernels;
+  const auto enqueue = [&](plan::Plan& plan, const plan::Chain* chain) {
+    if (chain == nullptr) return;
+    std::vector<uint64_t> kernels(chain->size());
+    std::ranges::transform(*chain, kernels.begin(), &plan::Step::Kernel);
+    by_kernels[kernels].emplace_back(&plan, chain);
+  };
+  for (const auto& plan : plans) {
+    enqueue(*plan, ValueOf(plan->Start({*heap_, pace_, [](uint64_t) { return absl::OkStatus(); }})));
+  }
+  for (; !by_kernels.empty(); ++batches_) {
+    const std::vector<Waiting> batch = std::move(by_kernels.extract(by_kernels.begin()).mapped());
+    std::vector<const plan::Chain*> chains(batch.size());
+    std::ranges::transform(batch, chains.begin(), &Waiting::second);
+    ValueOf(lane.Run(chains));
+    for (const auto& [plan, chain] : batch) enqueue(*plan, ValueOf(plan->Continue()));
+  }
+}
+
+plan::Operand Conformance::Resident(const plan::Operand& operand) {
+  const auto making = NewPlan();
+  const auto* create = ValueOf(making->Add<plan::Create>({operand->type, {operand->count() + 1}}));
+  RunAlone(making);
+  plan::Operand slice = ValueOf(plan::OperandFromSlice({operand.field}, {create->results()[0]->value->array, 1}));
+  RunFused<plan::Transfer>({{operand, plan::Into{slice}}});
+  return slice;
 }
 
 }  // namespace primd::test

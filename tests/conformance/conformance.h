@@ -3,13 +3,14 @@
 
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "server/engine/device.h"
-#include "server/plan/operations.h"
+#include "server/plan/plan.h"
 #include "tests/support/matchers.h"
 #include "tests/support/numbers.h"
 #include "tests/support/reference.h"
@@ -20,24 +21,45 @@ class Conformance : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;
 
-  template <typename Arguments>
-  static plan::Plan PlanOf(const Arguments& arguments) {
-    return ValueOf(plan::MakePlan(arguments, {.max_message_bytes = uint64_t{1} << 32}));
-  }
+  // What an operation gave the response, for each of its results.
+  using Results = std::vector<std::string>;
 
   std::unique_ptr<engine::Lane> NewLane() const;
-  static std::vector<plan::Outputs> RunOn(engine::Lane& lane, std::span<const plan::Plan> plans);
 
-  // Runs the plans as one batch.
-  std::vector<plan::Outputs> RunFused(std::span<const plan::Plan> plans) const {
-    return RunOn(*lane_, plans);
+  // Runs the plans side by side, and fuses their chains wherever they need the same kernels.
+  void RunOn(engine::Lane& lane, std::span<const std::unique_ptr<plan::Plan>> plans);
+
+  template <typename Kind>
+  std::vector<Results> RunFused(const std::vector<typename Kind::Arguments>& batch, engine::Lane* lane = nullptr) {
+    std::vector<std::unique_ptr<plan::Plan>> plans;
+    std::vector<const Kind*> operations;
+    for (const auto& arguments : batch) {
+      plans.push_back(NewPlan());
+      operations.push_back(ValueOf(plans.back()->template Add<Kind>(arguments)));
+    }
+    RunOn(lane != nullptr ? *lane : *lane_, plans);
+    std::vector<Results> results(batch.size());
+    for (size_t i = 0; i < batch.size(); ++i) {
+      for (plan::Result* result : operations[i]->results()) results[i].push_back(result->TakeBytes());
+    }
+    return results;
   }
-  plan::Outputs RunAlone(const plan::Plan& plan) const { return RunFused({&plan, 1}).front(); }
 
+  static std::unique_ptr<plan::Plan> NewPlan() {
+    return std::make_unique<plan::Plan>(plan::Limits{.max_message_bytes = uint64_t{1} << 32});
+  }
+  void RunAlone(const std::unique_ptr<plan::Plan>& plan) { RunOn(*lane_, {&plan, 1}); }
+  // The same elements, in a resident array, at an offset that spoils their alignment.
+  plan::Operand Resident(const plan::Operand& operand);
+
+  // By default nothing is cut.
+  plan::Pace pace_{uint64_t{1} << 40, uint64_t{1} << 40};
+  std::atomic<size_t> batches_ = 0;
   Random random_{1};
 
  private:
   std::unique_ptr<engine::Device> device_;
+  std::unique_ptr<arrays::Heap> heap_;
   std::unique_ptr<engine::Lane> lane_;
 };
 

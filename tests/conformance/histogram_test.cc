@@ -2,32 +2,37 @@
 #include <cmath>
 #include <optional>
 
+#include "server/plan/histogram.h"
 #include "tests/conformance/conformance.h"
 
 namespace primd::test {
 namespace {
 
-using kernels::HistogramSpec;
+using Arguments = plan::Histogram::Arguments;
 using plan::BinRange;
 using testing::ElementsAre;
 
 class Histogram : public Conformance {
  protected:
-  static plan::Plan PlanHistogram(Type type, const Numbers& samples, uint64_t bins,
-                                  std::optional<BinRange> range) {
-    return PlanOf(plan::HistogramArguments{MakeOperand(type, samples), bins, range});
+  static Arguments PlanHistogram(Type type, const Numbers& samples, uint64_t bins, std::optional<BinRange> range) {
+    return {.samples = MakeOperand(type, samples), .bins = {bins, range}, .edges_to = plan::ToResponse{}};
   }
 
-  static Numbers EdgesOf(const plan::Plan& plan) {
-    const Type type = std::get<HistogramSpec>(plan.step.spec).sample_type;
-    return Decode(EdgeTypeOf(type), plan.step.inputs[HistogramSpec::kEdges].view());
+  static plan::Operand SamplesOf(const Arguments& histogram) { return histogram.samples.value_or(plan::Operand()); }
+
+  Numbers EdgesOf(const Arguments& histogram) {
+    return Decode(EdgeTypeOf(SamplesOf(histogram)->type), RunFused<plan::Histogram>({histogram})[0][2]);
+  }
+
+  Numbers Edges(Type type, const Numbers& samples, uint64_t bins, std::optional<BinRange> range = std::nullopt) {
+    return EdgesOf(PlanHistogram(type, samples, bins, range));
   }
 
   // Samples on every edge and on both sides of it, and the type's extremes.
-  static plan::Plan PlanAroundEdges(Type type, uint64_t bins, BinRange range) {
+  Arguments PlanAroundEdges(Type type, uint64_t bins, BinRange range) {
     Numbers samples = {Lowest(type), Highest(type), 0};
     if (!IsInteger(type)) samples.insert(samples.end(), {kNan, kInfinity, -kInfinity, -0.0});
-    for (const long double edge : EdgesOf(PlanHistogram(type, {}, bins, range))) {
+    for (const long double edge : Edges(type, {}, bins, range)) {
       for (const long double toward : {-kInfinity, edge, kInfinity}) {
         const long double near = type == Type::kF32
                                      ? std::nexttoward(static_cast<float>(edge), toward)
@@ -42,20 +47,19 @@ class Histogram : public Conformance {
   }
 
   // The bins, then below, above and NaN.
-  Numbers Counts(const plan::Plan& plan) const {
-    return Decode(Type::kI64, RunAlone(plan)[HistogramSpec::kCounts]);
+  Numbers Counts(const Arguments& histogram) {
+    const Results results = RunFused<plan::Histogram>({histogram})[0];
+    return Decode(Type::kI64, results[0] + results[1]);
   }
 
-  void ExpectRight(const std::vector<plan::Plan>& batch) const {
-    const std::vector<plan::Outputs> outputs = RunFused(batch);
+  void ExpectRight(const std::vector<Arguments>& batch) {
+    const std::vector<Results> results = RunFused<plan::Histogram>(batch);
     for (size_t i = 0; i < batch.size(); ++i) {
-      const Type type = std::get<HistogramSpec>(batch[i].step.spec).sample_type;
-      const Numbers samples = Decode(type, batch[i].step.inputs[HistogramSpec::kSamples].view());
-      const Numbers edges = EdgesOf(batch[i]);
-      EXPECT_TRUE(SameBytes(outputs[i][HistogramSpec::kCounts],
-                            Encode(Type::kI64, ReferenceHistogram(type, samples, edges))))
-          << NameOf(type) << ", " << edges.size() - 1 << " bins from " << edges.front() << " to "
-          << edges.back();
+      const plan::Operand samples = SamplesOf(batch[i]);
+      const Numbers edges = Decode(EdgeTypeOf(samples->type), results[i][2]);
+      EXPECT_TRUE(SameBytes(results[i][0] + results[i][1],
+                            Encode(Type::kI64, ReferenceHistogram(samples->type, Decode(samples), edges))))
+          << NameOf(samples->type) << ", " << edges.size() - 1 << " bins from " << edges.front() << " to " << edges.back();
     }
   }
 };
@@ -70,6 +74,54 @@ TEST_P(Histogram, PlacesTheSamplesThatScalingAloneGetsWrong) {
               ElementsAre(1, 2, 0, 0, 0));
 }
 
+// The expected edges are those of numpy.histogram 2.4.
+TEST_P(Histogram, EdgesAreNumPysToTheBit) {
+  EXPECT_THAT(Edges(Type::kF64, {}, 7, {{-0.3, 1.1}}),
+              ElementsAre(-0x1.3333333333333p-2, -0x1.9999999999998p-4, 0x1.999999999999cp-4,
+                          0x1.3333333333335p-2, 0x1p-1, 0x1.6666666666666p-1, 0x1.ccccccccccccep-1,
+                          0x1.199999999999ap+0));
+  EXPECT_THAT(Edges(Type::kF32, {}, 7, {{-0.3, 1.1}}),
+              ElementsAre(-0x1.333334p-2, -0x1.99999ap-4, 0x1.99999ap-4, 0x1.333334p-2, 0x1p-1,
+                          0x1.666666p-1, 0x1.ccccccp-1, 0x1.19999ap+0));
+  EXPECT_THAT(Edges(Type::kF32, {1.1, -0.3}, 7),
+              ElementsAre(-0x1.333334p-2, -0x1.999998p-4, 0x1.9999ap-4, 0x1.333334p-2,
+                          0x1.000002p-1, 0x1.66666ap-1, 0x1.cccccep-1, 0x1.19999ap+0));
+  EXPECT_THAT(Edges(Type::kI64, {Lowest(Type::kI64), Highest(Type::kI64)}, 3),
+              ElementsAre(-0x1p63, -0x1.5555555555556p+61, 0x1.5555555555554p+61, 0x1p63));
+}
+
+TEST_P(Histogram, ARangeOfNoWidthIsWidened) {
+  EXPECT_THAT(Edges(Type::kU8, {7, 7}, 2), ElementsAre(6.5, 7, 7.5));
+  EXPECT_THAT(Edges(Type::kU8, {}, 1, {{3, 3}}), ElementsAre(2.5, 3.5));
+  EXPECT_THAT(Edges(Type::kF32, {}, 2), ElementsAre(0, 0.5, 1));
+}
+
+TEST_P(Histogram, ResidentSamplesInPiecesGiveWhatInlineOnesDo) {
+  for (const Type type : kernels::kElementTypes) {
+    for (const size_t count : {0, 1, 70'001}) {
+      Arguments histogram = PlanHistogram(type, RandomNumbers(random_, type, count), 37, std::nullopt);
+      if (count == 1) histogram.samples = MakeOperand(type, Numbers{7});
+      pace_ = {1 << 30, 1 << 30};
+      const std::vector<Results> whole = RunFused<plan::Histogram>({histogram});
+      pace_ = {30'000, 30'000};
+      EXPECT_EQ(RunFused<plan::Histogram>({histogram}), whole);
+      histogram.samples = Resident(SamplesOf(histogram));
+      EXPECT_EQ(RunFused<plan::Histogram>({histogram}), whole) << NameOf(type) << " " << count;
+    }
+  }
+}
+
+TEST_P(Histogram, AnAutomaticRangeRefusesWhatIsNotFinite) {
+  for (const long double bad : {kNan, -kNan, kInfinity, -kInfinity}) {
+    Numbers samples(5000, 1);
+    samples[4321] = bad;
+    for (const plan::Operand& operand : {MakeOperand(Type::kF32, samples), Resident(MakeOperand(Type::kF64, samples))}) {
+      EXPECT_THAT([&] { Counts({.samples = operand, .bins = {2}}); },
+                  testing::ThrowsMessage<std::exception>(testing::HasSubstr("holds NaN or an infinity")));
+    }
+  }
+}
+
 TEST_P(Histogram, CountsApartWhatNoBinTakes) {
   const Numbers samples = {-kInfinity, 0, 2, 2.5, kInfinity, kNan, kNan, kNan};
   EXPECT_THAT(Counts(PlanHistogram(Type::kF64, samples, 2, {{0, 2}})), ElementsAre(1, 1, 1, 2, 3));
@@ -81,11 +133,11 @@ TEST_P(Histogram, EmptyInputGivesZeros) {
 
 TEST_P(Histogram, AgreesWithItsEdgesOnRandomRanges) {
   for (const Type type : kernels::kElementTypes) {
-    std::vector<plan::Plan> batch(40);
-    for (plan::Plan& plan : batch) {
+    std::vector<Arguments> batch(40);
+    for (Arguments& histogram : batch) {
       const auto lo = static_cast<double>(RandomNumbers(random_, type, 1)[0] / 3);
       const double width = (std::abs(lo) + 1) * std::uniform_real_distribution(0.01, 4.0)(random_);
-      plan = PlanAroundEdges(type, Between(random_, 1, 3000), {lo, lo + width});
+      histogram = PlanAroundEdges(type, Between(random_, 1, 3000), {lo, lo + width});
     }
     ExpectRight(batch);
   }

@@ -1,21 +1,23 @@
 #include <algorithm>
 #include <array>
 
+#include "server/plan/memcpy.h"
+#include "server/plan/transfer.h"
 #include "tests/conformance/conformance.h"
 
 namespace primd::test {
 namespace {
 
-using kernels::MemcpySpec;
+using Arguments = plan::Memcpy::Arguments;
 
 class Memcpy : public Conformance {
  protected:
   struct Case {
-    plan::MemcpyArguments arguments;
+    Arguments arguments;
     std::string expected;
   };
 
-  static plan::MemcpyArguments Gather(const std::string& source, const std::vector<Copy>& copies,
+  static Arguments Gather(const std::string& source, const std::vector<Copy>& copies,
                                       Type index_type = Type::kU64) {
     return {MakeOperand(Type::kU8, source), MakeOperand(index_type, Column(copies, &Copy::from)),
             MakeOperand(index_type, Column(copies, &Copy::size))};
@@ -49,18 +51,25 @@ class Memcpy : public Conformance {
     return sizes;
   }
 
-  std::string Result(const plan::MemcpyArguments& arguments) const {
-    return RunAlone(PlanOf(arguments))[MemcpySpec::kDestination];
+  std::string Result(const Arguments& arguments) { return RunFused<plan::Memcpy>({arguments})[0][0]; }
+
+  void ExpectRight(const std::vector<Case>& cases) {
+    std::vector<Arguments> batch(cases.size());
+    std::ranges::transform(cases, batch.begin(), &Case::arguments);
+    const std::vector<Results> results = RunFused<plan::Memcpy>(batch);
+    for (size_t i = 0; i < cases.size(); ++i) EXPECT_TRUE(SameBytes(results[i][0], cases[i].expected)) << i;
   }
 
-  void ExpectRight(const std::vector<Case>& cases) const {
-    std::vector<plan::Plan> batch(cases.size());
-    std::ranges::transform(cases, batch.begin(), [](auto& each) { return PlanOf(each.arguments); });
-    const std::vector<plan::Outputs> outputs = RunFused(batch);
-    for (size_t i = 0; i < cases.size(); ++i) {
-      EXPECT_TRUE(SameBytes(outputs[i][MemcpySpec::kDestination], cases[i].expected)) << i;
-      EXPECT_EQ(Decode(Type::kU64, outputs[i][MemcpySpec::kVerdict]), Numbers{0}) << i;
+  // Moves each operand to the device, or leaves it, at random.
+  Case PartlyResident(Case made) {
+    Arguments& arguments = made.arguments;
+    for (plan::Operand* operand : {&arguments.source, &arguments.source_offsets, &arguments.sizes}) {
+      if (random_() % 2 == 0) *operand = Resident(*operand);
     }
+    for (std::optional<plan::Operand>* operand : {&arguments.destination_offsets, &arguments.destination}) {
+      if (*operand && random_() % 2 == 0) *operand = Resident(**operand);
+    }
+    return made;
   }
 };
 PRIMD_ON_EVERY_DEVICE(Memcpy);
@@ -71,7 +80,7 @@ TEST_P(Memcpy, PacksRangesInOrder) {
 }
 
 TEST_P(Memcpy, GapsAreZeroUnlessThereIsADestination) {
-  plan::MemcpyArguments arguments = Gather("abc", {{0, 1, 0}, {1, 2, 0}});
+  Arguments arguments = Gather("abc", {{0, 1, 0}, {1, 2, 0}});
   Result(Gather(std::string(4096, 'x'), {{0, 4096, 0}}));  // Leaves bytes behind in the lane.
   arguments.destination_offsets = MakeOperand(Type::kI8, Numbers{4, 1});
   EXPECT_EQ(Result(arguments), std::string("\0bc\0a", 5));
@@ -96,7 +105,7 @@ TEST_P(Memcpy, ReadsEveryIntegerTypeAsAnIndex) {
 
 TEST_P(Memcpy, WhereDestinationsOverlapEachByteComesFromOneOfThem) {
   const std::string source = std::string(5000, 'a') + std::string(5000, 'b');
-  plan::MemcpyArguments arguments = Gather(source, {{0, 5000, 0}, {5000, 5000, 0}});
+  Arguments arguments = Gather(source, {{0, 5000, 0}, {5000, 5000, 0}});
   arguments.destination_offsets = MakeOperand(Type::kU8, Numbers{0, 3});
   const std::string result = Result(arguments);
   EXPECT_THAT(result, testing::AllOf(testing::SizeIs(5003), testing::StartsWith("aaa"),
@@ -111,6 +120,39 @@ TEST_P(Memcpy, RaggedRequestsShareABatch) {
     cases.push_back(RandomCase(RandomSizes(Between(random_, 1, 70), most), random_() % 2));
   }
   ExpectRight(cases);
+}
+
+TEST_P(Memcpy, AnyOperandMayBeResidentAndTheWorkMayBeCut) {
+  pace_ = {1 << 20, 100'000};
+  std::vector<Case> cases = {PartlyResident({Gather("unused", {}), ""})};
+  for (int i = 0; i < 60; ++i) {
+    const uint64_t most = std::to_array({0, 40, 9000})[i % 3];
+    cases.push_back(PartlyResident(RandomCase(RandomSizes(Between(random_, 1, 70), most), random_() % 2)));
+  }
+  ExpectRight(cases);
+}
+
+TEST_P(Memcpy, RangesInSeveralGroupsAreRight) {
+  const std::vector<uint64_t> sizes = RandomSizes(1'100'000, 3);
+  Case packed = RandomCase(sizes, false, Type::kU32);
+  packed.arguments.sizes = Resident(packed.arguments.sizes);
+  ExpectRight({packed, RandomCase(sizes, true, Type::kU32)});
+}
+
+TEST_P(Memcpy, ABadResidentRangeIsNamedAndNothingIsWritten) {
+  const plan::Operand destination = Resident(MakeOperand(Type::kU8, std::string("....")));
+  const auto copy = [&](const Numbers& offsets, const Numbers& sizes) {
+    return [=, this] {
+      Result({.source = MakeOperand(Type::kU8, std::string("abcd")),
+              .source_offsets = Resident(MakeOperand(Type::kI16, offsets, "offsets")),
+              .sizes = MakeOperand(Type::kU8, sizes, "sizes"),
+              .destination = destination});
+    };
+  };
+  const auto refused = [](const char* text) { return testing::ThrowsMessage<std::exception>(testing::HasSubstr(text)); };
+  EXPECT_THAT(copy({0, -1, 9}, {1, 1, 1}), refused("range 1 is out of bounds: offsets[1] is -1"));
+  EXPECT_THAT(copy({0, 0, 0}, {2, 2, 1}), refused("range 2 is out of bounds: it is packed at 4"));
+  EXPECT_EQ(RunFused<plan::Transfer>({{destination, plan::ToResponse{}}})[0][0], "....");
 }
 
 TEST_P(Memcpy, LongInputsAreRight) {

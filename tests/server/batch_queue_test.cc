@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/server/test_job.h"
+#include <vector>
 
 namespace primd::test {
 namespace {
@@ -10,40 +10,40 @@ namespace {
 using kernels::ScanOp;
 using testing::ElementsAre;
 
-TEST(BatchQueue, FusesWhatNeedsTheOldestJobsKernelWhateverItsLength) {
-  TestJob max1("a", ScanOp::kMax);
-  TestJob min1("b", ScanOp::kMin);
-  TestJob max2("longer", ScanOp::kMax);
-  engine::BatchQueue queue({});
-  for (TestJob* job : {&max1, &min1, &max2}) queue.Push(*job);
+plan::Step Scan(ScanOp op, uint64_t bytes = 1) {
+  return {kernels::ScanSpec{bytes, kernels::ElementType::kU8, kernels::ElementType::kU8, op}};
+}
 
-  EXPECT_THAT(queue.TakeBatch(), ElementsAre(&max1, &max2));
-  EXPECT_EQ(queue.size(), 1);
-  EXPECT_THAT(queue.TakeBatch(), ElementsAre(&min1));
-  EXPECT_TRUE(queue.empty());
+// The batches that the chains make, as their positions.
+std::vector<std::vector<int>> Batches(const std::vector<plan::Chain>& chains, engine::BatchLimits limits = {}) {
+  engine::BatchQueue queue(limits);
+  for (const plan::Chain& chain : chains) queue.Push({nullptr, &chain});
+  std::vector<std::vector<int>> batches;
+  while (!queue.empty()) {
+    batches.emplace_back();
+    for (const engine::Turn& turn : queue.TakeBatch()) batches.back().push_back(static_cast<int>(turn.chain - chains.data()));
+  }
+  EXPECT_EQ(queue.size(), 0);
+  return batches;
+}
+
+TEST(BatchQueue, FusesWhatNeedsTheOldestChainsKernelsWhateverItsLength) {
+  const plan::Step max = Scan(ScanOp::kMax);
+  const plan::Step min = Scan(ScanOp::kMin);
+  EXPECT_THAT(Batches({{max}, {max, min}, {min}, {Scan(ScanOp::kMax, 999)}, {max, min}}),
+              ElementsAre(ElementsAre(0, 3), ElementsAre(1, 4), ElementsAre(2)));
 }
 
 TEST(BatchQueue, ABusyKernelDoesNotStarveAnother) {
-  std::array<TestJob, 3> busy;
-  TestJob other("b", ScanOp::kMin);
-  engine::BatchQueue queue({.jobs = 2});
-  for (TestJob* job : {&busy[0], &other, &busy[1], &busy[2]}) queue.Push(*job);
-
-  EXPECT_THAT(queue.TakeBatch(), ElementsAre(&busy[0], &busy[1]));
-  EXPECT_THAT(queue.TakeBatch(), ElementsAre(&other));
-  EXPECT_THAT(queue.TakeBatch(), ElementsAre(&busy[2]));
+  const plan::Chain busy = {Scan(ScanOp::kMax)};
+  EXPECT_THAT(Batches({busy, {Scan(ScanOp::kMin)}, busy, busy}, {.jobs = 2}),
+              ElementsAre(ElementsAre(0, 2), ElementsAre(1), ElementsAre(3)));
 }
 
-TEST(BatchQueue, ABatchFitsTheSlabUnlessOneJobAloneDoesNot) {
-  std::array<TestJob, 4> small;  // Each takes two padded buffers.
-  TestJob huge(std::string(1000, 'x'));
-  engine::BatchQueue queue({.bytes = 4 * engine::kBufferAlignment});
-  for (TestJob* job : {&small[0], &small[1], &small[2], &huge, &small[3]}) queue.Push(*job);
-
-  EXPECT_THAT(queue.TakeBatch(), ElementsAre(&small[0], &small[1]));
-  EXPECT_THAT(queue.TakeBatch(), ElementsAre(&small[2]));
-  EXPECT_THAT(queue.TakeBatch(), ElementsAre(&huge));
-  EXPECT_THAT(queue.TakeBatch(), ElementsAre(&small[3]));
+TEST(BatchQueue, ABatchFitsTheSlabUnlessOneChainAloneDoesNot) {
+  const plan::Chain small = {Scan(ScanOp::kMax)};  // It takes two padded buffers.
+  EXPECT_THAT(Batches({small, small, small, {Scan(ScanOp::kMax, 1000)}, small}, {.bytes = 4 * plan::kBufferAlignment}),
+              ElementsAre(ElementsAre(0, 1), ElementsAre(2), ElementsAre(3), ElementsAre(4)));
 }
 
 }  // namespace

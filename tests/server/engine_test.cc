@@ -1,5 +1,3 @@
-#include "server/engine/engine.h"
-
 #include <gmock/gmock.h>
 
 #include <array>
@@ -7,53 +5,16 @@
 #include <list>
 #include <thread>
 
-#include "tests/server/test_job.h"
-#include "tests/support/fake_device.h"
+#include "tests/server/engine_fixture.h"
 
 namespace primd::test {
 namespace {
 
 using enum absl::StatusCode;
 using namespace std::chrono_literals;
-using engine::Clock;
-
-class Engine : public testing::Test {
- protected:
-  void Start(engine::Engine::Options options = {.lanes = 1}) {
-    options.now = [this] { return now_.load(); };
-    options.on_device_failure = [this](const absl::Status&) { ++failures_; };
-    engine_ = ValueOf(engine::Engine::Create(device_, std::move(options)));
-  }
-
-  void TearDown() override {
-    device_.ReleaseAll();
-    if (engine_) engine_->Drain();
-  }
-
-  template <typename... Arguments>
-  TestJob& Submit(const Arguments&... arguments) {
-    engine_->Submit(jobs_.emplace_back(arguments...));
-    return jobs_.back();
-  }
-
-  // Gives an idle lane a job to be busy with, as batch `number`.
-  TestJob& Occupy(size_t number = 0) {
-    TestJob& job = Submit("first");
-    device_.AwaitBatch(number);
-    return job;
-  }
-
-  void Advance(Clock::duration by) { now_ = now_.load() + by; }
-
-  FakeDevice device_;
-  std::atomic<Clock::time_point> now_{};
-  std::atomic<int> failures_ = 0;
-  std::unique_ptr<engine::Engine> engine_;
-  std::list<TestJob> jobs_;
-};
 
 TEST_F(Engine, NeedsALane) {
-  EXPECT_THAT(engine::Engine::Create(device_, {.lanes = 0}), FailsWith(kInvalidArgument, "lane"));
+  EXPECT_THAT(engine::Fleet::Create({&device_}, {{.lanes = 0}}), FailsWith(kInvalidArgument, "lane"));
 }
 
 TEST_F(Engine, RunsAtOnceWhenIdleAndFusesWhatPilesUp) {
@@ -61,7 +22,7 @@ TEST_F(Engine, RunsAtOnceWhenIdleAndFusesWhatPilesUp) {
   const TestJob& first = Occupy();  // The clock never moves, so no timer started it.
   const TestJob& second = Submit("second");
   const TestJob& third = Submit("the third");
-  EXPECT_EQ(engine_->waiting(), 2);
+  EXPECT_EQ(fleet_->engines()[0]->waiting(), 2);
   Advance(3s);
   device_.Release(0);
   EXPECT_EQ(device_.AwaitBatch(1), 2);
@@ -71,14 +32,14 @@ TEST_F(Engine, RunsAtOnceWhenIdleAndFusesWhatPilesUp) {
   EXPECT_EQ(first.echo(), "first");
   EXPECT_EQ(second.echo(), "second");
   EXPECT_EQ(third.echo(), "the third");
-  const engine::Execution execution = ValueOf(third.result()).execution;
+  const engine::Execution execution = ValueOf(third.result());
   EXPECT_EQ(execution.batch_size, 2);
   EXPECT_EQ(execution.queue_time, 3s);
   EXPECT_EQ(execution.run_time, 5s);
 }
 
 TEST_F(Engine, ALaterBatchMayFinishFirst) {
-  Start({.lanes = 2});
+  Start({{.lanes = 2}});
   const TestJob& slow = Occupy();
   const TestJob& quick = Submit("quick");
   device_.Release(1);
@@ -90,8 +51,8 @@ TEST_F(Engine, DropsWaitingJobsThatNobodyWants) {
   Start();
   Occupy();
   TestJob& cancelled = Submit();
-  const TestJob& expired = Submit("late", kernels::ScanOp::kMax, now_.load() + 1s);
-  const TestJob& wanted = Submit("wanted", kernels::ScanOp::kMax, now_.load() + 2s);
+  const TestJob& expired = Submit("late", now_.load() + 1s);
+  const TestJob& wanted = Submit("wanted", now_.load() + 2s);
   cancelled.Cancel();
   Advance(1s);
   device_.ReleaseAll();
@@ -112,7 +73,7 @@ TEST_F(Engine, ACancelledJobLivesUntilItsBatchEnds) {
 }
 
 TEST_F(Engine, AFullQueueRefusesAtOnceUntilAJobIsDestroyed) {
-  Start({.lanes = 1, .max_load = {.requests = 1, .bytes = 1000}});
+  Start({{.lanes = 1}, {.requests = 1, .bytes = 1000}});
   device_.ReleaseAll();
   EXPECT_EQ(Submit("done").echo(), "done");  // But its reply has not left.
   const TestJob& refused = Submit();
@@ -121,14 +82,14 @@ TEST_F(Engine, AFullQueueRefusesAtOnceUntilAJobIsDestroyed) {
   EXPECT_EQ(plan::ReasonOf(refused.result().status()), "QUEUE_FULL");
 
   jobs_.clear();
-  EXPECT_EQ(engine_->load().bytes, 0);
+  EXPECT_EQ(fleet_->admission().load().bytes, 0);
   EXPECT_EQ(Submit("next").echo(), "next");
 }
 
 TEST_F(Engine, TellsAFullBudgetFromOneThatIsTooSmall) {
-  Start({.lanes = 1, .max_load = {.requests = 10, .bytes = 1000}});
+  Start({{.lanes = 1}, {.requests = 10, .bytes = 1000}});
   Submit(std::string(500, 'x'));  // With its reply, exactly the budget.
-  EXPECT_EQ(engine_->load().bytes, 1000);
+  EXPECT_EQ(fleet_->admission().load().bytes, 1000);
   EXPECT_THAT(Submit("x").result(), FailsWith(kResourceExhausted, "a retry may help"));
   EXPECT_THAT(Submit(std::string(501, 'x')).result(),
               FailsWith(kResourceExhausted, "a retry will not help"));
@@ -146,11 +107,11 @@ TEST_F(Engine, RunningOutOfMemoryFailsOnlyTheJobThatDoesNotFit) {
 
   EXPECT_THAT(greedy.result(), FailsWith(kResourceExhausted, "alone"));
   EXPECT_EQ(modest.echo(), "modest");
-  EXPECT_TRUE(engine_->health().ok());
+  EXPECT_TRUE(fleet_->health().ok());
 }
 
 TEST_F(Engine, ALostDeviceFailsEveryJobWithTheFirstCause) {
-  Start({.lanes = 2});
+  Start({{.lanes = 2}});
   const TestJob& first = Occupy(0);
   const TestJob& second = Occupy(1);
   const TestJob& waiting = Submit();
@@ -162,7 +123,7 @@ TEST_F(Engine, ALostDeviceFailsEveryJobWithTheFirstCause) {
   EXPECT_THAT(second.result(), lost);
   EXPECT_THAT(waiting.result(), lost);
   EXPECT_THAT(Submit().result(), lost);
-  EXPECT_THAT(engine_->health(), lost);
+  EXPECT_THAT(fleet_->health(), lost);
   EXPECT_EQ(failures_, 1);
   EXPECT_EQ(device_.batches_started(), 2);
 }
@@ -171,22 +132,46 @@ TEST_F(Engine, DrainingFinishesWhatWasAcceptedAndRefusesTheRest) {
   Start();
   Occupy();
   const TestJob& accepted = Submit("accepted");
-  const std::jthread drain([this] { engine_->Drain(); });
+  const std::jthread drain([this] { fleet_->Drain(); });
   while (!Submit().finished()) std::this_thread::yield();
   EXPECT_THAT(jobs_.back().result(), FailsWith(kUnavailable, "shutting down"));
   device_.ReleaseAll();
   EXPECT_EQ(accepted.echo(), "accepted");
 }
 
+TEST_F(Engine, ASmallJobPassesBetweenThePiecesOfALargeOne) {
+  Start({{.lanes = 1, .max_piece_bytes = 256}});
+  const std::string text(1000, 'x');
+  const TestJob& large = Submit(text);
+  device_.AwaitBatch(0);
+  const TestJob& small = Submit("small");
+  device_.Release(0);
+  device_.Release(1);
+  EXPECT_EQ(small.echo(), "small");
+  EXPECT_FALSE(large.finished());
+  device_.ReleaseAll();
+  EXPECT_EQ(large.echo(), text);
+}
+
+TEST_F(Engine, AJobWithoutArraysGoesToTheLeastBusyDevice) {
+  Start({{.lanes = 1}}, /*devices=*/2);
+  const TestJob& first = Occupy(0);
+  const TestJob& second = Occupy(1);
+  device_.ReleaseAll();
+  EXPECT_NE(ValueOf(first.result()).device, ValueOf(second.result()).device);
+  EXPECT_EQ(fleet_->engines()[1]->id(), "fake#2");
+  EXPECT_EQ(fleet_->engines()[1]->heap().quota().bytes, device_.info().memory_bytes / 5 * 2);
+}
+
 TEST(EngineUnderStress, EveryJobFinishesOnceWithItsOwnAnswer) {
   std::atomic<uint64_t> batches = 0;
-  FakeDevice device([&](std::span<const engine::Task>) {
+  FakeDevice device([&](engine::Batch) {
     const uint64_t draw = Random(++batches)();
     for (uint64_t i = 0; i < draw % 4; ++i) std::this_thread::yield();
     return draw % 7 == 0 ? absl::ResourceExhaustedError("no room") : absl::OkStatus();
   });
   const auto engine =
-      ValueOf(engine::Engine::Create(device, {.max_load = {.requests = 64, .bytes = 1 << 20}}));
+      ValueOf(engine::Fleet::Create({&device}, {.max_load = {.requests = 64, .bytes = 1 << 20}}));
 
   std::atomic<int> answered = 0;
   const auto client = [&](uint64_t seed) {
@@ -214,8 +199,8 @@ TEST(EngineUnderStress, EveryJobFinishesOnceWithItsOwnAnswer) {
     for (size_t i = 0; i < clients.size(); ++i) clients[i] = std::jthread(client, i);
   }
   EXPECT_GT(answered, 0);
-  EXPECT_EQ(engine->load().requests, 0);
-  EXPECT_EQ(engine->load().bytes, 0);
+  EXPECT_EQ(engine->admission().load().requests, 0);
+  EXPECT_EQ(engine->admission().load().bytes, 0);
 }
 
 }  // namespace

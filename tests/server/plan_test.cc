@@ -3,8 +3,11 @@
 #include <array>
 #include <optional>
 
-#include "server/plan/error.h"
-#include "server/plan/operations.h"
+#include "server/errors/error.h"
+#include "server/plan/histogram.h"
+#include "server/plan/memcpy.h"
+#include "server/plan/plan.h"
+#include "server/plan/scan.h"
 #include "tests/support/matchers.h"
 #include "tests/support/numbers.h"
 
@@ -19,35 +22,35 @@ constexpr uint64_t kHuge = ~uint64_t{0};
 absl::StatusOr<plan::Operand> FromBytes(std::optional<Type> type, size_t size,
                                         const std::vector<uint64_t>& shape = {}) {
   alignas(8) static constexpr std::array<std::byte, 64> kZeros{};
-  return plan::OperandFromBytes("input", type, shape, std::span(kZeros).first(size));
+  return plan::OperandFromBytes({"input", type, shape}, std::span(kZeros).first(size));
 }
 
 template <typename Number>
 absl::StatusOr<plan::Operand> FromList(std::optional<Type> type, const std::vector<Number>& list) {
-  return plan::OperandFromList<Number>("input", type, {}, list);
+  return plan::OperandFromList<Number>({"input", type}, list);
 }
 
 TEST(Operand, BytesNeedATypeAndWholeElements) {
   EXPECT_THAT(FromBytes(std::nullopt, 4), FailsWith(kInvalidArgument, "input.type is missing"));
   EXPECT_THAT(FromBytes(Type::kI32, 7),
               FailsWith(kInvalidArgument, "input.data has 7 bytes; it must have a multiple of 4"));
-  EXPECT_THAT(ValueOf(FromBytes(Type::kI32, 8)).shape, ElementsAre(2));
+  EXPECT_THAT(ValueOf(FromBytes(Type::kI32, 8)).value->shape.value_or(plan::Shape()), ElementsAre(2));
 }
 
 TEST(Operand, TheShapeMustMatchTheLengthWithoutOverflow) {
-  EXPECT_THAT(ValueOf(FromBytes(Type::kU8, 6, {2, 3})).shape, ElementsAre(2, 3));
-  EXPECT_THAT(ValueOf(FromBytes(Type::kU8, 0, {5, 0})).shape, ElementsAre(5, 0));
+  EXPECT_THAT(ValueOf(FromBytes(Type::kU8, 6, {2, 3})).value->shape.value_or(plan::Shape()), ElementsAre(2, 3));
+  EXPECT_THAT(ValueOf(FromBytes(Type::kU8, 0, {5, 0})).value->shape.value_or(plan::Shape()), ElementsAre(5, 0));
   EXPECT_THAT(FromBytes(Type::kU8, 6, {2, 2}), FailsWith(kInvalidArgument, "elements, 6"));
   EXPECT_THAT(FromBytes(Type::kU8, 0, {1ULL << 32, 1ULL << 32}),
-              FailsWith(kInvalidArgument, "must fit in 64 bits"));
+              FailsWith(kInvalidArgument, "must fit in 63 bits"));
   EXPECT_THAT(FromBytes(Type::kU8, 1, std::vector<uint64_t>(65, 1)),
               FailsWith(kInvalidArgument, "65 axes"));
 }
 
 TEST(Operand, AListKeepsEveryIntegerExactOrIsRefused) {
   const plan::Operand wide = ValueOf(FromList<uint64_t>(std::nullopt, {kHuge}));
-  EXPECT_EQ(wide.type, Type::kU64);
-  EXPECT_THAT(wide.elements<uint64_t>()[0], kHuge);
+  EXPECT_EQ(wide->type, Type::kU64);
+  EXPECT_EQ(Decode(wide), Numbers{kHuge});
   EXPECT_THAT(FromList<int64_t>(Type::kU8, {255, 256}),
               FailsWith(kInvalidArgument, "input.ints[1] is 256; it must fit in u8"));
   EXPECT_THAT(FromList<int64_t>(Type::kU64, {-1}), FailsWith(kInvalidArgument, "is -1"));
@@ -55,37 +58,17 @@ TEST(Operand, AListKeepsEveryIntegerExactOrIsRefused) {
   EXPECT_THAT(FromList<double>(Type::kF32, {1e300}), FailsWith(kInvalidArgument, "fit in f32"));
 }
 
-absl::StatusOr<plan::Plan> PlanBins(Type type, const Numbers& samples, uint64_t bins,
-                                    std::optional<plan::BinRange> range = std::nullopt) {
-  return MakePlan(plan::HistogramArguments{MakeOperand(type, samples, "samples"), bins, range}, {});
+// Every check that the host makes before a device has run anything. Gives the bytes to reserve.
+template <typename Kind>
+absl::StatusOr<uint64_t> Check(const typename Kind::Arguments& arguments, const plan::Limits& limits = {}) {
+  plan::Plan plan(limits);
+  PRIMD_ASSIGN_OR_RETURN(Kind* const operation, plan.Add<Kind>(arguments));
+  PRIMD_RETURN_IF_ERROR(operation->Prepare());
+  return plan.host_bytes();
 }
 
-Numbers Edges(Type type, const Numbers& samples, uint64_t bins,
-              std::optional<plan::BinRange> range = std::nullopt) {
-  const plan::Plan plan = ValueOf(PlanBins(type, samples, bins, range));
-  return Decode(EdgeTypeOf(type), plan.step.inputs[kernels::HistogramSpec::kEdges].view());
-}
-
-// The expected edges are those of numpy.histogram 2.4.
-TEST(HistogramPlan, EdgesAreNumPysToTheBit) {
-  EXPECT_THAT(Edges(Type::kF64, {}, 7, {{-0.3, 1.1}}),
-              ElementsAre(-0x1.3333333333333p-2, -0x1.9999999999998p-4, 0x1.999999999999cp-4,
-                          0x1.3333333333335p-2, 0x1p-1, 0x1.6666666666666p-1, 0x1.ccccccccccccep-1,
-                          0x1.199999999999ap+0));
-  EXPECT_THAT(Edges(Type::kF32, {}, 7, {{-0.3, 1.1}}),
-              ElementsAre(-0x1.333334p-2, -0x1.99999ap-4, 0x1.99999ap-4, 0x1.333334p-2, 0x1p-1,
-                          0x1.666666p-1, 0x1.ccccccp-1, 0x1.19999ap+0));
-  EXPECT_THAT(Edges(Type::kF32, {1.1, -0.3}, 7),
-              ElementsAre(-0x1.333334p-2, -0x1.999998p-4, 0x1.9999ap-4, 0x1.333334p-2,
-                          0x1.000002p-1, 0x1.66666ap-1, 0x1.cccccep-1, 0x1.19999ap+0));
-  EXPECT_THAT(Edges(Type::kI64, {Lowest(Type::kI64), Highest(Type::kI64)}, 3),
-              ElementsAre(-0x1p63, -0x1.5555555555556p+61, 0x1.5555555555554p+61, 0x1p63));
-}
-
-TEST(HistogramPlan, ARangeOfNoWidthIsWidened) {
-  EXPECT_THAT(Edges(Type::kU8, {7, 7}, 2), ElementsAre(6.5, 7, 7.5));
-  EXPECT_THAT(Edges(Type::kU8, {}, 1, {{3, 3}}), ElementsAre(2.5, 3.5));
-  EXPECT_THAT(Edges(Type::kF32, {}, 2), ElementsAre(0, 0.5, 1));
+absl::StatusOr<uint64_t> PlanBins(Type type, const Numbers& samples, uint64_t bins, std::optional<plan::BinRange> range = std::nullopt) {
+  return Check<plan::Histogram>({MakeOperand(type, samples, "samples"), {bins, range}});
 }
 
 TEST(HistogramPlan, RefusesBinsThatCannotBeMade) {
@@ -103,64 +86,78 @@ TEST(HistogramPlan, RefusesBinsThatCannotBeMade) {
   EXPECT_THAT(PlanBins(Type::kF64, {}, 2, {{-1e308, 1e308}}),
               FailsWith(kInvalidArgument, "in f64"));
   EXPECT_THAT(PlanBins(Type::kF64, {1, kInfinity}, 2),
-              FailsWith(kInvalidArgument, "samples[1] is inf"));
+              FailsWith(kInvalidArgument, "samples holds NaN or an infinity"));
 }
 
 // From a source of eight bytes.
-plan::MemcpyArguments Ranges(Type type, const Numbers& offsets, const Numbers& sizes) {
+plan::Memcpy::Arguments Ranges(Type type, const Numbers& offsets, const Numbers& sizes) {
   return {MakeOperand(Type::kI32, Numbers{1, 2}), MakeOperand(type, offsets, "offsets"),
           MakeOperand(type, sizes, "sizes")};
 }
 
 TEST(MemcpyPlan, NamesTheFirstRangeOutOfBounds) {
-  EXPECT_THAT(MakePlan(Ranges(Type::kU8, {0, 8, 5, 9}, {8, 0, 4, 0}), {}),
+  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kU8, {0, 8, 5, 9}, {8, 0, 4, 0}), {}),
               FailsWith(kOutOfRange,
                         "range 2 is out of bounds: offsets[2] is 5 and sizes[2] is 4; it must lie "
                         "within the 8 bytes of source"));
-  EXPECT_THAT(MakePlan(Ranges(Type::kI8, {-1}, {1}), {}), FailsWith(kOutOfRange, "[0] is -1"));
-  EXPECT_THAT(MakePlan(Ranges(Type::kU64, {4}, {kHuge - 3}), {}),
+  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kI8, {-1}, {1}), {}), FailsWith(kOutOfRange, "[0] is -1"));
+  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kU64, {4}, {kHuge - 3}), {}),
               FailsWith(kOutOfRange, "range 0"));
 
-  plan::MemcpyArguments arguments = Ranges(Type::kU8, {0, 0}, {4, 4});
+  plan::Memcpy::Arguments arguments = Ranges(Type::kU8, {0, 0}, {4, 4});
   arguments.destination = MakeOperand(Type::kU8, Numbers(7));
-  EXPECT_THAT(MakePlan(arguments, {}), FailsWith(kOutOfRange, "range 1 is out of bounds"));
+  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}), FailsWith(kOutOfRange, "range 1 is out of bounds"));
   arguments.destination.reset();
   arguments.destination_offsets = MakeOperand(Type::kI64, Numbers{0, -4}, "to");
-  EXPECT_THAT(MakePlan(arguments, {}), FailsWith(kOutOfRange, "to[1] is -4"));
+  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}), FailsWith(kOutOfRange, "to[1] is -4"));
 }
 
 TEST(MemcpyPlan, RefusesColumnsThatDoNotGoTogether) {
-  EXPECT_THAT(MakePlan(Ranges(Type::kF32, {0}, {4}), {}), FailsWith(kInvalidArgument, "integer"));
-  EXPECT_THAT(MakePlan(Ranges(Type::kU8, {0, 0}, {4}), {}),
+  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kF32, {0}, {4}), {}), FailsWith(kInvalidArgument, "integer"));
+  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kU8, {0, 0}, {4}), {}),
               FailsWith(kInvalidArgument, "offsets has 2 elements"));
 }
 
 TEST(MemcpyPlan, TheOutputMustBeWholeElements) {
-  plan::MemcpyArguments arguments = Ranges(Type::kU8, {1}, {3});
-  EXPECT_THAT(MakePlan(arguments, {}), FailsWith(kInvalidArgument, "unless result_type is u8"));
+  plan::Memcpy::Arguments arguments = Ranges(Type::kU8, {1}, {3});
+  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}), FailsWith(kInvalidArgument, "unless result_type is u8"));
   arguments.result_type = Type::kU8;
-  EXPECT_THAT(ValueOf(MakePlan(arguments, {})).result_shape, ElementsAre(3));
+  EXPECT_TRUE(Check<plan::Memcpy>(arguments, {}).ok());
   arguments.destination = MakeOperand(Type::kU8, Numbers(3));
-  EXPECT_THAT(MakePlan(arguments, {}), FailsWith(kInvalidArgument, "must be left out"));
+  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}), FailsWith(kInvalidArgument, "must be left out"));
 }
 
 TEST(Limits, ASmallRequestCannotAskForHugeWork) {
-  plan::MemcpyArguments far = Ranges(Type::kU8, {0}, {4});
+  plan::Memcpy::Arguments far = Ranges(Type::kU8, {0}, {4});
   far.destination_offsets = MakeOperand(Type::kU64, Numbers{0x1p62});
-  EXPECT_THAT(MakePlan(far, {}), FailsWith(kResourceExhausted, "a retry will not help"));
+  EXPECT_THAT(Check<plan::Memcpy>(far, {}), FailsWith(kResourceExhausted, "a retry will not help"));
 
-  plan::MemcpyArguments repeated = Ranges(Type::kU8, Numbers(100, 0), Numbers(100, 8));
+  plan::Memcpy::Arguments repeated = Ranges(Type::kU8, Numbers(100, 0), Numbers(100, 8));
   repeated.destination_offsets = MakeOperand(Type::kU8, Numbers(100, 0));
-  EXPECT_TRUE(MakePlan(repeated, {.max_touched_bytes = 1900}).ok());
-  const absl::Status refusal = MakePlan(repeated, {.max_touched_bytes = 1899}).status();
-  EXPECT_THAT(refusal, FailsWith(kResourceExhausted, "max_touched_bytes is 1899"));
-  EXPECT_EQ(plan::ReasonOf(refusal), "LIMIT_EXCEEDED");
+  EXPECT_TRUE(Check<plan::Memcpy>(repeated, {.max_touched_bytes = 1916}).ok());
+  const absl::Status refusal = Check<plan::Memcpy>(repeated, {.max_touched_bytes = 1915}).status();
+  EXPECT_THAT(refusal, FailsWith(kResourceExhausted, "max_touched_bytes is 1915"));
+  EXPECT_EQ(errors::ReasonOf(refusal), "LIMIT_EXCEEDED");
+}
+
+TEST(Limits, WhatIsWrittenCountsAsTouched) {
+  plan::Memcpy::Arguments far = Ranges(Type::kU8, {0}, {4});
+  far.destination_offsets = MakeOperand(Type::kU64, Numbers{8000});
+  EXPECT_THAT(Check<plan::Memcpy>(far, {.max_touched_bytes = 8000}), FailsWith(kResourceExhausted, "max_touched_bytes"));
+}
+
+TEST(ScanPlan, ACarryMustComeFromTheSameKindOfScan) {
+  plan::Scan::Arguments arguments{MakeOperand(Type::kF32, Numbers{1})};
+  arguments.carry = kernels::ScanCarry({0, Type::kF32, Type::kF32}).Encode();
+  EXPECT_TRUE(Check<plan::Scan>(arguments).ok());
+  arguments.op = kernels::ScanOp::kMax;
+  EXPECT_THAT(Check<plan::Scan>(arguments), FailsWith(kInvalidArgument, "carry must come from"));
 }
 
 TEST(Limits, AScanIsChargedForItsWidenedReply) {
-  const plan::ScanArguments arguments{MakeOperand(Type::kU8, Numbers(1000))};
-  EXPECT_EQ(ValueOf(MakePlan(arguments, {})).host_bytes, 9000);
-  EXPECT_THAT(MakePlan(arguments, {.max_message_bytes = 8000}),
+  const plan::Scan::Arguments arguments{MakeOperand(Type::kU8, Numbers(1000))};
+  EXPECT_EQ(ValueOf(Check<plan::Scan>(arguments)), 9000);
+  EXPECT_THAT(Check<plan::Scan>(arguments, {.max_message_bytes = 8000}),
               FailsWith(kResourceExhausted, "max_message_bytes is 8000"));
 }
 

@@ -6,6 +6,7 @@
 #include <primd/client.h>
 
 #include <future>
+#include <numeric>
 #include <thread>
 
 #include "health.pb.h"
@@ -28,26 +29,28 @@ class Rpc : public testing::Test {
                                                const CallOptions& call = {}) const {
     const auto promise = std::make_shared<std::promise<absl::StatusOr<ScanResult>>>();
     client_.ScanAsync(
-        text, {.op = ScanOp::kMax}, [promise](const auto& result) { promise->set_value(result); },
+        text, {.result_type = ElementType::kU8}, [promise](const auto& result) { promise->set_value(result); },
         call);
     return promise->get_future();
   }
 
   static std::string TextOf(const absl::StatusOr<ScanResult>& result) {
-    const HostArray output = ValueOf(result).output;
-    return {output.values<char>().data(), output.size()};
+    const Output output = ValueOf(result).output;
+    std::string text(output.host().size(), '\0');
+    std::adjacent_difference(output.values<char>().begin(), output.values<char>().end(), text.begin());
+    return text;
   }
 
   void AwaitAdmitted(uint64_t requests) const {
-    while (engine_->load().requests != requests) std::this_thread::yield();
+    while (fleet_->admission().load().requests != requests) std::this_thread::yield();
   }
 
   FakeDevice device_;
-  metrics::Metrics metrics_{"fake", 1};
-  std::unique_ptr<engine::Engine> engine_ = ValueOf(
-      engine::Engine::Create(device_, {.lanes = 1, .max_load = {.requests = 4, .bytes = 1 << 20}}));
+  metrics::Metrics metrics_{{"fake"}, 1};
+  std::unique_ptr<engine::Fleet> fleet_ = ValueOf(engine::Fleet::Create({&device_}, {{.lanes = 1}, {.requests = 4, .bytes = 1 << 20}}));
+  arrays::Store store_{{"instance"}};
   std::unique_ptr<rpc::Server> server_ =
-      ValueOf(rpc::Server::Start("127.0.0.1:0", *engine_, metrics_, {.max_message_bytes = 8192}));
+      ValueOf(rpc::Server::Start("127.0.0.1:0", {*fleet_, store_, {.max_message_bytes = 8192}}, metrics_));
   std::string address_ = "127.0.0.1:" + std::to_string(server_->port());
   Client client_ = ValueOf(Client::Connect(address_));
 };
@@ -57,7 +60,7 @@ TEST_F(Rpc, CallsThatWaitTogetherShareABatchAndSaySo) {
   device_.AwaitBatch(0);
   auto second = Echo("second");
   auto third = Echo("the third");
-  while (engine_->waiting() != 2) std::this_thread::yield();
+  while (fleet_->engines()[0]->waiting() != 2) std::this_thread::yield();
   device_.ReleaseAll();
 
   EXPECT_EQ(TextOf(first.get()), "first");
@@ -77,10 +80,12 @@ TEST_F(Rpc, AnAbandonedCallKeepsItsMemoryOnlyUntilTheDeviceIsDoneWithIt) {
   stop.request_stop();
   EXPECT_EQ(running.get().status().code(), kCancelled);
   EXPECT_EQ(waiting.get().status().code(), kCancelled);
-  EXPECT_EQ(engine_->load().requests, 2);
+  EXPECT_EQ(fleet_->admission().load().requests, 2);
+  ValueOf(client_.GetInfo());  // It follows the cancellations down the same connection.
 
   device_.ReleaseAll();
   AwaitAdmitted(0);
+  EXPECT_EQ(device_.batches_started(), 1);
   EXPECT_EQ(TextOf(Echo("next").get()), "next");
 }
 
@@ -91,8 +96,13 @@ TEST_F(Rpc, ACallThatIsCancelledBeforeItStartsFails) {
 }
 
 TEST_F(Rpc, ADeadlineEndsTheWait) {
-  EXPECT_EQ(Echo("held", {.timeout = 50ms}).get().status().code(), kDeadlineExceeded);
+  Echo("first");
+  device_.AwaitBatch(0);
+  EXPECT_EQ(Echo("waiting", {.timeout = 100ms}).get().status().code(), kDeadlineExceeded);
+  ValueOf(client_.GetInfo());
   device_.ReleaseAll();
+  AwaitAdmitted(0);
+  EXPECT_EQ(device_.batches_started(), 1);
   EXPECT_EQ(TextOf(Echo("patient", {.timeout = std::chrono::nanoseconds::max()}).get()), "patient");
 }
 

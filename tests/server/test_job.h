@@ -1,40 +1,50 @@
 #pragma once
 
 #include <future>
+#include <memory>
+#include <numeric>
 #include <string>
 #include <utility>
 
 #include "server/engine/job.h"
-#include "server/plan/operations.h"
+#include "server/plan/scan.h"
 #include "tests/support/matchers.h"
 #include "tests/support/numbers.h"
 
 namespace primd::test {
 
-// A scan of `text`, which the fake device echoes. Finishing it twice throws.
+// A job that a test can wait for. Finishing it twice throws.
 class TestJob final : public engine::Job {
  public:
-  explicit TestJob(const std::string& text = "text", kernels::ScanOp op = kernels::ScanOp::kMax,
-                   engine::Clock::time_point deadline = engine::Clock::time_point::max())
-      : Job(ValueOf(MakePlan(plan::ScanArguments{MakeOperand(Type::kU8, text), op}, {})),
-            deadline) {}
+  explicit TestJob(std::unique_ptr<plan::Plan> plan, engine::Clock::time_point deadline = engine::Clock::time_point::max())
+      : Job(std::move(plan), deadline) {}
 
-  void Finish(absl::StatusOr<engine::Completion> completion) override {
+  // Sums the bytes of `text`, so that echo() can tell whose answer it got.
+  explicit TestJob(const std::string& text = "text", engine::Clock::time_point deadline = engine::Clock::time_point::max())
+      : TestJob(std::make_unique<plan::Plan>(plan::Limits()), deadline) {
+    scan_ = ValueOf(plan().Add<plan::Scan>({.input = MakeOperand(Type::kU8, text), .result_type = Type::kU8}));
+  }
+
+  void Finish(const absl::StatusOr<engine::Execution>& execution) override {
     // The test may destroy the job as soon as the value is set.
-    std::promise(std::move(promise_)).set_value(std::move(completion));
+    std::promise(std::move(promise_)).set_value(execution);
   }
 
   // These wait until the job has finished.
-  const absl::StatusOr<engine::Completion>& result() const { return future_.get(); }
-  std::string echo() const { return ValueOf(result()).outputs[kernels::ScanSpec::kOutput]; }
-
-  bool finished() const {
-    return future_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  const absl::StatusOr<engine::Execution>& result() const { return future_.get(); }
+  std::string echo() const {
+    ValueOf(result());
+    std::string text = scan_->results()[0]->bytes;
+    std::adjacent_difference(text.begin(), text.end(), text.begin());
+    return text;
   }
 
+  bool finished() const { return future_.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+
  private:
-  std::promise<absl::StatusOr<engine::Completion>> promise_;
-  std::shared_future<absl::StatusOr<engine::Completion>> future_ = promise_.get_future();
+  const plan::Scan* scan_ = nullptr;
+  std::promise<absl::StatusOr<engine::Execution>> promise_;
+  std::shared_future<absl::StatusOr<engine::Execution>> future_ = promise_.get_future();
 };
 
 }  // namespace primd::test

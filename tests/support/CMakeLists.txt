@@ -1,3 +1,3 @@
 primd_layer(primd_test_support
   SOURCES fake_device.cc numbers.cc process.cc reference.cc
-  PUBLIC primd_engine GTest::gmock)
+  PUBLIC primd_device GTest::gmock)

@@ -1,5 +1,7 @@
 #include "tests/support/fake_device.h"
 
+#include <cstring>
+
 #include "base/status_macros.h"
 
 namespace primd::test {
@@ -7,30 +9,32 @@ namespace {
 
 class FakeLane final : public engine::Lane {
  public:
-  explicit FakeLane(const FakeDevice::Script& script) : script_(script) {}
+  FakeLane(const FakeDevice::Script& script, std::unique_ptr<engine::Lane> real) : script_(script), real_(std::move(real)) {}
 
-  absl::StatusOr<engine::StageTimes> Run(std::span<const engine::Task> batch) override {
+  absl::StatusOr<engine::StageTimes> Run(engine::Batch batch) override {
     PRIMD_RETURN_IF_ERROR(script_(batch));
-    // Late, as on a GPU, so that an input which was freed too early is noticed.
-    for (const auto& [step, outputs] : batch) {
-      const std::span input = step->inputs[kernels::ScanSpec::kInput].view();
-      (*outputs)[kernels::ScanSpec::kOutput].assign(reinterpret_cast<const char*>(input.data()),
-                                                    input.size());
-    }
-    return engine::StageTimes{};
+    return real_->Run(batch);  // Late, as on a GPU, so that memory freed too early is noticed.
   }
 
  private:
   const FakeDevice::Script& script_;
+  const std::unique_ptr<engine::Lane> real_;
 };
 
 }  // namespace
 
 FakeDevice::FakeDevice()
-    : script_([this](std::span<const engine::Task> batch) { return Hold(batch.size()); }) {}
+    : script_([this](engine::Batch batch) { return Hold(batch.size()); }) {}
 
-absl::StatusOr<std::unique_ptr<engine::Lane>> FakeDevice::NewLane(uint64_t /*slab_bytes*/) {
-  return std::make_unique<FakeLane>(script_);
+absl::StatusOr<arrays::Memory> FakeDevice::Allocate(uint64_t bytes) {
+  PRIMD_ASSIGN_OR_RETURN(arrays::Memory memory, cpu_->Allocate(bytes));
+  std::memset(memory.get(), '?', bytes);
+  return memory;
+}
+
+absl::StatusOr<std::unique_ptr<engine::Lane>> FakeDevice::NewLane(uint64_t slab_bytes) {
+  PRIMD_ASSIGN_OR_RETURN(auto real, cpu_->NewLane(slab_bytes));
+  return std::make_unique<FakeLane>(script_, std::move(real));
 }
 
 absl::Status FakeDevice::Hold(size_t size) {

@@ -7,22 +7,22 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <span>
 #include <utility>
 
+#include "server/device/devices.h"
 #include "server/engine/device.h"
 
 namespace primd::test {
 
-// A device whose batches end when and how the test says, so they can be delayed, reordered and
-// failed. It runs only scans, and "scans" by copying the input, which shows whose output is whose.
+// The CPU device, but its batches run when and if the test says. So they can be delayed, reordered
+// and failed. Its fresh memory is full of stale bytes.
 class FakeDevice final : public engine::Device {
  public:
-  using Script = std::function<absl::Status(std::span<const engine::Task>)>;
+  using Script = std::function<absl::Status(engine::Batch)>;
 
   // Each batch waits for Release.
   FakeDevice();
-  // Each batch ends with the status that `script` returns. Lanes call it at the same time.
+  // Each batch first calls `script`, and fails if that does. Lanes call it at the same time.
   explicit FakeDevice(Script script) : script_(std::move(script)) {}
 
   // Waits until batch `number` has started, counting from 0, and returns its size.
@@ -34,6 +34,7 @@ class FakeDevice final : public engine::Device {
 
   const engine::DeviceInfo& info() const override { return info_; }
   engine::MemoryUse memory_use() const override { return {}; }
+  absl::StatusOr<arrays::Memory> Allocate(uint64_t bytes) override;
   absl::StatusOr<std::unique_ptr<engine::Lane>> NewLane(uint64_t slab_bytes) override;
 
  private:
@@ -44,7 +45,8 @@ class FakeDevice final : public engine::Device {
 
   absl::Status Hold(size_t size);
 
-  const engine::DeviceInfo info_{"fake", "Fake", 1 << 30};
+  const engine::DeviceInfo info_{"fake", "Fake", 1 << 30, 1 << 20};
+  const std::unique_ptr<engine::Device> cpu_ = device::OpenCpu();
   const Script script_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;

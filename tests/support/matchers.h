@@ -31,6 +31,8 @@ MATCHER_P2(ExitsWith, status, text, "") {
   return arg.status == status && arg.output.find(text) != std::string::npos;
 }
 
+inline void ExpectOk(const absl::Status& status) { EXPECT_TRUE(status.ok()) << status; }
+
 // Fails the test, by throwing, if there is no value.
 template <typename T>
 T ValueOf(absl::StatusOr<T> result) {

@@ -29,6 +29,10 @@ Numbers Decode(Type type, const std::string& bytes) {
   return Decode(type, std::as_bytes(std::span(bytes)));
 }
 
+Numbers Decode(const plan::Operand& on_host) {
+  return Decode(on_host->type, std::span(on_host->region.data, on_host->region.size));
+}
+
 std::string Encode(Type type, const Numbers& numbers) {
   std::string bytes(numbers.size() * SizeOf(type), '\0');
   Visit(type, [&]<typename T>(T) {
@@ -45,10 +49,10 @@ plan::Operand MakeOperand(Type type, const Numbers& numbers, const char* field) 
 }
 
 plan::Operand MakeOperand(Type type, const std::string& bytes, const char* field) {
-  return {.field = field,
-          .type = type,
-          .shape = {bytes.size() / SizeOf(type)},
-          .bytes = plan::HostBytes(std::vector(bytes.begin(), bytes.end()))};
+  const auto owned = std::make_shared<std::string>(bytes);
+  plan::Operand operand = *plan::OperandFromBytes({field, type}, std::as_bytes(std::span(*owned)));
+  operand->memory = owned;
+  return operand;
 }
 
 uint64_t Between(Random& random, uint64_t least, uint64_t most) {

@@ -27,6 +27,7 @@ long double Highest(Type type);
 
 Numbers Decode(Type type, std::span<const std::byte> bytes);
 Numbers Decode(Type type, const std::string& bytes);
+Numbers Decode(const plan::Operand& on_host);
 // Floats are rounded to the type. Integers must fit it.
 std::string Encode(Type type, const Numbers& numbers);
 plan::Operand MakeOperand(Type type, const Numbers& numbers, const char* field = "operand");

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
+#include <fstream>
 #include <regex>
 #include <stdexcept>
 
@@ -85,9 +87,18 @@ Exit Process::Wait() {
   while (ReadMore()) {
   }
   int status = 0;
-  waitpid(id_, &status, 0);
+  rusage usage{};
+  wait4(id_, &status, 0, &usage);
   id_ = 0;
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), output_};
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), output_, static_cast<uint64_t>(usage.ru_maxrss) << 10};
+}
+
+uint64_t Process::PeakResidentBytes() const {
+  std::ifstream status(absl::StrCat("/proc/", id_, "/status"));
+  for (std::string word; status >> word;) {
+    if (uint64_t kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes << 10;
+  }
+  throw std::runtime_error("the process has no VmHWM");
 }
 
 Exit Shell(const std::string& script) {

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ std::filesystem::path ProgramFolder();
 struct Exit {
   int status;          // 128 plus the signal, if one ended the process.
   std::string output;  // Standard output and standard error together.
+  uint64_t peak_resident_bytes;  // Of the largest among it and its children.
 };
 
 // A child process. It is killed when this object is destroyed, and when its parent dies.
@@ -31,6 +33,8 @@ class Process {
   Words AwaitLine(const std::string& pattern);
   void Signal(int signal) const;
   Exit Wait();
+  // The most memory that it has had resident so far.
+  uint64_t PeakResidentBytes() const;
 
  private:
   bool ReadMore();

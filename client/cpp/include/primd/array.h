@@ -1,123 +1,79 @@
-// The arrays that go into a call, and those that come out.
+// Arrays that stay on the server.
 #pragma once
 
-#include <array>
-#include <bit>
-#include <cstddef>
+#include <chrono>
 #include <cstdint>
-#include <ranges>
-#include <span>
+#include <memory>
+#include <optional>
 #include <string>
-#include <type_traits>
-#include <utility>
-#include <vector>
+
+#include "primd/host_array.h"
 
 namespace primd {
 
-// Numbered as on the wire.
-enum class ElementType : uint8_t { kI8 = 1, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF32, kF64 };
+namespace internal {
+class Lease;
+struct Access;
+}  // namespace internal
 
-inline constexpr std::array kElementTypes = {
-    ElementType::kI8,  ElementType::kI16, ElementType::kI32, ElementType::kI64, ElementType::kU8,
-    ElementType::kU16, ElementType::kU32, ElementType::kU64, ElementType::kF32, ElementType::kF64};
-
-// Calls `visitor` with a zero of the C++ type that `type` names.
-template <typename Visitor>
-constexpr decltype(auto) Visit(ElementType type, Visitor visitor) {
-  switch (type) {
-      // clang-format off
-    case ElementType::kI8:  return visitor(int8_t{});
-    case ElementType::kI16: return visitor(int16_t{});
-    case ElementType::kI32: return visitor(int32_t{});
-    case ElementType::kI64: return visitor(int64_t{});
-    case ElementType::kU8:  return visitor(uint8_t{});
-    case ElementType::kU16: return visitor(uint16_t{});
-    case ElementType::kU32: return visitor(uint32_t{});
-    case ElementType::kU64: return visitor(uint64_t{});
-    case ElementType::kF32: return visitor(float{});
-    case ElementType::kF64: return visitor(double{});
-      // clang-format on
-  }
-  __builtin_unreachable();
-}
-
-size_t SizeOf(ElementType type);
-// Such as "i32".
-std::string NameOf(ElementType type);
-
-template <typename T>
-concept Element =
-    (std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8) ||
-    std::is_same_v<T, std::byte> || std::is_same_v<T, float> || std::is_same_v<T, double>;
-
-// Both char and std::byte are u8.
-template <Element T>
-constexpr ElementType ElementTypeOf() {
-  using enum ElementType;
-  if constexpr (std::is_floating_point_v<T>) {
-    return sizeof(T) == 4 ? kF32 : kF64;
-  } else if constexpr (std::is_signed_v<T> && !std::is_same_v<T, char>) {
-    return std::array{kI8, kI16, kI32, kI64}[std::countr_zero(sizeof(T))];
-  } else {
-    return std::array{kU8, kU16, kU32, kU64}[std::countr_zero(sizeof(T))];
-  }
-}
-
-// The extent of each axis, in row-major order.
-using Shape = std::vector<uint64_t>;
-
-// An array in this process's memory.
-class HostArray {
- public:
-  HostArray() = default;
-  HostArray(ElementType type, Shape shape, std::string bytes)
-      : type_(type), shape_(std::move(shape)), bytes_(std::move(bytes)) {}
-
-  ElementType type() const { return type_; }
-  const Shape& shape() const { return shape_; }
-  size_t size() const { return bytes_.size() / SizeOf(type_); }
-  std::span<const std::byte> bytes() const { return std::as_bytes(std::span(bytes_)); }
-
-  // The elements, for as long as the array lives. Aborts if they are not of type T.
-  template <Element T>
-  std::span<const T> values() const {
-    RequireType(ElementTypeOf<T>());
-    return {reinterpret_cast<const T*>(bytes_.data()), size()};
-  }
-
- private:
-  void RequireType(ElementType asked) const;
-
-  ElementType type_ = ElementType::kU8;
-  Shape shape_ = {0};
-  std::string bytes_;
+// Identifies an array for as long as its server runs. Another process can open the array by it.
+struct ArrayHandle {
+  std::string address;
+  std::string instance_id;
+  uint64_t id = 0;
 };
 
-// A view of a call's input. A call has read it by the time it returns, even an asynchronous one.
-class Operand {
+struct ArrayInfo {
+  ArrayHandle handle;
+  std::string name;
+  ElementType type = ElementType::kU8;
+  Shape shape;
+  uint64_t version = 0;
+  std::optional<std::chrono::duration<double>> lease;  // Without one, it lives until it is deleted.
+  std::string device;
+  bool accumulator = false;
+};
+
+// A resident array, or a slice of one. Copies and slices refer to the same array, and keep its
+// lease alive. When the last goes, or the client does, an array that this client made is deleted,
+// unless it has a name by then.
+class Array {
  public:
-  // An empty shape means one axis.
-  Operand(ElementType type, std::span<const std::byte> bytes, Shape shape = {})
-      : type_(type), bytes_(bytes), shape_(std::move(shape)) {}
-
-  // NOLINTBEGIN(google-explicit-constructor): a vector, a span or a result is passed as it is.
-  template <std::ranges::contiguous_range Range>
-    requires Element<std::ranges::range_value_t<Range>>
-  Operand(const Range& elements, Shape shape = {})
-      : Operand(ElementTypeOf<std::ranges::range_value_t<Range>>(),
-                std::as_bytes(std::span(elements)), std::move(shape)) {}
-
-  Operand(const HostArray& array) : Operand(array.type(), array.bytes(), array.shape()) {}
-  // NOLINTEND(google-explicit-constructor)
-
   ElementType type() const { return type_; }
-  std::span<const std::byte> bytes() const { return bytes_; }
   const Shape& shape() const { return shape_; }
+  uint64_t size() const { return CountOf(shape_); }
+  const ArrayHandle& handle() const;
+
+  // Consecutive elements, counted flat. A call that gets a slice outside this one fails.
+  Array Slice(uint64_t offset, uint64_t count) const;
+  // A call that gets the result fails with ABORTED unless the array has this version.
+  Array AtVersion(uint64_t version) const;
 
  private:
+  friend struct internal::Access;
+  Array(std::shared_ptr<internal::Lease> lease, ElementType type, Shape shape, uint64_t offset);
+
+  std::shared_ptr<internal::Lease> lease_;
   ElementType type_;
-  std::span<const std::byte> bytes_;
   Shape shape_;
+  uint64_t offset_;
+  std::optional<uint64_t> version_;
+  bool in_bounds_ = true;
+};
+
+// Which device a new array goes to. By default that of the call's other arrays, or else the first.
+struct NewArray {
+  std::optional<Array> near{};
+  std::string for_name{};  // The name that it is meant to get.
+};
+
+// What naming does if another array has the name.
+enum class IfTaken : uint8_t { kFail = 1, kReplace, kReturnExisting };  // Numbered as on the wire.
+
+struct NameOptions {
+  IfTaken if_taken = IfTaken::kFail;
+  std::optional<std::chrono::duration<double>>
+      lease{};  // By default, it lives until it is deleted.
 };
 
 }  // namespace primd

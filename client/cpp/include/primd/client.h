@@ -6,27 +6,39 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "primd/array.h"
+#include "primd/operand.h"
 #include "primd/operations.h"
+#include "primd/run.h"
 
 namespace primd {
+
+namespace internal {
+class Session;
+}
 
 struct ClientOptions {
   // Calls take turns among them. More than one helps with many calls in flight.
   int connections = 1;
+  // How long the unnamed arrays that this client makes outlive it, should its process die.
+  std::chrono::duration<double> lease = std::chrono::minutes(1);
 };
 
 struct CallOptions {
   std::optional<std::chrono::nanoseconds> timeout{};
   std::stop_token stop{};  // Cancels the call.
+  // Told, one call at a time, how far a transfer in chunks has got.
+  std::function<void(uint64_t done_bytes, uint64_t total_bytes)> progress{};
 };
 
 // Runs exactly once, usually on one of gRPC's threads. It may start asynchronous calls, and may
@@ -34,6 +46,9 @@ struct CallOptions {
 template <typename Result>
 using Callback = std::function<void(absl::StatusOr<Result>)>;
 
+// Blocking calls take operands and results of any size: they cut, carry and accumulate as needed,
+// and spread transfers over several connections. An asynchronous call is always one message.
+//
 // Thread-safe. Its destructor waits for the calls in flight and their callbacks.
 class Client {
  public:
@@ -57,6 +72,39 @@ class Client {
                                       const MemcpyOptions& options = {},
                                       const CallOptions& call = {}) const;
 
+  absl::StatusOr<RunResult> Execute(const Run& run, const CallOptions& call = {}) const;
+
+  // A resident histogram of no samples yet. The bins need a `range` or a `range_of`.
+  absl::StatusOr<Array> CreateAccumulator(ElementType sample_type, const Bins& bins,
+                                          const NewArray& where = {},
+                                          const CallOptions& call = {}) const;
+  absl::Status Fill(const Array& accumulator, const Operand& samples,
+                    const CallOptions& call = {}) const;
+  absl::StatusOr<HistogramResult> Snapshot(const Array& accumulator,
+                                           const HistogramOptions& options = {},
+                                           const CallOptions& call = {}) const;
+
+  // An array of zeros, and one that holds `values`.
+  absl::StatusOr<Array> Create(ElementType type, const Shape& shape, const NewArray& where = {},
+                               const CallOptions& call = {}) const;
+  absl::StatusOr<Array> Put(const Operand& values, const NewArray& where = {},
+                            const CallOptions& call = {}) const;
+  // The values must have the type and the number of the elements that they replace.
+  absl::Status Write(const Array& into, const Operand& values, const CallOptions& call = {}) const;
+  // Both fail with ABORTED if the array is written between two of their chunks.
+  absl::StatusOr<HostArray> Get(const Array& array, const CallOptions& call = {}) const;
+  absl::Status Read(const Array& array, const Writer& writer, const CallOptions& call = {}) const;
+
+  // Returns the whole array that has the name afterwards.
+  absl::StatusOr<Array> Name(const Array& array, const std::string& name,
+                             const NameOptions& options = {}, const CallOptions& call = {}) const;
+  absl::StatusOr<Array> Open(const std::string& name, const CallOptions& call = {}) const;
+  absl::StatusOr<Array> Open(const ArrayHandle& handle, const CallOptions& call = {}) const;
+  absl::StatusOr<ArrayInfo> Describe(const Array& array, const CallOptions& call = {}) const;
+  absl::StatusOr<std::vector<ArrayInfo>> List(const std::string& name_prefix = "",
+                                              const CallOptions& call = {}) const;
+  absl::Status Delete(const Array& array, const CallOptions& call = {}) const;
+
   void ScanAsync(const Operand& input, const ScanOptions& options, Callback<ScanResult> done,
                  const CallOptions& call = {}) const;
   void HistogramAsync(const Operand& samples, const Bins& bins, const HistogramOptions& options,
@@ -65,10 +113,9 @@ class Client {
                    Callback<MemcpyResult> done, const CallOptions& call = {}) const;
 
  private:
-  class Connections;
-  explicit Client(std::unique_ptr<Connections> connections);
+  explicit Client(std::unique_ptr<internal::Session> session);
 
-  std::unique_ptr<Connections> connections_;
+  std::unique_ptr<internal::Session> session_;
 };
 
 // The server's stable name for why a call failed, such as "QUEUE_FULL". Empty if it gave none.

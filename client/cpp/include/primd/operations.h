@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "primd/array.h"
+#include "primd/host_array.h"
+#include "primd/operand.h"
 
 namespace primd {
 
@@ -27,10 +29,14 @@ struct ScanOptions {
   bool exclusive = false;
   // By default a sum of integers is i64 or u64, and any other scan keeps the input's type.
   std::optional<ElementType> result_type{};
+  Placement output_to{};
+  std::string carry{};  // From an earlier scan, which this one then continues.
+  bool return_carry = false;
 };
 
 struct ScanResult {
-  HostArray output;
+  Output output;
+  std::string carry;
   Execution execution;
 };
 
@@ -45,16 +51,20 @@ struct BinRange {
 struct Bins {
   uint64_t count = 0;
   std::optional<BinRange> range{};
+  std::optional<Operand> range_of{};  // Other samples, whose own range is taken.
 };
 
 struct HistogramOptions {
   bool return_edges = false;
+  Placement counts_to{};
+  Placement flow_to{};
+  Placement edges_to{};  // Giving it implies return_edges.
 };
 
 struct HistogramResult {
-  HostArray counts;  // i64.
-  HostArray flow;    // Three i64: the samples below the range, above it, and NaN.
-  HostArray edges;   // f32 for f32 samples, and else f64. Empty unless asked for.
+  Output counts;  // i64.
+  Output flow;    // Three i64: the samples below the range, above it, and NaN.
+  Output edges;   // f32 for f32 samples, and else f64. Empty unless asked for.
   Execution execution;
 };
 
@@ -67,14 +77,16 @@ struct ByteRanges {
 struct MemcpyOptions {
   // By default the ranges are packed in order.
   std::optional<Operand> destination_offsets{};
-  // What the output starts as; the caller's memory is not written. By default, enough zeros.
+  // What the output starts as; by default, enough zeros. An Array is written in place, and is then
+  // the output. The caller's own memory is never written.
   std::optional<Operand> destination{};
   // The output's type when there is no destination. By default the source's.
   std::optional<ElementType> result_type{};
+  Placement output_to{};
 };
 
 struct MemcpyResult {
-  HostArray output;
+  Output output;
   Execution execution;
 };
 
@@ -84,6 +96,8 @@ struct ServerInfo {
     std::string name;
     uint64_t memory_bytes = 0;
     uint32_t lanes = 0;
+    uint64_t max_array_bytes = 0;
+    uint64_t array_bytes = 0;  // In use.
   };
   struct Limits {
     uint64_t max_message_bytes = 0;
@@ -91,6 +105,8 @@ struct ServerInfo {
     uint64_t max_queued_requests = 0;
     uint64_t max_queued_bytes = 0;
     uint64_t max_touched_bytes = 0;
+    uint64_t max_steps = 0;
+    uint64_t max_arrays = 0;
   };
 
   std::string version;

@@ -1,11 +1,11 @@
-#include "server/plan/error.h"
+#include "server/errors/error.h"
 
 #include <array>
 #include <charconv>
 
 #include "absl/strings/cord.h"
 
-namespace primd::plan {
+namespace primd::errors {
 namespace {
 
 constexpr const char* kReasonPayload = "primd/reason";
@@ -25,7 +25,15 @@ constexpr Cause CauseOf(Reason reason) {
     case Reason::kInvalidType:      return {"INVALID_TYPE",      Code::kInvalidArgument};
     case Reason::kInvalidShape:     return {"INVALID_SHAPE",     Code::kInvalidArgument};
     case Reason::kInvalidEdges:     return {"INVALID_EDGES",     Code::kInvalidArgument};
+    case Reason::kOverlap:          return {"OVERLAP",           Code::kInvalidArgument};
     case Reason::kOutOfBounds:      return {"OUT_OF_BOUNDS",     Code::kOutOfRange};
+    case Reason::kUnknownArray:     return {"UNKNOWN_ARRAY",     Code::kNotFound};
+    case Reason::kLostArray:        return {"LOST_ARRAY",        Code::kNotFound};
+    case Reason::kOtherReplica:     return {"OTHER_REPLICA",     Code::kFailedPrecondition};
+    case Reason::kOtherDevice:      return {"OTHER_DEVICE",      Code::kFailedPrecondition};
+    case Reason::kNameTaken:        return {"NAME_TAKEN",        Code::kAlreadyExists};
+    case Reason::kVersionChanged:   return {"VERSION_CHANGED",   Code::kAborted};
+    case Reason::kQuotaFull:        return {"QUOTA_FULL",        Code::kResourceExhausted};
     case Reason::kLimitExceeded:    return {"LIMIT_EXCEEDED",    Code::kResourceExhausted};
     case Reason::kQueueFull:        return {"QUEUE_FULL",        Code::kResourceExhausted};
     case Reason::kOutOfMemory:      return {"OUT_OF_MEMORY",     Code::kResourceExhausted};
@@ -47,6 +55,12 @@ absl::Status MakeError(Reason reason, const std::string& message) {
   return status;
 }
 
+absl::Status Prefixed(const std::string& prefix, const absl::Status& error) {
+  absl::Status status(error.code(), absl::StrCat(prefix, error.message()));
+  status.SetPayload(kReasonPayload, absl::Cord(ReasonOf(error)));
+  return status;
+}
+
 std::string ReasonOf(const absl::Status& status) {
   return std::string(status.GetPayload(kReasonPayload).value_or(absl::Cord()));
 }
@@ -56,4 +70,4 @@ std::string Exactly(double value) {
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
 }
 
-}  // namespace primd::plan
+}  // namespace primd::errors

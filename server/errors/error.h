@@ -7,7 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 
-namespace primd::plan {
+namespace primd::errors {
 
 enum class Reason : uint8_t {
   kMissingField,
@@ -16,7 +16,15 @@ enum class Reason : uint8_t {
   kInvalidType,
   kInvalidShape,
   kInvalidEdges,
+  kOverlap,
   kOutOfBounds,
+  kUnknownArray,
+  kLostArray,
+  kOtherReplica,
+  kOtherDevice,
+  kNameTaken,
+  kVersionChanged,
+  kQuotaFull,
   kLimitExceeded,
   kQueueFull,
   kOutOfMemory,
@@ -34,10 +42,13 @@ absl::Status Error(Reason reason, const Parts&... message) {
   return MakeError(reason, absl::StrCat(message...));
 }
 
+// The same error, with `prefix` before its message.
+absl::Status Prefixed(const std::string& prefix, const absl::Status& error);
+
 // The stable name that travels with an Error, such as "QUEUE_FULL". Empty for any other status.
 std::string ReasonOf(const absl::Status& status);
 
 // The shortest text that reads back as `value`. absl::StrCat would cut it to six digits.
 std::string Exactly(double value);
 
-}  // namespace primd::plan
+}  // namespace primd::errors

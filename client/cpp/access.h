@@ -1,0 +1,45 @@
+// The library's own view of the public types.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "primd/run.h"
+#include "primd/v1/operand.pb.h"
+
+namespace primd::internal {
+
+struct Access {
+  using ScanArguments = Run::ScanArguments;
+  using HistogramArguments = Run::HistogramArguments;
+  using MemcpyArguments = Run::MemcpyArguments;
+  using FillArguments = Run::FillArguments;
+  static const auto& StepsOf(const Run& run) { return run.steps_; }
+
+  static Array MakeArray(std::shared_ptr<Lease> lease, ElementType type, Shape shape,
+                         uint64_t offset = 0) {
+    return {std::move(lease), type, std::move(shape), offset};
+  }
+  static const std::shared_ptr<Lease>& LeaseOf(const Array& array) { return array.lease_; }
+  static absl::Status SetSlice(const Array& array, v1::ArraySlice& message);
+
+  template <typename Kind>
+  static const Kind* As(const Operand& operand) {
+    return std::get_if<Kind>(&operand.source_);
+  }
+  // Nothing, unless the operand is on the host. The reader is valid for as long as the operand is.
+  static absl::StatusOr<std::optional<Reader>> ReaderOf(const Operand& operand);
+};
+
+void SetHandle(const ArrayHandle& handle, v1::ArrayHandle& message);
+ArrayHandle ToHandle(const v1::ArrayHandle& message);
+
+inline uint64_t BytesOf(const Reader& reader) {
+  return CountOf(reader.shape) * SizeOf(reader.type);
+}
+// Some of the elements, along one axis. It borrows `whole`.
+Reader PartOf(const Reader& whole, uint64_t first, uint64_t count);
+
+}  // namespace primd::internal

@@ -1,0 +1,154 @@
+// The client's calls that make, move, name and delete arrays.
+
+#include <utility>
+
+#include "access.h"
+#include "exchange.h"
+#include "primd/client.h"
+#include "session.h"
+#include "transfers.h"
+
+namespace primd {
+namespace {
+
+using internal::Access;
+using internal::Rpc;
+using internal::Session;
+using internal::Terms;
+
+v1::ArrayRef RefTo(const ArrayHandle& handle) {
+  v1::ArrayRef reference;
+  internal::SetHandle(handle, *reference.mutable_handle());
+  return reference;
+}
+
+absl::StatusOr<v1::ArrayInfo> Find(Session& session, v1::ArrayRef reference,
+                                   const CallOptions& call) {
+  v1::GetArrayRequest request;
+  *request.mutable_array() = std::move(reference);
+  PRIMD_ASSIGN_OR_RETURN(const auto response,
+                         session.Call<v1::GetArrayRequest, v1::GetArrayResponse>(
+                             &Rpc::GetArray, std::move(request), Terms(call)));
+  return response.array();
+}
+
+absl::StatusOr<ArrayInfo> ToInfo(const v1::ArrayInfo& message) {
+  PRIMD_ASSIGN_OR_RETURN(const ElementType type, internal::ToType(message.type()));
+  ArrayInfo info{.handle = internal::ToHandle(message.handle()),
+                 .name = message.name(),
+                 .type = type,
+                 .shape = {message.shape().begin(), message.shape().end()},
+                 .version = message.version(),
+                 .lease = std::nullopt,
+                 .device = message.device(),
+                 .accumulator = message.accumulator()};
+  if (message.lease_seconds() != 0) info.lease.emplace(message.lease_seconds());
+  return info;
+}
+
+}  // namespace
+
+absl::StatusOr<Array> Client::Create(ElementType type, const Shape& shape, const NewArray& where,
+                                     const CallOptions& call) const {
+  return internal::Create(*session_, type, shape, where, Terms(call));
+}
+
+absl::StatusOr<Array> Client::Put(const Operand& values, const NewArray& where,
+                                  const CallOptions& call) const {
+  PRIMD_ASSIGN_OR_RETURN(const auto reader, Access::ReaderOf(values));
+  if (reader) return internal::Put(*session_, *reader, where, Terms(call));
+  const auto* original = Access::As<Array>(values);
+  if (original == nullptr)
+    return absl::InvalidArgumentError("a step's result exists only in its Run");
+  const NewArray home = where.near || !where.for_name.empty() ? where : NewArray{.near = *original};
+  PRIMD_ASSIGN_OR_RETURN(Array copy, Create(original->type(), original->shape(), home, call));
+  PRIMD_RETURN_IF_ERROR(Write(copy, values, call));
+  return copy;
+}
+
+absl::Status Client::Write(const Array& into, const Operand& values,
+                           const CallOptions& call) const {
+  PRIMD_ASSIGN_OR_RETURN(const auto reader, Access::ReaderOf(values));
+  if (reader) return Upload(*session_, *reader, into, Terms(call));
+  internal::Exchange exchange(*session_, Terms(call), /*may_block=*/true);
+  v1::WriteArrayRequest request;
+  PRIMD_RETURN_IF_ERROR(Access::SetSlice(into, *request.mutable_into()));
+  exchange.Set(values, *request.mutable_values());
+  return exchange.Call<v1::WriteArrayRequest, v1::WriteArrayResponse>(&Rpc::WriteArray, request)
+      .status();
+}
+
+absl::StatusOr<HostArray> Client::Get(const Array& array, const CallOptions& call) const {
+  internal::Collector collector;
+  PRIMD_RETURN_IF_ERROR(Read(array, collector.writer(), call));
+  return collector.Take();
+}
+
+absl::Status Client::Read(const Array& array, const Writer& writer, const CallOptions& call) const {
+  v1::ArraySlice checked;
+  PRIMD_RETURN_IF_ERROR(Access::SetSlice(array, checked));
+  PRIMD_RETURN_IF_ERROR(writer.begin(array.type(), array.shape()));
+  return Download(*session_, array, writer, Terms(call));
+}
+
+absl::StatusOr<Array> Client::Name(const Array& array, const std::string& name,
+                                   const NameOptions& options, const CallOptions& call) const {
+  v1::NameArrayRequest request;
+  *request.mutable_array() = RefTo(array.handle());
+  request.set_name(name);
+  request.set_if_taken(static_cast<v1::IfTaken>(options.if_taken));
+  if (options.lease) request.set_lease_seconds(options.lease->count());
+  PRIMD_ASSIGN_OR_RETURN(const auto response,
+                         session_->Call<v1::NameArrayRequest, v1::NameArrayResponse>(
+                             &Rpc::NameArray, std::move(request), Terms(call)));
+  // Others may have it open from now on, so it is not this client's to delete even if it is
+  // replaced.
+  if (response.array().handle().id() == array.handle().id) Access::LeaseOf(array)->Disown();
+  return session_->Hold(response.array(), /*own=*/false);
+}
+
+absl::StatusOr<Array> Client::Open(const std::string& name, const CallOptions& call) const {
+  v1::ArrayRef reference;
+  reference.set_name(name);
+  PRIMD_ASSIGN_OR_RETURN(const v1::ArrayInfo info, Find(*session_, std::move(reference), call));
+  return session_->Hold(info, /*own=*/false);
+}
+
+absl::StatusOr<Array> Client::Open(const ArrayHandle& handle, const CallOptions& call) const {
+  PRIMD_ASSIGN_OR_RETURN(const v1::ArrayInfo info, Find(*session_, RefTo(handle), call));
+  return session_->Hold(info, /*own=*/false);
+}
+
+absl::StatusOr<ArrayInfo> Client::Describe(const Array& array, const CallOptions& call) const {
+  PRIMD_ASSIGN_OR_RETURN(const v1::ArrayInfo info, Find(*session_, RefTo(array.handle()), call));
+  return ToInfo(info);
+}
+
+absl::StatusOr<std::vector<ArrayInfo>> Client::List(const std::string& name_prefix,
+                                                    const CallOptions& call) const {
+  const Terms terms(call);
+  std::vector<ArrayInfo> arrays;
+  v1::ListArraysRequest request;
+  request.set_name_prefix(name_prefix);
+  do {
+    PRIMD_ASSIGN_OR_RETURN(const auto page,
+                           session_->Call<v1::ListArraysRequest, v1::ListArraysResponse>(
+                               &Rpc::ListArrays, request, terms));
+    for (const v1::ArrayInfo& info : page.arrays()) {
+      PRIMD_ASSIGN_OR_RETURN(arrays.emplace_back(), ToInfo(info));
+    }
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return arrays;
+}
+
+absl::Status Client::Delete(const Array& array, const CallOptions& call) const {
+  v1::DeleteArrayRequest request;
+  *request.mutable_array() = RefTo(array.handle());
+  return session_
+      ->Call<v1::DeleteArrayRequest, v1::DeleteArrayResponse>(&Rpc::DeleteArray, std::move(request),
+                                                              Terms(call))
+      .status();
+}
+
+}  // namespace primd

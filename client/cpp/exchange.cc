@@ -1,0 +1,254 @@
+#include "exchange.h"
+
+#include <algorithm>
+
+#include "access.h"
+#include "transfers.h"
+
+namespace primd::internal {
+namespace {
+
+template <typename... Cases>
+struct Overloaded : Cases... {  // NOLINT(misc-multiple-inheritance)
+  using Cases::operator()...;
+};
+template <typename... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+v1::ElementType ToProto(std::optional<ElementType> type) {
+  return type ? static_cast<v1::ElementType>(*type) : v1::ELEMENT_TYPE_UNSPECIFIED;
+}
+
+void SetNumber(const Number& number, v1::Number& message) {
+  if (const auto* value = std::get_if<int64_t>(&number)) message.set_int_value(*value);
+  if (const auto* value = std::get_if<uint64_t>(&number)) message.set_uint_value(*value);
+  if (const auto* value = std::get_if<double>(&number)) message.set_double_value(*value);
+}
+
+Placement EdgesPlacement(const HistogramOptions& options) {
+  return options.return_edges && std::holds_alternative<std::monostate>(options.edges_to)
+             ? ToHost()
+             : options.edges_to;
+}
+
+bool InPlace(const MemcpyOptions& options) {
+  return options.destination && Access::As<Array>(*options.destination) != nullptr;
+}
+
+}  // namespace
+
+Execution ToExecution(const v1::Execution& message) {
+  return {.device = message.device(),
+          .batch_size = message.batch_size(),
+          .queue_time = std::chrono::duration<double>(message.queue_seconds()),
+          .run_time = std::chrono::duration<double>(message.run_seconds())};
+}
+
+void Exchange::Set(const Operand& input, const ScanOptions& options, v1::ScanRequest& request) {
+  Set(input, *request.mutable_input());
+  request.set_op(static_cast<v1::ScanOp>(options.op));
+  request.set_exclusive(options.exclusive);
+  request.set_result_type(ToProto(options.result_type));
+  Set(Resolved(options.output_to), *request.mutable_output_to());
+  request.set_carry(options.carry);
+  request.set_return_carry(options.return_carry);
+}
+
+void Exchange::Set(const Operand& samples, const Bins& bins, v1::HistogramRequest& request) {
+  Set(samples, *request.mutable_samples());
+  v1::Bins& message = *request.mutable_bins();
+  message.set_count(bins.count);
+  if (bins.range) {
+    SetNumber(bins.range->lo, *message.mutable_range()->mutable_lo());
+    SetNumber(bins.range->hi, *message.mutable_range()->mutable_hi());
+  }
+  if (bins.range_of) Set(*bins.range_of, *message.mutable_range_of());
+}
+
+void Exchange::Set(const HistogramOptions& options, v1::HistogramRequest& request) {
+  Set(Resolved(options.counts_to), *request.mutable_counts_to());
+  Set(Resolved(options.flow_to), *request.mutable_flow_to());
+  Set(EdgesPlacement(options), *request.mutable_edges_to());
+}
+
+void Exchange::Set(const Operand& source, const ByteRanges& ranges, const MemcpyOptions& options,
+                   v1::MemcpyRequest& request) {
+  Set(source, *request.mutable_source());
+  Set(ranges.source_offsets, *request.mutable_ranges()->mutable_source_offsets());
+  Set(ranges.sizes, *request.mutable_ranges()->mutable_sizes());
+  if (options.destination_offsets)
+    Set(*options.destination_offsets, *request.mutable_destination_offsets());
+  if (options.destination) Set(*options.destination, *request.mutable_destination());
+  request.set_result_type(ToProto(options.result_type));
+  Set(Resolved(options.output_to, !InPlace(options)), *request.mutable_output_to());
+}
+
+void Exchange::SetFill(const Array& accumulator, const Operand& samples,
+                       v1::HistogramRequest& request) {
+  arrays_.push_back(accumulator);
+  SetHandle(accumulator.handle(), *request.mutable_accumulator()->mutable_handle());
+  Set(samples, *request.mutable_samples());
+}
+
+void Exchange::Set(const Run& run, v1::RunRequest& request) {
+  in_run_ = true;
+  for (const auto& arguments : Access::StepsOf(run)) {
+    v1::Step& step = *request.add_steps();
+    std::visit(Overloaded{[&](const Access::ScanArguments& scan) {
+                            Set(scan.input, scan.options, *step.mutable_scan());
+                          },
+                          [&](const Access::HistogramArguments& histogram) {
+                            Set(histogram.samples, histogram.bins, *step.mutable_histogram());
+                            Set(histogram.options, *step.mutable_histogram());
+                          },
+                          [&](const Access::MemcpyArguments& copy) {
+                            Set(copy.source, copy.ranges, copy.options, *step.mutable_memcpy());
+                          },
+                          [&](const Access::FillArguments& fill) {
+                            SetFill(fill.accumulator, fill.samples, *step.mutable_histogram());
+                          }},
+               arguments);
+  }
+}
+
+void Exchange::Set(const Operand& operand, v1::Operand& message) {
+  if (const auto* array = Access::As<Array>(operand)) Set(*array, *message.mutable_resident());
+  if (const auto* result = Access::As<StepResult>(operand)) {
+    message.mutable_step()->set_index(result->index);
+    message.mutable_step()->set_field(result->field);
+  }
+  const absl::StatusOr<std::optional<Reader>> reader = Access::ReaderOf(operand);
+  status_.Update(reader.status());
+  if (std::optional<Reader> host = reader.value_or(std::nullopt))
+    host_operands_.push_back({*std::move(host), &message});
+}
+
+void Exchange::Set(const Array& array, v1::ArraySlice& message) {
+  arrays_.push_back(array);
+  status_.Update(Access::SetSlice(array, message));
+}
+
+void Exchange::Set(const Placement& placement, v1::Placement& message) {
+  if (const auto* where = std::get_if<NewArray>(&placement)) {
+    SetNewArray(session_, *where, *message.mutable_new_array());
+    if (where->near || !where->for_name.empty()) home_ = *where;
+  } else if (const auto* array = std::get_if<Array>(&placement)) {
+    Set(*array, *message.mutable_into());
+  } else if (!std::holds_alternative<std::monostate>(placement)) {
+    v1::InResponse& response = *message.mutable_response();
+    if (may_block_) SetNewArray(session_, {}, *response.mutable_overflow());
+  }
+}
+
+absl::Status Exchange::Seal() {
+  PRIMD_RETURN_IF_ERROR(status_);
+  if (may_block_) PRIMD_RETURN_IF_ERROR(UploadWhatDoesNotFit());
+  for (const auto& [reader, message] : host_operands_)
+    PRIMD_RETURN_IF_ERROR(SetData(reader, *message));
+  host_operands_.clear();
+  return status_;
+}
+
+absl::Status Exchange::UploadWhatDoesNotFit() {
+  const auto bytes_of = [](const HostOperand& operand) { return BytesOf(operand.reader); };
+  uint64_t bytes = 0;
+  for (const HostOperand& operand : host_operands_) bytes += bytes_of(operand);
+  if (bytes <= kAlwaysFitsBytes) return absl::OkStatus();
+  PRIMD_ASSIGN_OR_RETURN(const Sizes sizes, session_.GetSizes(terms_));
+
+  if (!arrays_.empty()) home_ = {.near = arrays_.front()};
+  std::ranges::sort(host_operands_, {}, bytes_of);
+  for (; bytes > sizes.message_bytes; host_operands_.pop_back()) {
+    const HostOperand& largest = host_operands_.back();
+    PRIMD_ASSIGN_OR_RETURN(const Array uploaded, Put(session_, largest.reader, home_, terms_));
+    Set(uploaded, *largest.message->mutable_resident());
+    bytes -= bytes_of(largest);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Array> Exchange::ToArray(const v1::Operand& message) {
+  PRIMD_ASSIGN_OR_RETURN(const ElementType type, ToType(message.type()));
+  const v1::ArrayHandle& handle = message.resident().array().handle();
+  auto used =
+      std::ranges::find(arrays_, handle.id(), [](const Array& array) { return array.handle().id; });
+  auto lease = used != arrays_.end() ? Access::LeaseOf(*used) : session_.HoldOwn(ToHandle(handle));
+  return arrays_.emplace_back(Access::MakeArray(
+      std::move(lease), type, Shape(message.shape().begin(), message.shape().end()),
+      message.resident().offset()));
+}
+
+absl::StatusOr<Output> Exchange::Take(v1::Operand& message, const Placement& placement) {
+  if (message.storage_case() == v1::Operand::STORAGE_NOT_SET) return Output();
+  const auto* writer = std::get_if<Writer>(&placement);
+  PRIMD_ASSIGN_OR_RETURN(const ElementType type, ToType(message.type()));
+  const Shape shape(message.shape().begin(), message.shape().end());
+  if (writer != nullptr) PRIMD_RETURN_IF_ERROR(writer->begin(type, shape));
+
+  if (!message.has_resident()) {
+    if (writer == nullptr)
+      return Output(HostArray(type, shape, std::move(*message.mutable_data())));
+    PRIMD_RETURN_IF_ERROR(writer->append(std::as_bytes(std::span(message.data()))));
+    return Output();
+  }
+  PRIMD_ASSIGN_OR_RETURN(Array array, ToArray(message));
+  if (writer == nullptr && !std::holds_alternative<ToHost>(placement))
+    return Output(std::move(array));
+
+  Collector collector;  // The result overflowed the response.
+  if (writer == nullptr) PRIMD_RETURN_IF_ERROR(collector.writer().begin(type, shape));
+  PRIMD_RETURN_IF_ERROR(
+      Download(session_, array, writer != nullptr ? *writer : collector.writer(), terms_));
+  return Output(collector.Take());
+}
+
+Placement Exchange::Resolved(const Placement& placement, bool to_host_by_default) const {
+  const bool by_default = std::holds_alternative<std::monostate>(placement);
+  return by_default && to_host_by_default && !in_run_ ? ToHost() : placement;
+}
+
+absl::StatusOr<ScanResult> Exchange::Take(v1::ScanResponse& response, const ScanOptions& options) {
+  PRIMD_ASSIGN_OR_RETURN(Output output,
+                         Take(*response.mutable_output(), Resolved(options.output_to)));
+  return ScanResult{std::move(output), response.carry(), ToExecution(response.execution())};
+}
+
+absl::StatusOr<HistogramResult> Exchange::Take(v1::HistogramResponse& response,
+                                               const HistogramOptions& options) {
+  HistogramResult result;
+  PRIMD_ASSIGN_OR_RETURN(result.counts,
+                         Take(*response.mutable_counts(), Resolved(options.counts_to)));
+  PRIMD_ASSIGN_OR_RETURN(result.flow, Take(*response.mutable_flow(), Resolved(options.flow_to)));
+  PRIMD_ASSIGN_OR_RETURN(result.edges, Take(*response.mutable_edges(), EdgesPlacement(options)));
+  result.execution = ToExecution(response.execution());
+  return result;
+}
+
+absl::StatusOr<MemcpyResult> Exchange::Take(v1::MemcpyResponse& response,
+                                            const MemcpyOptions& options) {
+  PRIMD_ASSIGN_OR_RETURN(Output output, Take(*response.mutable_output(),
+                                             Resolved(options.output_to, !InPlace(options))));
+  return MemcpyResult{std::move(output), ToExecution(response.execution())};
+}
+
+absl::StatusOr<RunResult> Exchange::Take(v1::RunResponse& response, const Run& run) {
+  const auto& steps = Access::StepsOf(run);
+  if (std::cmp_not_equal(response.steps_size(), steps.size())) {
+    return absl::InternalError("the server answered another number of steps");
+  }
+  RunResult result{{}, ToExecution(response.execution())};
+  for (int i = 0; i < response.steps_size(); ++i) {
+    v1::StepResponse& step = *response.mutable_steps(i);
+    auto& taken = result.steps.emplace_back();
+    if (const auto* scan = std::get_if<Access::ScanArguments>(&steps[i])) {
+      PRIMD_ASSIGN_OR_RETURN(taken, Take(*step.mutable_scan(), scan->options));
+    } else if (const auto* histogram = std::get_if<Access::HistogramArguments>(&steps[i])) {
+      PRIMD_ASSIGN_OR_RETURN(taken, Take(*step.mutable_histogram(), histogram->options));
+    } else if (const auto* copy = std::get_if<Access::MemcpyArguments>(&steps[i])) {
+      PRIMD_ASSIGN_OR_RETURN(taken, Take(*step.mutable_memcpy(), copy->options));
+    }
+  }
+  return result;
+}
+
+}  // namespace primd::internal

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/status_macros.h"
+#include "primd/v1/service.pb.h"
+#include "session.h"
+
+namespace primd::internal {
+
+// Fills in one request, and reads its response.
+//
+// If it may block, it hides the limit on a message: operands that do not fit are uploaded first,
+// and results that do not fit are fetched afterwards, both through arrays that it then deletes.
+class Exchange {
+ public:
+  Exchange(Session& session, Terms terms, bool may_block)
+      : session_(session), terms_(std::move(terms)), may_block_(may_block) {}
+
+  // The arguments must outlive Seal, and the request may not move until then.
+  void Set(const Operand& input, const ScanOptions& options, v1::ScanRequest& request);
+  void Set(const Operand& samples, const Bins& bins, v1::HistogramRequest& request);
+  void Set(const HistogramOptions& options, v1::HistogramRequest& request);
+  void Set(const Operand& source, const ByteRanges& ranges, const MemcpyOptions& options,
+           v1::MemcpyRequest& request);
+  void SetFill(const Array& accumulator, const Operand& samples, v1::HistogramRequest& request);
+  void Set(const Run& run, v1::RunRequest& request);
+  void Set(const Operand& operand, v1::Operand& message);
+  // Completes the request, or gives the first thing that is wrong with it.
+  absl::Status Seal();
+
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Call(Method<Request, Response> method, Request& request) {
+    PRIMD_RETURN_IF_ERROR(Seal());
+    return session_.Call(method, std::move(request), terms_);
+  }
+
+  absl::StatusOr<ScanResult> Take(v1::ScanResponse& response, const ScanOptions& options);
+  absl::StatusOr<HistogramResult> Take(v1::HistogramResponse& response,
+                                       const HistogramOptions& options);
+  absl::StatusOr<MemcpyResult> Take(v1::MemcpyResponse& response, const MemcpyOptions& options);
+  absl::StatusOr<RunResult> Take(v1::RunResponse& response, const Run& run);
+  absl::StatusOr<Output> Take(v1::Operand& message, const Placement& placement);
+
+ private:
+  struct HostOperand {
+    Reader reader;
+    v1::Operand* message;
+  };
+
+  void Set(const Array& array, v1::ArraySlice& message);
+  // The placement with its default filled in. What then stays empty goes nowhere.
+  Placement Resolved(const Placement& placement, bool to_host_by_default = true) const;
+  void Set(const Placement& placement, v1::Placement& message);
+  absl::Status UploadWhatDoesNotFit();
+  absl::StatusOr<Array> ToArray(const v1::Operand& message);
+
+  Session& session_;
+  const Terms terms_;
+  const bool may_block_;
+  bool in_run_ = false;
+  absl::Status status_;
+  std::vector<HostOperand> host_operands_;
+  std::vector<Array> arrays_;  // Those that the request uses.
+  NewArray home_;              // Of its temporary arrays.
+};
+
+Execution ToExecution(const v1::Execution& message);
+
+}  // namespace primd::internal

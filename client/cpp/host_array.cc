@@ -1,0 +1,34 @@
+#include "primd/host_array.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <numeric>
+
+namespace primd {
+
+static_assert(std::endian::native == std::endian::little, "arrays travel as they lie in memory");
+
+size_t SizeOf(ElementType type) {
+  return Visit(type, [](auto zero) { return sizeof(zero); });
+}
+
+std::string NameOf(ElementType type) {
+  return Visit(type, []<typename T>(T) {
+    const char integer = std::is_signed_v<T> ? 'i' : 'u';
+    return (std::is_integral_v<T> ? integer : 'f') + std::to_string(8 * sizeof(T));
+  });
+}
+
+uint64_t CountOf(const Shape& shape) {
+  return std::reduce(shape.begin(), shape.end(), uint64_t{1}, std::multiplies());
+}
+
+void HostArray::RequireType(ElementType asked) const {
+  if (asked == type_) return;
+  std::fprintf(stderr, "primd::HostArray holds %s, and was read as %s\n", NameOf(type_).c_str(),
+               NameOf(asked).c_str());
+  std::abort();
+}
+
+}  // namespace primd

@@ -1,0 +1,115 @@
+// Where a call's inputs come from, and where its results go.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <variant>
+
+#include "absl/status/status.h"
+#include "primd/array.h"
+#include "primd/host_array.h"
+
+namespace primd {
+
+// Elements that are fetched a chunk at a time, so that they need not fit in memory.
+struct Reader {
+  ElementType type;
+  Shape shape;
+  // Fills `bytes` from `offset`, in whole elements. Threads call it at once, and may ask again.
+  std::function<absl::Status(uint64_t offset, std::span<std::byte> bytes)> read;
+};
+
+// Takes a result a chunk at a time: `begin` once, then `append` in order, one call at a time.
+struct Writer {
+  std::function<absl::Status(ElementType type, const Shape& shape)> begin;
+  std::function<absl::Status(std::span<const std::byte> bytes)> append;
+};
+
+struct ToHost {};
+
+// By default a result comes to the host or, in a Run, goes only to later steps.
+using Placement = std::variant<std::monostate, ToHost, NewArray, Array, Writer>;
+
+// A result: on the host, or in an array. Both are empty if it went to a Writer, or nowhere.
+class Output {
+ public:
+  Output() = default;
+  explicit Output(HostArray host) : host_(std::move(host)) {}
+  explicit Output(Array array) : array_(std::move(array)) {}
+
+  bool resident() const { return array_.has_value(); }
+  // Each aborts if the result is of the other kind.
+  const HostArray& host() const;
+  const Array& array() const;
+
+  template <Element T>
+  std::span<const T> values() const& {
+    return host().values<T>();
+  }
+  template <Element T>
+  void values() const&& = delete;  // They would be gone by the time they were read.
+
+ private:
+  HostArray host_;
+  std::optional<Array> array_;
+};
+
+// A result of an earlier step of a Run.
+struct StepResult {
+  uint32_t index;
+  std::string field;
+};
+
+// A call's input. It borrows what it is given by reference, which must then outlive it, and owns
+// what it is given as a temporary.
+class Operand {
+ public:
+  // An empty shape means one axis.
+  Operand(ElementType type, std::span<const std::byte> bytes, Shape shape = {})
+      : source_(Memory{type, bytes, std::move(shape), nullptr}) {}
+
+  // NOLINTBEGIN(google-explicit-constructor): each of these is passed as it is.
+  template <std::ranges::contiguous_range Range>
+    requires Element<std::ranges::range_value_t<Range>>
+  Operand(Range&& elements, Shape shape = {}) {
+    constexpr ElementType kType = ElementTypeOf<std::ranges::range_value_t<Range>>();
+    if constexpr (std::ranges::borrowed_range<Range>) {
+      source_ = Memory{kType, std::as_bytes(std::span(elements)), std::move(shape), nullptr};
+    } else {
+      auto owned =
+          std::make_shared<const std::remove_cvref_t<Range>>(std::forward<Range>(elements));
+      source_ = Memory{kType, std::as_bytes(std::span(*owned)), std::move(shape), owned};
+    }
+  }
+  Operand(const HostArray& array) : Operand(array.type(), array.bytes(), array.shape()) {}
+  Operand(HostArray&& array);
+  Operand(const Output& output)
+      : Operand(output.resident() ? Operand(output.array()) : Operand(output.host())) {}
+  Operand(Output&& output)
+      : Operand(output.resident() ? Operand(output.array()) : Operand(HostArray(output.host()))) {}
+  Operand(Reader reader) : source_(std::move(reader)) {}
+  Operand(Array array) : source_(std::move(array)) {}
+  Operand(StepResult result) : source_(std::move(result)) {}
+  // NOLINTEND(google-explicit-constructor)
+
+ private:
+  friend struct internal::Access;
+  struct Memory {
+    ElementType type = ElementType::kU8;
+    std::span<const std::byte> bytes;
+    Shape shape;
+    std::shared_ptr<const void> owner;
+  };
+
+  std::variant<StepResult, Memory, Reader, Array> source_;
+};
+
+}  // namespace primd

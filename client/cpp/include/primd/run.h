@@ -1,0 +1,77 @@
+// Steps that feed each other on the device, in one round trip.
+//
+//   primd::Run run;
+//   const auto starts = run.Scan(sizes, {.exclusive = true});
+//   const auto copy = run.Memcpy(text, {starts.output, sizes}, {.output_to = primd::ToHost()});
+//   absl::StatusOr<primd::RunResult> result = client.Execute(run);
+//   (*result)[copy].output.values<char>();
+#pragma once
+
+#include <cstdint>
+#include <variant>
+#include <vector>
+
+#include "primd/operand.h"
+#include "primd/operations.h"
+
+namespace primd {
+
+// Each names its step's results, for later steps to take as operands.
+struct ScanStep {
+  StepResult output;
+};
+struct HistogramStep {
+  StepResult counts;
+  StepResult flow;
+  StepResult edges;
+};
+struct MemcpyStep {
+  StepResult output;
+};
+
+// It can be executed any number of times. Only results that are given a placement come back.
+class Run {
+ public:
+  ScanStep Scan(Operand input, ScanOptions options = {});
+  HistogramStep Histogram(Operand samples, Bins bins, HistogramOptions options = {});
+  MemcpyStep Memcpy(Operand source, ByteRanges ranges, MemcpyOptions options = {});
+  // Adds samples to an accumulator.
+  void Fill(Array accumulator, Operand samples);
+
+ private:
+  friend struct internal::Access;
+  struct ScanArguments {
+    Operand input;
+    ScanOptions options;
+  };
+  struct HistogramArguments {
+    Operand samples;
+    Bins bins;
+    HistogramOptions options;
+  };
+  struct MemcpyArguments {
+    Operand source;
+    ByteRanges ranges;
+    MemcpyOptions options;
+  };
+  struct FillArguments {
+    Array accumulator;
+    Operand samples;
+  };
+
+  StepResult OfLastStep(const char* field) const;
+
+  std::vector<std::variant<ScanArguments, HistogramArguments, MemcpyArguments, FillArguments>>
+      steps_;
+};
+
+struct RunResult {
+  const ScanResult& operator[](const ScanStep& step) const;
+  const HistogramResult& operator[](const HistogramStep& step) const;
+  const MemcpyResult& operator[](const MemcpyStep& step) const;
+
+  std::vector<std::variant<std::monostate, ScanResult, HistogramResult, MemcpyResult>> steps;
+  Execution execution;
+};
+
+}  // namespace primd

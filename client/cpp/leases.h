@@ -1,0 +1,76 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "primd/array.h"
+
+namespace primd::internal {
+
+class Connections;
+class LeaseKeeper;
+
+// A client's hold on one array, which its Array objects share.
+class Lease {
+ public:
+  Lease(std::shared_ptr<LeaseKeeper> keeper, ArrayHandle handle)
+      : keeper_(std::move(keeper)), handle_(std::move(handle)) {}
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();  // Never blocks.
+
+  const ArrayHandle& handle() const { return handle_; }
+  // The array will not be deleted when it is let go.
+  void Disown() const;
+
+ private:
+  const std::shared_ptr<LeaseKeeper> keeper_;
+  const ArrayHandle handle_;
+};
+
+// Renews the leases that are held, and deletes the client's own arrays as they are let go.
+// Thread-safe. Leases may outlive Close, and then do nothing.
+class LeaseKeeper : public std::enable_shared_from_this<LeaseKeeper> {
+ public:
+  using Seconds = std::chrono::duration<double>;
+
+  explicit LeaseKeeper(const std::string& address);
+  ~LeaseKeeper();
+
+  // `length` is that of the array's lease, and `own` whether this client made the array.
+  std::shared_ptr<Lease> Hold(ArrayHandle handle, Seconds length, bool own);
+  // Waits for the deletions under way, so that the memory that they free can be counted on.
+  void AwaitDeletions();
+  // Lets go of every array, and stops.
+  void Close();
+
+ private:
+  friend class Lease;
+  struct Holding {
+    Seconds length;
+    bool own;
+  };
+
+  void LetGo(const Lease& lease);
+  void StartDeleting(const ArrayHandle& handle);
+  void KeepRenewing();
+
+  const std::unique_ptr<Connections> deletions_;
+  const std::unique_ptr<Connections> renewals_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::map<const Lease*, Holding> held_;
+  std::chrono::steady_clock::time_point next_renewal_ =
+      std::chrono::steady_clock::time_point::max();
+  bool closed_ = false;
+  std::thread renewer_;  // Started by the first lease.
+};
+
+}  // namespace primd::internal

@@ -1,0 +1,73 @@
+#include "session.h"
+
+#include <bit>
+
+#include "absl/strings/str_cat.h"
+#include "access.h"
+#include "base/status_macros.h"
+
+namespace primd::internal {
+namespace {
+
+// One connection carries about a fifth of what eight do.
+constexpr int kTransferConnections = 8;
+constexpr uint64_t kChunkBytes = 1 << 20;
+constexpr uint64_t kEnvelopeBytes = 2 << 10;
+
+// A named array without a lease gets this one if it loses its name.
+constexpr LeaseKeeper::Seconds kServersDefaultLease(60);
+
+}  // namespace
+
+Session::Session(const std::string& address, const ClientOptions& options)
+    : lease_(options.lease),
+      leases_(std::make_shared<LeaseKeeper>(address)),
+      calls_(address, options.connections),
+      transfers_(address, kTransferConnections) {}
+
+Session::~Session() {
+  calls_.AwaitIdle();
+  leases_->Close();
+}
+
+absl::StatusOr<Sizes> Session::GetSizes(const Terms& terms) {
+  if (const std::scoped_lock lock(mutex_); sizes_) return *sizes_;
+  PRIMD_ASSIGN_OR_RETURN(const auto info, calls_.Call<v1::GetInfoRequest, v1::GetInfoResponse>(
+                                              &Rpc::GetInfo, {}, terms));
+  // A client leaves most of the queue to others, and to its own answers that are still leaving.
+  const v1::Limits& limits = info.limits();
+  const uint64_t message =
+      std::min(limits.max_message_bytes() - kEnvelopeBytes, limits.max_queued_bytes() / 4);
+  const Sizes sizes{.message_bytes = message,
+                    .chunk_bytes = std::bit_floor(
+                        std::min({kChunkBytes, message, limits.max_queued_bytes() / 64})),
+                    .parallel_chunks = static_cast<int>(std::clamp<uint64_t>(
+                        limits.max_queued_requests() / 4, 1, kTransferConnections))};
+  const std::scoped_lock lock(mutex_);
+  return sizes_.emplace(sizes);
+}
+
+absl::StatusOr<std::optional<Sizes>> Session::SizesToCut(uint64_t bytes, const Terms& terms) {
+  if (bytes <= kAlwaysFitsBytes) return std::nullopt;
+  PRIMD_ASSIGN_OR_RETURN(const Sizes sizes, GetSizes(terms));
+  if (bytes <= sizes.whole_bytes()) return std::nullopt;
+  return sizes;
+}
+
+absl::StatusOr<Array> Session::Hold(const v1::ArrayInfo& info, bool own) {
+  PRIMD_ASSIGN_OR_RETURN(const ElementType type, ToType(info.type()));
+  const auto length =
+      info.lease_seconds() == 0 ? kServersDefaultLease : LeaseKeeper::Seconds(info.lease_seconds());
+  return Access::MakeArray(leases_->Hold(ToHandle(info.handle()), length, own), type,
+                           Shape(info.shape().begin(), info.shape().end()));
+}
+
+absl::StatusOr<ElementType> ToType(v1::ElementType type) {
+  if (type != v1::ELEMENT_TYPE_UNSPECIFIED && v1::ElementType_IsValid(type))
+    return static_cast<ElementType>(type);
+  return absl::InternalError(absl::StrCat("the server sent an array of type ",
+                                          static_cast<int>(type),
+                                          ", which this client does not know"));
+}
+
+}  // namespace primd::internal

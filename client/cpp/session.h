@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "connections.h"
+#include "leases.h"
+#include "primd/client.h"
+
+namespace primd::internal {
+
+// How work is cut for a server. It follows from the server's limits alone, so results do too.
+struct Sizes {
+  uint64_t message_bytes;  // The elements that one request may carry.
+  uint64_t chunk_bytes;    // A multiple of every element's size.
+  int parallel_chunks;
+
+  // Up to this, one message is about as quick as several.
+  uint64_t whole_bytes() const { return std::min(message_bytes, 4 * chunk_bytes); }
+};
+
+// Fits every server, so a call this small need not ask for the limits.
+inline constexpr uint64_t kAlwaysFitsBytes = 512;
+
+// All that a Client holds. Thread-safe.
+class Session {
+ public:
+  Session(const std::string& address, const ClientOptions& options);
+  ~Session();
+
+  Connections& calls() { return calls_; }
+  Connections& transfers() { return transfers_; }
+  double lease_seconds() const { return lease_.count(); }
+
+  // A blocking call that sees the effect of every Array destroyed before it.
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Call(Method<Request, Response> method, Request request,
+                                const Terms& terms) {
+    leases_->AwaitDeletions();
+    return calls_.Call(method, std::move(request), terms);
+  }
+
+  absl::StatusOr<Sizes> GetSizes(const Terms& terms);
+  // Nothing if work on so many bytes should stay whole.
+  absl::StatusOr<std::optional<Sizes>> SizesToCut(uint64_t bytes, const Terms& terms);
+
+  std::shared_ptr<Lease> HoldOwn(ArrayHandle handle) {
+    return leases_->Hold(std::move(handle), lease_, true);
+  }
+  absl::StatusOr<Array> Hold(const v1::ArrayInfo& info, bool own);
+
+ private:
+  const LeaseKeeper::Seconds lease_;
+  const std::shared_ptr<LeaseKeeper> leases_;
+  Connections calls_;
+  Connections transfers_;
+  std::mutex mutex_;
+  std::optional<Sizes> sizes_;
+};
+
+absl::StatusOr<ElementType> ToType(v1::ElementType type);
+
+}  // namespace primd::internal

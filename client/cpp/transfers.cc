@@ -1,0 +1,169 @@
+#include "transfers.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "access.h"
+#include "base/status_macros.h"
+
+namespace primd::internal {
+namespace {
+
+// Lets threads through in the order of their chunks.
+class Turnstile {
+ public:
+  // Runs `body` once all elements before `first` have passed, unless one of their bodies failed.
+  absl::Status Pass(uint64_t first, uint64_t count, const std::function<absl::Status()>& body) {
+    std::unique_lock lock(mutex_);
+    moved_.wait(lock, [&] { return next_ == first; });
+    if (status_.ok()) status_ = body();
+    next_ += count;
+    moved_.notify_all();
+    return status_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable moved_;
+  uint64_t next_ = 0;
+  absl::Status status_;
+};
+
+absl::StatusOr<v1::ReadArrayResponse> ReadChunk(Connections& connections, const Array& slice,
+                                                const Terms& terms) {
+  v1::ReadArrayRequest request;
+  PRIMD_RETURN_IF_ERROR(Access::SetSlice(slice, *request.mutable_slice()));
+  return connections.Call<v1::ReadArrayRequest, v1::ReadArrayResponse>(&Rpc::ReadArray,
+                                                                       std::move(request), terms);
+}
+
+absl::Status WriteChunk(Connections& connections, const Reader& values, const Array& slice,
+                        const Terms& terms) {
+  v1::WriteArrayRequest request;
+  PRIMD_RETURN_IF_ERROR(Access::SetSlice(slice, *request.mutable_into()));
+  PRIMD_RETURN_IF_ERROR(SetData(values, *request.mutable_values()));
+  return connections
+      .Call<v1::WriteArrayRequest, v1::WriteArrayResponse>(&Rpc::WriteArray, std::move(request),
+                                                           terms)
+      .status();
+}
+
+absl::Status Append(const absl::StatusOr<v1::ReadArrayResponse>& chunk, const Writer& writer) {
+  PRIMD_RETURN_IF_ERROR(chunk.status());
+  return writer.append(std::as_bytes(std::span(chunk->values().data())));
+}
+
+}  // namespace
+
+absl::Status ForEachChunk(const Sizes& sizes, ElementType type, uint64_t count, const Terms& terms,
+                          const std::function<absl::Status(uint64_t, uint64_t)>& body) {
+  const uint64_t chunk = sizes.chunk_bytes / SizeOf(type);
+  std::mutex mutex;
+  uint64_t started = 0;
+  uint64_t done = 0;
+  absl::Status status;
+  const auto work = [&] {
+    std::unique_lock lock(mutex);
+    while (status.ok() && started < count) {
+      const uint64_t length = std::min(chunk, count - started);
+      const uint64_t first = std::exchange(started, started + length);
+      lock.unlock();
+      const absl::Status outcome = body(first, length);
+      lock.lock();
+      status.Update(outcome);
+      done += length;
+      if (status.ok() && terms.progress) terms.progress(done * SizeOf(type), count * SizeOf(type));
+    }
+  };
+  std::vector<std::jthread> helpers(std::min<uint64_t>(sizes.parallel_chunks - 1, count / chunk));
+  for (std::jthread& helper : helpers) helper = std::jthread(work);
+  work();
+  helpers.clear();
+  return status;
+}
+
+absl::Status SetData(const Reader& reader, v1::Operand& message) {
+  message.set_type(static_cast<v1::ElementType>(reader.type));
+  message.mutable_shape()->Add(reader.shape.begin(), reader.shape.end());
+  std::string& data = *message.mutable_data();
+  data.resize(BytesOf(reader));
+  return reader.read(0, std::as_writable_bytes(std::span(data)));
+}
+
+void SetNewArray(const Session& session, const NewArray& where, v1::NewArray& message) {
+  message.set_lease_seconds(session.lease_seconds());
+  if (!where.for_name.empty()) message.set_for_name(where.for_name);
+  if (where.near) SetHandle(where.near->handle(), *message.mutable_near()->mutable_handle());
+}
+
+absl::StatusOr<Array> Create(Session& session, ElementType type, const Shape& shape,
+                             const NewArray& where, const Terms& terms) {
+  v1::CreateArrayRequest request;
+  request.set_type(static_cast<v1::ElementType>(type));
+  request.mutable_shape()->Add(shape.begin(), shape.end());
+  if (shape.empty()) request.add_shape(1);  // A scalar.
+  SetNewArray(session, where, *request.mutable_options());
+  PRIMD_ASSIGN_OR_RETURN(const auto response,
+                         session.Call<v1::CreateArrayRequest, v1::CreateArrayResponse>(
+                             &Rpc::CreateArray, std::move(request), terms));
+  return session.Hold(response.array(), /*own=*/true);
+}
+
+absl::StatusOr<Array> Put(Session& session, const Reader& values, const NewArray& where,
+                          const Terms& terms) {
+  PRIMD_ASSIGN_OR_RETURN(Array array, Create(session, values.type, values.shape, where, terms));
+  PRIMD_RETURN_IF_ERROR(Upload(session, values, array, terms));
+  return array;
+}
+
+absl::Status Upload(Session& session, const Reader& values, const Array& into, const Terms& terms) {
+  PRIMD_ASSIGN_OR_RETURN(const auto sizes, session.SizesToCut(BytesOf(values), terms));
+  if (!sizes) return WriteChunk(session.calls(), values, into, terms);
+  PRIMD_RETURN_IF_ERROR(CheckFits(values.type, CountOf(values.shape), into));
+  return ForEachChunk(*sizes, values.type, into.size(), terms, [&](uint64_t first, uint64_t count) {
+    return WriteChunk(session.transfers(), PartOf(values, first, count), into.Slice(first, count),
+                      terms);
+  });
+}
+
+absl::Status Download(Session& session, const Array& array, const Writer& writer,
+                      const Terms& terms) {
+  PRIMD_ASSIGN_OR_RETURN(const auto sizes,
+                         session.SizesToCut(array.size() * SizeOf(array.type()), terms));
+  if (!sizes) return Append(ReadChunk(session.calls(), array, terms), writer);
+
+  PRIMD_ASSIGN_OR_RETURN(const auto nothing, ReadChunk(session.calls(), array.Slice(0, 0), terms));
+  const Array pinned = array.AtVersion(nothing.version());
+  Turnstile turnstile;
+  return ForEachChunk(
+      *sizes, array.type(), array.size(), terms, [&](uint64_t first, uint64_t count) {
+        const auto chunk = ReadChunk(session.transfers(), pinned.Slice(first, count), terms);
+        return turnstile.Pass(first, count, [&] { return Append(chunk, writer); });
+      });
+}
+
+absl::Status CheckFits(ElementType type, uint64_t count, const Array& into) {
+  if (type == into.type() && count == into.size()) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(count, " elements of ", NameOf(type),
+                                                 " cannot go into ", into.size(), " of ",
+                                                 NameOf(into.type())));
+}
+
+Writer Collector::writer() {
+  return {[this](ElementType type, const Shape& shape) {
+            type_ = type;
+            shape_ = shape;
+            bytes_.reserve(CountOf(shape) * SizeOf(type));
+            return absl::OkStatus();
+          },
+          [this](std::span<const std::byte> bytes) {
+            bytes_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+            return absl::OkStatus();
+          }};
+}
+
+}  // namespace primd::internal

@@ -1,0 +1,46 @@
+// Moves arrays of any size, in chunks, over several connections at once.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "session.h"
+
+namespace primd::internal {
+
+// Runs `body(first, count)` for consecutive chunks of the elements on several threads, and reports
+// progress. Chunks start in order. It stops at the first error.
+absl::Status ForEachChunk(const Sizes& sizes, ElementType type, uint64_t count, const Terms& terms,
+                          const std::function<absl::Status(uint64_t first, uint64_t count)>& body);
+
+absl::Status SetData(const Reader& reader, v1::Operand& message);
+void SetNewArray(const Session& session, const NewArray& where, v1::NewArray& message);
+
+absl::StatusOr<Array> Create(Session& session, ElementType type, const Shape& shape,
+                             const NewArray& where, const Terms& terms);
+absl::StatusOr<Array> Put(Session& session, const Reader& values, const NewArray& where,
+                          const Terms& terms);
+absl::Status Upload(Session& session, const Reader& values, const Array& into, const Terms& terms);
+// Appends the elements, without calling `writer.begin`.
+absl::Status Download(Session& session, const Array& array, const Writer& writer,
+                      const Terms& terms);
+
+// For work in chunks, where the server would notice a mismatch only after some were written.
+absl::Status CheckFits(ElementType type, uint64_t count, const Array& into);
+
+// Gathers what a Writer is given.
+class Collector {
+ public:
+  Writer writer();
+  HostArray Take() { return {type_, std::move(shape_), std::move(bytes_)}; }
+
+ private:
+  ElementType type_ = ElementType::kU8;
+  Shape shape_ = {0};
+  std::string bytes_;
+};
+
+}  // namespace primd::internal

@@ -1,0 +1,60 @@
+#include "server/engine/fleet.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+
+namespace primd::engine {
+
+std::vector<std::string> Fleet::IdsOf(const std::vector<Device*>& devices) {
+  std::map<std::string, int> listings;
+  std::vector<std::string> ids;
+  for (const Device* device : devices) {
+    const std::string& id = device->info().id;
+    const int listing = ++listings[id];
+    ids.push_back(listing == 1 ? id : absl::StrCat(id, "#", listing));
+  }
+  return ids;
+}
+
+absl::StatusOr<std::unique_ptr<Fleet>> Fleet::Create(const std::vector<Device*>& devices,
+                                                     const Options& options) {
+  const Engine::Options& each = options.engine;
+  if (devices.empty() || each.lanes == 0 || each.batch.jobs == 0 || each.batch.bytes == 0) {
+    return absl::InvalidArgumentError("a fleet needs a device, a lane, and room in a batch");
+  }
+  std::unique_ptr<Fleet> fleet(new Fleet(options.max_load));
+  const std::vector<std::string> ids = IdsOf(devices);
+  for (size_t index = 0; index < devices.size(); ++index) {
+    const DeviceInfo& info = devices[index]->info();
+    const auto listings =
+        std::ranges::count(devices, info.id, [](auto* other) { return other->info().id; });
+    const uint64_t share = info.memory_bytes / 5 * 4 / listings;
+    const Engine::Seat seat{
+        index, ids[index], {options.max_arrays, options.max_array_bytes.value_or(share)}};
+    fleet->engines_.push_back(
+        std::make_unique<Engine>(*devices[index], seat, fleet->admission_, each));
+    PRIMD_RETURN_IF_ERROR(fleet->engines_.back()->StartLanes());
+  }
+  return fleet;
+}
+
+void Fleet::Submit(Job& job) {
+  const std::optional<size_t> device = job.plan().device();
+  (device ? engines_[*device] : *std::ranges::min_element(engines_, {}, &Engine::active))
+      ->Submit(job);
+}
+
+void Fleet::Drain() {
+  for (const auto& engine : engines_) engine->Close();
+  for (const auto& engine : engines_) engine->Drain();
+}
+
+absl::Status Fleet::health() const {
+  for (const auto& engine : engines_) PRIMD_RETURN_IF_ERROR(engine->health());
+  return absl::OkStatus();
+}
+
+}  // namespace primd::engine

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "server/engine/admission.h"
+#include "server/engine/engine.h"
+
+namespace primd::engine {
+
+// The server's engines, one for each device, behind one limit on queued work. Thread-safe.
+class Fleet {
+ public:
+  struct Options {
+    Engine::Options engine{};
+    Load max_load{.requests = 65536, .bytes = 1 << 30};
+    // For each device. By default 80% of its memory, divided by the times that it is listed.
+    std::optional<uint64_t> max_array_bytes{};
+    uint64_t max_arrays = 1 << 20;
+  };
+
+  // Unique names for the devices: one that is listed again gets "#2", and so on.
+  static std::vector<std::string> IdsOf(const std::vector<Device*>& devices);
+
+  // The devices must outlive the fleet, and the fleet its jobs and arrays.
+  static absl::StatusOr<std::unique_ptr<Fleet>> Create(const std::vector<Device*>& devices,
+                                                       const Options& options);
+
+  // To the device of the job's arrays or, if it has none, to the least busy.
+  void Submit(Job& job);
+  // Refuses new jobs, and waits until the accepted ones have finished. One thread may call it.
+  void Drain();
+
+  const std::vector<std::unique_ptr<Engine>>& engines() const { return engines_; }
+  const Admission& admission() const { return admission_; }
+  // The error that lost a device, or OK.
+  absl::Status health() const;
+
+ private:
+  explicit Fleet(Load max_load) : admission_(max_load) {}
+
+  Admission admission_;
+  std::vector<std::unique_ptr<Engine>> engines_;
+};
+
+}  // namespace primd::engine

@@ -1,0 +1,1 @@
+primd_layer(primd_errors SOURCES error.cc PUBLIC primd_base PRIVATE absl::cord)

@@ -1,0 +1,135 @@
+#include "server/plan/context.h"
+
+#include <algorithm>
+#include <memory>
+#include <span>
+
+#include "base/status_macros.h"
+
+namespace primd::plan {
+namespace {
+
+using kernels::CopySpec;
+
+// Pieces are multiples of this many items, so that each is aligned as the first is.
+constexpr uint64_t kPieceGranule = 64;
+
+}  // namespace
+
+Context::Pause Context::Emit(const Step& step) {
+  const bool fits = load_.staged_bytes + step.StagedBytes() <= pace().staged_bytes &&
+                    load_.moved_bytes + step.MovedBytes() <= pace().moved_bytes;
+  return {*this, !chain_.empty() && !fits, step};
+}
+
+void Context::Append(const Step& step) {
+  chain_.push_back(step);
+  load_.staged_bytes += step.StagedBytes();
+  load_.moved_bytes += step.MovedBytes();
+}
+
+void Context::Resume() {
+  chain_.clear();
+  load_ = {0, 0};
+  paused_.resume();
+}
+
+uint64_t Context::ItemsPerPiece(std::initializer_list<const Value*> values) const {
+  uint64_t staged = 0;
+  uint64_t moved = 0;
+  for (const Value* value : values) {
+    moved += SizeOf(value->type);
+    if (!value->region.on_device) staged += SizeOf(value->type);
+  }
+  uint64_t items = pace().moved_bytes / std::max<uint64_t>(moved, 1);
+  // Half a slab, which leaves room for the step's other buffers.
+  if (staged != 0) items = std::min(items, pace().staged_bytes / 2 / staged);
+  return std::max(items / kPieceGranule, uint64_t{1}) * kPieceGranule;
+}
+
+Procedure Context::Copy(Region from, Region to) {
+  if (!from.on_device && !to.on_device) {
+    std::copy_n(from.data, to.size, to.data);
+    co_return absl::OkStatus();
+  }
+  const Value source{.type = ElementType::kU8, .region = from};
+  const Value destination{.type = ElementType::kU8, .region = to};
+  const uint64_t piece = ItemsPerPiece({&source, &destination});
+  for (uint64_t at = 0; at < to.size; at += piece) {
+    const uint64_t bytes = std::min(piece, to.size - at);
+    const Step step{CopySpec{bytes}, {from.Sub(at, bytes), to.Sub(at, bytes)}};
+    co_await Emit(step);
+  }
+  co_return absl::OkStatus();
+}
+
+Procedure Context::Zero(Region region) {
+  if (!region.on_device) co_return absl::OkStatus();  // It was allocated as zeros.
+  const uint64_t piece = kernels::RoundUp(pace().moved_bytes, kPieceGranule);
+  for (uint64_t at = 0; at < region.size; at += piece) {
+    const uint64_t bytes = std::min(piece, region.size - at);
+    const Step step{CopySpec{.bytes = bytes, .zeros = true}, {Region(), region.Sub(at, bytes)}};
+    co_await Emit(step);
+  }
+  co_return absl::OkStatus();
+}
+
+absl::Status Context::Settle(Operation& operation) {
+  PRIMD_RETURN_IF_ERROR(budget_.ChargeWork(operation));
+  return resources_.reserve_host(budget_.host_bytes());
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it draws on the heap.
+absl::Status Context::AllocateOnDevice(Value& value, uint64_t extra_bytes) {
+  PRIMD_ASSIGN_OR_RETURN(arrays::Memory memory,
+                         resources_.heap.Allocate(value.bytes() + extra_bytes));
+  value.region = {memory.get(), value.bytes(), true};
+  value.memory = std::move(memory);
+  return absl::OkStatus();
+}
+
+absl::Status Context::Allocate(Result& result, uint64_t extra_bytes) {
+  Value& value = *result.value;
+  if (result.goes<Into>() != nullptr) {
+    BeginWrite(value);
+    return absl::OkStatus();
+  }
+  if (result.goes<ToResponse>() != nullptr && !value.region.on_device) {
+    result.bytes.resize(value.bytes());
+    value.region = Region::OnHost(std::span(result.bytes));
+    return absl::OkStatus();
+  }
+  PRIMD_RETURN_IF_ERROR(AllocateOnDevice(value, extra_bytes));
+  if (result.goes<ToNewArray>() != nullptr) {
+    value.array = std::make_shared<arrays::Array>();
+    value.array->type = value.type;
+    value.array->shape = value.shape.value_or(Shape());
+    value.array->bytes = value.bytes();
+    value.array->device = resources_.heap.device();
+    value.array->memory = std::static_pointer_cast<std::byte>(value.memory);
+  }
+  return absl::OkStatus();
+}
+
+Procedure Context::Deliver(Result& result) {
+  const Region& region = result.value->region;
+  if (result.goes<ToResponse>() == nullptr || !region.on_device) co_return absl::OkStatus();
+  result.bytes.resize(region.size);
+  co_return co_await Copy(region, Region::OnHost(std::span(result.bytes)));
+}
+
+Procedure Context::Publish(Result& result, Region from) {
+  const bool wanted = result.goes<Nowhere>() == nullptr || result.value->region.on_device;
+  if (!wanted) co_return absl::OkStatus();
+  PRIMD_CO_RETURN_IF_ERROR(Allocate(result));
+  PRIMD_CO_RETURN_IF_ERROR(co_await Copy(from, result.value->region));
+  co_return co_await Deliver(result);
+}
+
+void Context::BeginWrite(const Value& value) {
+  if (value.array == nullptr) return;
+  ++value.array->version;
+  has_written_ = true;
+}
+
+}  // namespace primd::plan

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <coroutine>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "server/arrays/heap.h"
+#include "server/plan/budget.h"
+#include "server/plan/operation.h"
+#include "server/plan/procedure.h"
+#include "server/plan/step.h"
+
+namespace primd::plan {
+
+// How much work a request does before it lets others pass. Cuts depend on nothing else but the
+// request, so float results do not depend on the load.
+struct Pace {
+  uint64_t staged_bytes = 16 << 20;  // To and from the host. Also the size of a lane's slab.
+  uint64_t moved_bytes = 1 << 30;    // On the device.
+};
+
+// What the engine lends to a plan that runs.
+struct Resources {
+  arrays::Heap& heap;
+  Pace pace;
+  // Raises the request's reservation of host memory to so many bytes, without waiting.
+  std::function<absl::Status(uint64_t)> reserve_host;
+};
+
+// What an operation runs with. It gathers steps into a chain, and pauses the operation whenever
+// that chain must run.
+class Context {
+ public:
+  class [[nodiscard]] Pause {
+   public:
+    bool await_ready() const { return !needed_; }
+    void await_suspend(std::coroutine_handle<> operation) { context_.paused_ = operation; }
+    void await_resume() {
+      if (then_) context_.Append(*then_);
+    }
+
+   private:
+    friend class Context;
+    Pause(Context& context, bool needed, const std::optional<Step>& then)
+        : context_(context), needed_(needed), then_(then) {}
+
+    Context& context_;
+    bool needed_;
+    std::optional<Step> then_;
+  };
+
+  Context(Resources resources, Budget& budget)
+      : resources_(std::move(resources)), budget_(budget) {}
+
+  // Adds a step to the chain. If the chain is full, that runs first.
+  Pause Emit(const Step& step);
+  // Runs the chain, so that what it wrote to the host can be read.
+  Pause Sync() { return {*this, !chain_.empty(), std::nullopt}; }
+
+  // How many items make a piece, if each item is an element of all the `values`.
+  uint64_t ItemsPerPiece(std::initializer_list<const Value*> values) const;
+  const Pace& pace() const { return resources_.pace; }
+
+  // The regions have one size, and may not overlap.
+  Procedure Copy(Region from, Region to);
+  Procedure Zero(Region region);
+
+  // Charges an operation for the sizes that have become known since admission.
+  absl::Status Settle(Operation& operation);
+  // Gives the value device memory of its own, with `extra_bytes` after its region.
+  absl::Status AllocateOnDevice(Value& value, uint64_t extra_bytes = 0);
+  // Gives a result the region that its operation must then fill. One on the host holds zeros.
+  absl::Status Allocate(Result& result, uint64_t extra_bytes = 0);
+  // Fetches a filled result that is on the device and wanted in the response.
+  Procedure Deliver(Result& result);
+  // Allocates a result, fills it from `from`, and delivers it.
+  Procedure Publish(Result& result, Region from);
+
+  // Gives an array its next version, just before it is changed. The request then runs to its end.
+  void BeginWrite(const Value& value);
+  bool has_written() const { return has_written_; }
+
+  // For the plan: the chain at which the operation paused, and the way on once it has run.
+  const Chain& chain() const { return chain_; }
+  void Resume();
+
+ private:
+  void Append(const Step& step);
+
+  const Resources resources_;
+  Budget& budget_;
+  Chain chain_;
+  Pace load_{0, 0};  // Of the chain.
+  std::coroutine_handle<> paused_;
+  bool has_written_ = false;
+};
+
+}  // namespace primd::plan

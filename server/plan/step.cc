@@ -1,0 +1,31 @@
+#include "server/plan/step.h"
+
+namespace primd::plan {
+
+absl::InlinedVector<kernels::BufferUse, kMaxBuffers> Step::Uses() const {
+  return std::visit(
+      [](const auto& kernel) {
+        const auto uses = kernel.Buffers();
+        return absl::InlinedVector<kernels::BufferUse, kMaxBuffers>(uses.begin(), uses.end());
+      },
+      spec);
+}
+
+uint64_t Step::MovedBytes() const {
+  return std::visit([](const auto& kernel) { return kernel.MovedBytes(); }, spec);
+}
+
+uint64_t Step::StagedBytes() const {
+  const auto uses = Uses();
+  uint64_t bytes = 0;
+  for (size_t i = 0; i < uses.size(); ++i) {
+    if (!buffers[i].on_device) bytes += kernels::RoundUp(uses[i].bytes, kBufferAlignment);
+  }
+  return bytes;
+}
+
+uint64_t Step::Kernel() const {
+  return spec.index() << 32 | std::visit([](const auto& kernel) { return kernel.Kernel(); }, spec);
+}
+
+}  // namespace primd::plan

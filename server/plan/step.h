@@ -1,0 +1,71 @@
+// What a lane runs: kernels, bound to memory.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <variant>
+
+#include "absl/container/inlined_vector.h"
+#include "kernels/copy.h"
+#include "kernels/extent.h"
+#include "kernels/histogram.h"
+#include "kernels/memcpy.h"
+#include "kernels/problem.h"
+#include "kernels/scan.h"
+
+namespace primd::plan {
+
+// Bytes that someone else owns. A lane carries those on the host to its device, and back if they
+// are written.
+struct Region {
+  std::byte* data = nullptr;
+  uint64_t size = 0;
+  bool on_device = false;
+
+  template <typename T>
+  static Region OnHost(std::span<T> items) {
+    return {const_cast<std::byte*>(std::as_bytes(items).data()), items.size_bytes(), false};
+  }
+  template <typename T>
+  static Region OfObject(T& object) {
+    return OnHost(std::span(&object, 1));
+  }
+
+  Region Sub(uint64_t offset, uint64_t bytes) const { return {data + offset, bytes, on_device}; }
+};
+
+// A kernel joins the server here.
+using Spec = std::variant<kernels::ScanSpec, kernels::HistogramSpec, kernels::MemcpySpec,
+                          kernels::CopySpec, kernels::ExtentSpec, kernels::MeasureSpec>;
+
+inline constexpr auto kKernelNames = []<typename... Specs>(std::variant<Specs...>) {
+  return std::array{Specs::kName...};
+}(Spec{});
+
+inline constexpr size_t kMaxBuffers = []<typename... Specs>(std::variant<Specs...>) {
+  return std::max({size_t{Specs::kBufferCount}...});
+}(Spec{});
+
+// A lane starts each buffer that it carries at a multiple of this.
+inline constexpr uint64_t kBufferAlignment = 64;
+
+struct Step {
+  Spec spec;
+  std::array<Region, kMaxBuffers> buffers{};  // By the spec's Buffer.
+
+  absl::InlinedVector<kernels::BufferUse, kMaxBuffers> Uses() const;
+  uint64_t MovedBytes() const;
+  // The room that its host buffers take in a lane's slab.
+  uint64_t StagedBytes() const;
+  // Equal for steps that one launch can serve together.
+  uint64_t Kernel() const;
+};
+
+// Steps that run back to back, with no trip to the host between them. So what one writes to a host
+// region, no later one of the chain may read.
+using Chain = absl::InlinedVector<Step, 1>;
+
+}  // namespace primd::plan

@@ -1,0 +1,50 @@
+// The operations that only make or move elements.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "server/plan/operation.h"
+
+namespace primd::plan {
+
+// A new array of zeros.
+class Create final : public Operation {
+ public:
+  struct Arguments {
+    ElementType type;
+    Shape shape;
+    ToNewArray array{};
+  };
+  explicit Create(Arguments arguments);
+
+  absl::Status Check(const Limits& limits) override;
+  Procedure Run(Context& context) override;
+
+ private:
+  const Arguments arguments_;
+  Result array_;
+};
+
+// Sends elements to a place: a write if that is a slice, and a read if it is the response.
+class Transfer final : public Operation {
+ public:
+  struct Arguments {
+    Operand from;
+    Placement to;
+  };
+  explicit Transfer(Arguments arguments);
+
+  absl::Status Check(const Limits& limits) override;
+  Procedure Run(Context& context) override;
+
+  // Of the array that was written or, if none was, read.
+  uint64_t version() const { return version_; }
+
+ private:
+  const Operand from_;
+  Result to_;
+  uint64_t version_ = 0;
+};
+
+}  // namespace primd::plan

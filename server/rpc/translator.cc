@@ -1,0 +1,246 @@
+// The Translator's requests. Their operands and placements are in translator_operands.cc.
+
+#include "server/rpc/translator.h"
+
+#include <utility>
+
+#include "base/status_macros.h"
+#include "server/plan/memcpy.h"
+#include "server/plan/scan.h"
+#include "server/plan/transfer.h"
+#include "server/rpc/fields.h"
+
+namespace primd::rpc {
+namespace {
+
+using errors::Error;
+using errors::Reason;
+
+// Even edges are computed in floating point, so here an integer becomes a double, as in NumPy.
+absl::StatusOr<double> ToBound(const v1::Number& number, const char* field) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(number, field));
+  switch (number.value_case()) {
+    case v1::Number::kIntValue:
+      return static_cast<double>(number.int_value());
+    case v1::Number::kUintValue:
+      return static_cast<double>(number.uint_value());
+    case v1::Number::kDoubleValue:
+      return number.double_value();
+    case v1::Number::VALUE_NOT_SET:
+      break;
+  }
+  return Missing(field);
+}
+
+absl::StatusOr<kernels::ScanOp> ToOp(v1::ScanOp op) {
+  switch (op) {
+    case v1::SCAN_OP_UNSPECIFIED:
+    case v1::SCAN_OP_SUM:
+      return kernels::ScanOp::kSum;
+    case v1::SCAN_OP_MIN:
+      return kernels::ScanOp::kMin;
+    case v1::SCAN_OP_MAX:
+      return kernels::ScanOp::kMax;
+    default:
+      return UnknownEnum("op", op, "ScanOp");
+  }
+}
+
+}  // namespace
+
+template <typename Slot>
+void Translator::Show(plan::Result& result, Slot slot) {
+  responders_.emplace_back([&backend = backend_, &result, slot] {
+    const bool only_on_the_way =
+        result.goes<plan::Nowhere>() != nullptr && result.value->array == nullptr;
+    if (!only_on_the_way) SetResult(backend, result, *slot());
+  });
+}
+
+absl::Status Translator::Translate(const v1::ScanRequest& request, v1::ScanResponse& response) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
+  plan::Scan::Arguments arguments;
+  PRIMD_ASSIGN_OR_RETURN(arguments.input, ToOperand(request.has_input(), request.input(), "input"));
+  PRIMD_ASSIGN_OR_RETURN(arguments.op, ToOp(request.op()));
+  PRIMD_ASSIGN_OR_RETURN(arguments.result_type, ToType(request.result_type(), "result_type"));
+  PRIMD_ASSIGN_OR_RETURN(arguments.output_to,
+                         ToPlacement(request.output_to(), "output_to", arguments.input.form));
+  arguments.exclusive = request.exclusive();
+  arguments.carry = request.carry();
+  arguments.return_carry = request.return_carry();
+  PRIMD_ASSIGN_OR_RETURN(const plan::Scan* scan, plan_.Add<plan::Scan>(std::move(arguments)));
+
+  Show(*scan->results()[0], [&response] { return response.mutable_output(); });
+  if (request.return_carry())
+    responders_.emplace_back([&response, scan] { response.set_carry(scan->Carry()); });
+  return absl::OkStatus();
+}
+
+absl::StatusOr<plan::Bins> Translator::ToBins(const v1::Bins& bins) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(bins, "bins"));
+  if (bins.kind_case() == v1::Bins::KIND_NOT_SET) return Missing("bins.count");
+  plan::Bins result{bins.count()};
+  if (bins.has_range()) {
+    PRIMD_RETURN_IF_ERROR(CheckKnown(bins.range(), "bins.range"));
+    PRIMD_ASSIGN_OR_RETURN(const double lo, ToBound(bins.range().lo(), "bins.range.lo"));
+    PRIMD_ASSIGN_OR_RETURN(const double hi, ToBound(bins.range().hi(), "bins.range.hi"));
+    result.range = {lo, hi};
+  }
+  PRIMD_ASSIGN_OR_RETURN(result.range_of,
+                         ToOptionalOperand(bins.has_range_of(), bins.range_of(), "bins.range_of"));
+  return result;
+}
+
+absl::Status Translator::AddAccumulation(const v1::HistogramRequest& request,
+                                         plan::Histogram::Arguments& arguments) {
+  const bool fills =
+      request.has_new_accumulator() || (request.has_accumulator() && request.has_samples());
+  if (fills && (request.return_edges() || request.has_counts_to() || request.has_flow_to() ||
+                request.has_edges_to())) {
+    return Error(Reason::kInvalidValue,
+                 "filling an accumulator gives no results; ask for them without samples");
+  }
+  if (request.has_new_accumulator()) {
+    PRIMD_ASSIGN_OR_RETURN(arguments.new_accumulator,
+                           ToNewArray(request.new_accumulator(), "new_accumulator"));
+  }
+  if (!request.has_accumulator()) return absl::OkStatus();
+  if (request.has_bins()) {
+    return Error(Reason::kInvalidValue, "bins must be left out; the accumulator has its own");
+  }
+  PRIMD_ASSIGN_OR_RETURN(auto array, Find(request.accumulator(), "accumulator"));
+  PRIMD_ASSIGN_OR_RETURN(arguments.accumulator,
+                         plan::OperandFromSlice({"accumulator"}, {std::move(array)}));
+  return absl::OkStatus();
+}
+
+absl::Status Translator::Translate(const v1::HistogramRequest& request,
+                                   v1::HistogramResponse& response) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
+  plan::Histogram::Arguments arguments;
+  PRIMD_ASSIGN_OR_RETURN(arguments.samples,
+                         ToOptionalOperand(request.has_samples(), request.samples(), "samples"));
+  PRIMD_RETURN_IF_ERROR(AddAccumulation(request, arguments));
+  if (!arguments.accumulator) {
+    if (!arguments.samples) return Missing("samples");
+    if (!request.has_bins()) return Missing("bins");
+    PRIMD_ASSIGN_OR_RETURN(arguments.bins, ToBins(request.bins()));
+  }
+  const plan::Form form = arguments.samples ? arguments.samples->form : plan::Form::kBytes;
+  PRIMD_ASSIGN_OR_RETURN(arguments.counts_to, ToPlacement(request.counts_to(), "counts_to", form));
+  PRIMD_ASSIGN_OR_RETURN(arguments.flow_to, ToPlacement(request.flow_to(), "flow_to", form));
+  PRIMD_ASSIGN_OR_RETURN(arguments.edges_to,
+                         ToPlacement(request.edges_to(), "edges_to", form, /*optional=*/true));
+  if (request.return_edges() && std::holds_alternative<plan::Nowhere>(arguments.edges_to)) {
+    arguments.edges_to = plan::ToResponse{form};
+  }
+  PRIMD_ASSIGN_OR_RETURN(const plan::Histogram* histogram,
+                         plan_.Add<plan::Histogram>(std::move(arguments)));
+
+  const auto& results = histogram->results();
+  if (request.has_new_accumulator()) {
+    Show(*results[0], [&response] { return response.mutable_accumulator(); });
+  } else if (!results.empty()) {
+    Show(*results[0], [&response] { return response.mutable_counts(); });
+    Show(*results[1], [&response] { return response.mutable_flow(); });
+    Show(*results[2], [&response] { return response.mutable_edges(); });
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Translator::Translate(const v1::MemcpyRequest& request, v1::MemcpyResponse& response) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
+  plan::Memcpy::Arguments arguments;
+  PRIMD_ASSIGN_OR_RETURN(arguments.source,
+                         ToOperand(request.has_source(), request.source(), "source"));
+  if (!request.has_ranges()) return Missing("ranges");
+  const v1::ByteRanges& ranges = request.ranges();
+  PRIMD_RETURN_IF_ERROR(CheckKnown(ranges, "ranges"));
+  PRIMD_ASSIGN_OR_RETURN(
+      arguments.source_offsets,
+      ToOperand(ranges.has_source_offsets(), ranges.source_offsets(), "ranges.source_offsets"));
+  PRIMD_ASSIGN_OR_RETURN(arguments.sizes,
+                         ToOperand(ranges.has_sizes(), ranges.sizes(), "ranges.sizes"));
+  PRIMD_ASSIGN_OR_RETURN(arguments.destination_offsets,
+                         ToOptionalOperand(request.has_destination_offsets(),
+                                           request.destination_offsets(), "destination_offsets"));
+  PRIMD_ASSIGN_OR_RETURN(
+      arguments.destination,
+      ToOptionalOperand(request.has_destination(), request.destination(), "destination"));
+  PRIMD_ASSIGN_OR_RETURN(arguments.result_type, ToType(request.result_type(), "result_type"));
+  const bool in_place = arguments.destination && (*arguments.destination)->region.on_device;
+  PRIMD_ASSIGN_OR_RETURN(arguments.output_to, ToPlacement(request.output_to(), "output_to",
+                                                          arguments.source.form, in_place));
+  PRIMD_ASSIGN_OR_RETURN(const plan::Memcpy* memcpy, plan_.Add<plan::Memcpy>(std::move(arguments)));
+
+  Show(*memcpy->results()[0], [&response] { return response.mutable_output(); });
+  return absl::OkStatus();
+}
+
+absl::Status Translator::TranslateStep(const v1::Step& step, v1::StepResponse& response) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(step, "the step"));
+  if (step.has_scan()) return Translate(step.scan(), *response.mutable_scan());
+  if (step.has_histogram()) return Translate(step.histogram(), *response.mutable_histogram());
+  if (step.has_memcpy()) return Translate(step.memcpy(), *response.mutable_memcpy());
+  return Missing("operation");
+}
+
+absl::Status Translator::Translate(const v1::RunRequest& request, v1::RunResponse& response) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
+  if (std::cmp_greater(request.steps_size(), backend_.limits.max_steps)) {
+    return Error(Reason::kLimitExceeded, "steps has ", request.steps_size(),
+                 " entries; max_steps is ", backend_.limits.max_steps,
+                 ", and a retry will not help");
+  }
+  in_run_ = true;
+  plan_.NameSteps();
+  for (int i = 0; i < request.steps_size(); ++i) {
+    PRIMD_RETURN_IF_ERROR(plan_.AtStep(i, TranslateStep(request.steps(i), *response.add_steps())));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Translator::Translate(const v1::CreateArrayRequest& request,
+                                   v1::CreateArrayResponse& response) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
+  PRIMD_ASSIGN_OR_RETURN(const auto type, ToType(request.type(), "type"));
+  if (!type) return Missing("type");
+  PRIMD_ASSIGN_OR_RETURN(const plan::ToNewArray options, ToNewArray(request.options(), "options"));
+  PRIMD_ASSIGN_OR_RETURN(
+      const plan::Create* create,
+      plan_.Add<plan::Create>({*type, {request.shape().begin(), request.shape().end()}, options}));
+  responders_.emplace_back([&backend = backend_, &response, create, options] {
+    Describe(backend, {create->results()[0]->value->array, "", options.lease},
+             *response.mutable_array());
+  });
+  return absl::OkStatus();
+}
+
+absl::Status Translator::Translate(const v1::WriteArrayRequest& request,
+                                   v1::WriteArrayResponse& response) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
+  PRIMD_ASSIGN_OR_RETURN(plan::Slice slice, ToSlice(request.into(), "into"));
+  PRIMD_ASSIGN_OR_RETURN(const auto values, ToOperand(request.has_values(), request.values(),
+                                                      "values", slice.array->type));
+  slice.count = slice.count.value_or(values->count());
+  PRIMD_ASSIGN_OR_RETURN(const auto into, plan::OperandFromSlice({"into"}, slice));
+  PRIMD_ASSIGN_OR_RETURN(const plan::Transfer* write,
+                         plan_.Add<plan::Transfer>({values, plan::Into{into}}));
+  responders_.emplace_back([&response, write] { response.set_version(write->version()); });
+  return absl::OkStatus();
+}
+
+absl::Status Translator::Translate(const v1::ReadArrayRequest& request,
+                                   v1::ReadArrayResponse& response) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
+  PRIMD_ASSIGN_OR_RETURN(const plan::Slice slice, ToSlice(request.slice(), "slice"));
+  PRIMD_ASSIGN_OR_RETURN(const auto from, plan::OperandFromSlice({"slice"}, slice));
+  PRIMD_ASSIGN_OR_RETURN(const plan::Form form, ToForm(request.form(), plan::Form::kBytes));
+  PRIMD_ASSIGN_OR_RETURN(const plan::Transfer* read,
+                         plan_.Add<plan::Transfer>({from, plan::ToResponse{form}}));
+  Show(*read->results()[0], [&response] { return response.mutable_values(); });
+  responders_.emplace_back([&response, read] { response.set_version(read->version()); });
+  return absl::OkStatus();
+}
+
+}  // namespace primd::rpc

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <primd/client.h>
+
+#include <vector>
+
+#include "tests/support/matchers.h"
+#include "tests/support/process.h"
+
+namespace primd::test {
+
+// Of a HostArray, or of an Output on the host.
+template <typename T>
+std::vector<T> Values(const auto& array) {
+  const std::span values = array.template values<T>();
+  return {values.begin(), values.end()};
+}
+
+// A real daemon, and a client of it.
+struct Served {
+  explicit Served(const Words& flags = {}, const ClientOptions& options = {})
+      : daemon(flags), client(ValueOf(Client::Connect(daemon.address(), options))) {}
+
+  template <typename T>
+  std::vector<T> Get(const Array& array) const {
+    return Values<T>(ValueOf(client.Get(array)));
+  }
+  uint64_t ArrayBytes() const { return ValueOf(client.GetInfo()).devices[0].array_bytes; }
+
+  Daemon daemon;
+  Client client;
+};
+
+}  // namespace primd::test

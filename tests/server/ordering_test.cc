@@ -1,0 +1,120 @@
+// The ordering rule, and the lifetime of arrays in use.
+
+#include "server/plan/histogram.h"
+#include "server/plan/transfer.h"
+#include "tests/server/engine_fixture.h"
+
+namespace primd::test {
+namespace {
+
+using enum absl::StatusCode;
+
+class Ordering : public Engine {
+ protected:
+  void SetUp() override { Start({{.lanes = 4, .max_piece_bytes = 128}}); }
+
+  // It comes from no heap, and so needs no batch.
+  static plan::Operand NewArray(const std::string& contents) {
+    const auto memory = std::make_shared<std::string>(contents);
+    const auto array = std::make_shared<arrays::Array>();
+    array->type = Type::kU8;
+    array->shape = {contents.size()};
+    array->bytes = contents.size();
+    array->memory = {memory, reinterpret_cast<std::byte*>(memory->data())};
+    return ValueOf(plan::OperandFromSlice({"array"}, {array}));
+  }
+
+  static plan::Operand NewAccumulator() {
+    const plan::Operand storage = NewArray(Encode(Type::kF64, {0, 0, 0, 0, /*edges=*/0, 256}));
+    storage->array->type = Type::kI64;
+    storage->array->shape = {1};
+    storage->array->bytes = sizeof(int64_t);
+    storage->array->bins = {.bins = 1, .sample_type = Type::kU8};
+    return ValueOf(plan::OperandFromSlice({"accumulator"}, {storage->array}));
+  }
+
+  template <typename Kind>
+  TestJob& Do(const Kind::Arguments& arguments) {
+    auto plan = std::make_unique<plan::Plan>(plan::Limits());
+    results_.push_back(ValueOf(plan->Add<Kind>(arguments))->results());
+    return Submit(std::move(plan));
+  }
+  TestJob& Read(const plan::Operand& array) { return Do<plan::Transfer>({array, plan::ToResponse{}}); }
+  TestJob& Write(const plan::Operand& array, const std::string& text) {
+    return Do<plan::Transfer>({MakeOperand(Type::kU8, text), plan::Into{array}});
+  }
+
+  // The first result of the `number`th job.
+  std::string Answer(int number) {
+    ValueOf(std::next(jobs_.begin(), number)->result());
+    return results_[number][0]->TakeBytes();
+  }
+  size_t Waiting() const { return fleet_->engines()[0]->waiting(); }
+
+ private:
+  std::vector<absl::InlinedVector<plan::Result*, 3>> results_;
+};
+
+TEST_F(Ordering, ReadersShareButDoNotOvertakeAWaitingWriter) {
+  const plan::Operand array = NewArray("old");
+  Read(array);
+  device_.AwaitBatch(0);
+  Read(array);
+  device_.AwaitBatch(1);
+  Write(array, "new");
+  Read(array);
+  device_.Release(1);
+  EXPECT_EQ(Answer(1), "old");
+  EXPECT_EQ(Waiting(), 2);
+  device_.ReleaseAll();
+  EXPECT_EQ(Answer(0), "old");
+  EXPECT_EQ(Answer(3), "new");
+}
+
+TEST_F(Ordering, FillsShareAndASnapshotWaitsForThem) {
+  const plan::Operand accumulator = NewAccumulator();
+  for (const size_t batch : {0, 1}) {
+    Do<plan::Histogram>({.samples = MakeOperand(Type::kU8, Numbers{1, 2}), .accumulator = accumulator});
+    device_.AwaitBatch(batch);
+  }
+  Do<plan::Histogram>({.samples = std::nullopt, .accumulator = accumulator});
+  EXPECT_EQ(Waiting(), 1);
+  device_.ReleaseAll();
+  EXPECT_EQ(Decode(Type::kI64, Answer(2)), Numbers{4});
+}
+
+TEST_F(Ordering, AWriteThatHasBegunFinishesEvenIfCancelledAndOneThatHasNotWritesNothing) {
+  const plan::Operand array = NewArray(std::string(1000, '.'));
+  TestJob& begun = Write(array, std::string(1000, 'a'));
+  device_.AwaitBatch(0);
+  TestJob& waiting = Write(array, std::string(1000, 'b'));
+  Read(array);
+  begun.Cancel();
+  waiting.Cancel();
+  device_.ReleaseAll();
+  EXPECT_EQ(Answer(2), std::string(1000, 'a'));
+  EXPECT_EQ(array->array->version, 2);
+}
+
+TEST_F(Ordering, ACancelledReadStopsAtItsNextPiece) {
+  TestJob& read = Read(NewArray(std::string(1000, '.')));
+  device_.AwaitBatch(0);
+  read.Cancel();
+  device_.ReleaseAll();
+  EXPECT_THAT(read.result(), FailsWith(kCancelled, ""));
+  EXPECT_EQ(device_.batches_started(), 1);
+}
+
+TEST_F(Ordering, JobsThatTakeTwoArraysInOppositeOrderDoNotDeadlock) {
+  const plan::Operand a = NewArray("a");
+  const plan::Operand b = NewArray("b");
+  Write(a, "A");
+  Do<plan::Transfer>({a, plan::Into{b}});
+  Do<plan::Transfer>({b, plan::Into{a}});
+  Read(a);
+  device_.ReleaseAll();
+  EXPECT_EQ(Answer(3), "A");
+}
+
+}  // namespace
+}  // namespace primd::test
