@@ -23,6 +23,7 @@ struct Access {
     return {std::move(lease), type, std::move(shape), offset};
   }
   static const std::shared_ptr<Lease>& LeaseOf(const Array& array) { return array.lease_; }
+  static bool DemandsVersion(const Array& array) { return array.version_.has_value(); }
   static absl::Status SetSlice(const Array& array, v1::ArraySlice& message);
 
   template <typename Kind>

@@ -103,7 +103,9 @@ absl::StatusOr<Array> Client::Name(const Array& array, const std::string& name,
                              &Rpc::NameArray, std::move(request), Terms(call)));
   // Others may have it open from now on, so it is not this client's to delete even if it is
   // replaced.
-  if (response.array().handle().id() == array.handle().id) Access::LeaseOf(array)->Disown();
+  if (response.array().handle().id() == array.handle().id) {
+    Access::LeaseOf(array)->Disown(internal::LeaseLength(response.array()));
+  }
   return session_->Hold(response.array(), /*own=*/false);
 }
 

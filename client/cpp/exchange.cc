@@ -8,6 +8,9 @@
 namespace primd::internal {
 namespace {
 
+// Room for all that a step holds besides its elements, such as handles.
+constexpr uint64_t kStepBytes = 1 << 10;
+
 template <typename... Cases>
 struct Overloaded : Cases... {  // NOLINT(misc-multiple-inheritance)
   using Cases::operator()...;
@@ -92,6 +95,7 @@ void Exchange::SetFill(const Array& accumulator, const Operand& samples,
 
 void Exchange::Set(const Run& run, v1::RunRequest& request) {
   in_run_ = true;
+  step_bytes_ = kStepBytes * Access::StepsOf(run).size();
   for (const auto& arguments : Access::StepsOf(run)) {
     v1::Step& step = *request.add_steps();
     std::visit(Overloaded{[&](const Access::ScanArguments& scan) {
@@ -151,14 +155,14 @@ absl::Status Exchange::Seal() {
 
 absl::Status Exchange::UploadWhatDoesNotFit() {
   const auto bytes_of = [](const HostOperand& operand) { return BytesOf(operand.reader); };
-  uint64_t bytes = 0;
+  uint64_t bytes = step_bytes_;
   for (const HostOperand& operand : host_operands_) bytes += bytes_of(operand);
   if (bytes <= kAlwaysFitsBytes) return absl::OkStatus();
   PRIMD_ASSIGN_OR_RETURN(const Sizes sizes, session_.GetSizes(terms_));
 
   if (!arrays_.empty()) home_ = {.near = arrays_.front()};
   std::ranges::sort(host_operands_, {}, bytes_of);
-  for (; bytes > sizes.message_bytes; host_operands_.pop_back()) {
+  for (; bytes > sizes.message_bytes && !host_operands_.empty(); host_operands_.pop_back()) {
     const HostOperand& largest = host_operands_.back();
     PRIMD_ASSIGN_OR_RETURN(const Array uploaded, Put(session_, largest.reader, home_, terms_));
     Set(uploaded, *largest.message->mutable_resident());

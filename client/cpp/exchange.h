@@ -63,6 +63,7 @@ class Exchange {
   const Terms terms_;
   const bool may_block_;
   bool in_run_ = false;
+  uint64_t step_bytes_ = 0;
   absl::Status status_;
   std::vector<HostOperand> host_operands_;
   std::vector<Array> arrays_;  // Those that the request uses.

@@ -38,10 +38,12 @@ ElementType ResultType(ElementType input, const ScanOptions& options) {
 
 class ChunkedScan {
  public:
-  ChunkedScan(Session& session, const Reader& input, const ScanOptions& options, const Sizes& sizes,
-              const Terms& terms)
+  // If `source` is given, it holds the elements, and `input` only describes them.
+  ChunkedScan(Session& session, const Reader& input, const std::optional<Array>& source,
+              const ScanOptions& options, const Sizes& sizes, const Terms& terms)
       : session_(session),
         input_(input),
+        source_(source),
         options_(options),
         terms_(terms),
         quiet_(terms.Quietly()),
@@ -81,13 +83,14 @@ class ChunkedScan {
 
   // Leaves a window out if the server has no room for it.
   absl::Status OpenWindows() {
+    NewArray home{.near = source_ ? source_ : resident_};
     const auto open = [&](ElementType type, std::optional<Array>& window) {
-      const auto made = Create(session_, type, {std::min(kWindowChunks * chunk_, count_)},
-                               {.near = resident_ ? resident_ : input_window_}, quiet_);
-      if (made.ok()) window = *made;
+      const auto made =
+          Create(session_, type, {std::min(kWindowChunks * chunk_, count_)}, home, quiet_);
+      if (made.ok()) home.near = window = *made;
       return absl::IsResourceExhausted(made.status()) ? absl::OkStatus() : made.status();
     };
-    PRIMD_RETURN_IF_ERROR(open(input_.type, input_window_));
+    if (!source_) PRIMD_RETURN_IF_ERROR(open(input_.type, input_window_));
     return resident_ ? absl::OkStatus() : open(type_, output_window_);
   }
 
@@ -102,9 +105,10 @@ class ChunkedScan {
           Writer{[](ElementType, const Shape&) { return absl::OkStatus(); }, writer_.append};
       if (output_window_) to = output_window_->Slice(at, length);
       if (resident_) to = resident_->Slice(first + at, length);
-      PRIMD_RETURN_IF_ERROR(ScanChunk(input_window_ ? Operand(input_window_->Slice(at, length))
-                                                    : PartOf(input_, first + at, length),
-                                      to));
+      Operand chunk = PartOf(input_, first + at, length);
+      if (input_window_) chunk = input_window_->Slice(at, length);
+      if (source_) chunk = source_->Slice(first + at, length);
+      PRIMD_RETURN_IF_ERROR(ScanChunk(chunk, to));
     }
     if (!output_window_) return absl::OkStatus();
     return Download(session_, output_window_->Slice(0, count), writer_, quiet_);
@@ -123,6 +127,7 @@ class ChunkedScan {
 
   Session& session_;
   const Reader& input_;
+  const std::optional<Array>& source_;
   const ScanOptions& options_;
   const Terms& terms_;
   const Terms quiet_;
@@ -142,13 +147,22 @@ class ChunkedScan {
 
 absl::StatusOr<ScanResult> Scan(Session& session, const Operand& input, const ScanOptions& options,
                                 const Terms& terms) {
-  PRIMD_ASSIGN_OR_RETURN(const std::optional<Reader> reader, Access::ReaderOf(input));
+  PRIMD_ASSIGN_OR_RETURN(std::optional<Reader> reader, Access::ReaderOf(input));
+  // A resident input is cut too if its result comes here, since that may not fit the device.
+  const auto* array = Access::As<Array>(input);
+  const bool stays = std::holds_alternative<NewArray>(options.output_to) ||
+                     std::holds_alternative<Array>(options.output_to);
+  if (array != nullptr && !stays) reader = Reader{array->type(), array->shape(), nullptr};
   if (!reader) return ScanWhole(session, input, options, terms);
   const size_t widest = std::max(SizeOf(reader->type), SizeOf(ResultType(reader->type, options)));
   PRIMD_ASSIGN_OR_RETURN(const auto sizes,
                          session.SizesToCut(CountOf(reader->shape) * widest, terms));
   if (!sizes) return ScanWhole(session, input, options, terms);
-  return ChunkedScan(session, *reader, options, *sizes, terms).Run();
+  std::optional<Array> source;
+  if (array != nullptr) {
+    PRIMD_ASSIGN_OR_RETURN(source, AtPresentVersion(session, *array, terms));
+  }
+  return ChunkedScan(session, *reader, source, options, *sizes, terms).Run();
 }
 
 }  // namespace primd::internal

@@ -14,6 +14,7 @@ using Clock = std::chrono::steady_clock;
 constexpr int kRenewalsPerLease = 3;    // So that one may be lost.
 constexpr int kHandlesPerRenewal = 32;  // They fit the smallest message limit.
 constexpr std::chrono::seconds kPatience(5);
+constexpr std::chrono::milliseconds kShortestPause(50);  // However short a lease is.
 
 Clock::time_point RenewalAfter(LeaseKeeper::Seconds length) {
   return Clock::now() + std::chrono::ceil<Clock::duration>(length / kRenewalsPerLease);
@@ -23,10 +24,10 @@ Clock::time_point RenewalAfter(LeaseKeeper::Seconds length) {
 
 Lease::~Lease() { keeper_->LetGo(*this); }
 
-void Lease::Disown() const {
+void Lease::Disown(std::chrono::duration<double> length) const {
   const std::scoped_lock lock(keeper_->mutex_);
-  if (const auto found = keeper_->held_.find(this); found != keeper_->held_.end())
-    found->second.own = false;
+  const auto found = keeper_->held_.find(this);
+  if (found != keeper_->held_.end()) found->second = {length, /*own=*/false};
 }
 
 LeaseKeeper::LeaseKeeper(const std::string& address)
@@ -82,6 +83,7 @@ void LeaseKeeper::KeepRenewing() {
       renewals_->Start<v1::RenewArraysRequest, v1::RenewArraysResponse>(
           &Rpc::RenewArrays, std::move(request), Terms({.timeout = kPatience}), [](const auto&) {});
     }
+    next_renewal_ = std::max(next_renewal_, Clock::now() + kShortestPause);
   }
 }
 

@@ -27,8 +27,8 @@ class Lease {
   ~Lease();  // Never blocks.
 
   const ArrayHandle& handle() const { return handle_; }
-  // The array will not be deleted when it is let go.
-  void Disown() const;
+  // The array will not be deleted when it is let go, and its lease now has this length.
+  void Disown(std::chrono::duration<double> length) const;
 
  private:
   const std::shared_ptr<LeaseKeeper> keeper_;

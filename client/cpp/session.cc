@@ -56,10 +56,13 @@ absl::StatusOr<std::optional<Sizes>> Session::SizesToCut(uint64_t bytes, const T
 
 absl::StatusOr<Array> Session::Hold(const v1::ArrayInfo& info, bool own) {
   PRIMD_ASSIGN_OR_RETURN(const ElementType type, ToType(info.type()));
-  const auto length =
-      info.lease_seconds() == 0 ? kServersDefaultLease : LeaseKeeper::Seconds(info.lease_seconds());
-  return Access::MakeArray(leases_->Hold(ToHandle(info.handle()), length, own), type,
+  return Access::MakeArray(leases_->Hold(ToHandle(info.handle()), LeaseLength(info), own), type,
                            Shape(info.shape().begin(), info.shape().end()));
+}
+
+LeaseKeeper::Seconds LeaseLength(const v1::ArrayInfo& info) {
+  return info.lease_seconds() == 0 ? kServersDefaultLease
+                                   : LeaseKeeper::Seconds(info.lease_seconds());
 }
 
 absl::StatusOr<ElementType> ToType(v1::ElementType type) {

@@ -64,6 +64,7 @@ class Session {
   std::optional<Sizes> sizes_;
 };
 
+LeaseKeeper::Seconds LeaseLength(const v1::ArrayInfo& info);
 absl::StatusOr<ElementType> ToType(v1::ElementType type);
 
 }  // namespace primd::internal

@@ -136,8 +136,7 @@ absl::Status Download(Session& session, const Array& array, const Writer& writer
                          session.SizesToCut(array.size() * SizeOf(array.type()), terms));
   if (!sizes) return Append(ReadChunk(session.calls(), array, terms), writer);
 
-  PRIMD_ASSIGN_OR_RETURN(const auto nothing, ReadChunk(session.calls(), array.Slice(0, 0), terms));
-  const Array pinned = array.AtVersion(nothing.version());
+  PRIMD_ASSIGN_OR_RETURN(const Array pinned, AtPresentVersion(session, array, terms));
   Turnstile turnstile;
   return ForEachChunk(
       *sizes, array.type(), array.size(), terms, [&](uint64_t first, uint64_t count) {
@@ -146,7 +145,16 @@ absl::Status Download(Session& session, const Array& array, const Writer& writer
       });
 }
 
+absl::StatusOr<Array> AtPresentVersion(Session& session, const Array& array, const Terms& terms) {
+  PRIMD_ASSIGN_OR_RETURN(const auto nothing, ReadChunk(session.calls(), array.Slice(0, 0), terms));
+  return array.AtVersion(nothing.version());
+}
+
 absl::Status CheckFits(ElementType type, uint64_t count, const Array& into) {
+  if (Access::DemandsVersion(into)) {
+    return absl::InvalidArgumentError(
+        "a write that takes several messages cannot demand a version");
+  }
   if (type == into.type() && count == into.size()) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(count, " elements of ", NameOf(type),
                                                  " cannot go into ", into.size(), " of ",

@@ -28,6 +28,9 @@ absl::Status Upload(Session& session, const Reader& values, const Array& into, c
 absl::Status Download(Session& session, const Array& array, const Writer& writer,
                       const Terms& terms);
 
+// So that chunks which are read from it belong together.
+absl::StatusOr<Array> AtPresentVersion(Session& session, const Array& array, const Terms& terms);
+
 // For work in chunks, where the server would notice a mismatch only after some were written.
 absl::Status CheckFits(ElementType type, uint64_t count, const Array& into);
 

@@ -26,12 +26,15 @@ absl::StatusOr<Memory> Heap::Allocate(uint64_t bytes) {
   });
 }
 
+absl::Status Heap::CheckCouldHold(uint64_t bytes) const {
+  if (bytes <= quota_.bytes) return absl::OkStatus();
+  return Error(Reason::kLimitExceeded, "an array of ", bytes,
+               " bytes is needed; max_array_bytes is ", quota_.bytes,
+               ", and a retry will not help");
+}
+
 absl::Status Heap::Reserve(uint64_t bytes) {
-  if (bytes > quota_.bytes) {
-    return Error(Reason::kLimitExceeded, "an array of ", bytes,
-                 " bytes is needed; max_array_bytes is ", quota_.bytes,
-                 ", and a retry will not help");
-  }
+  PRIMD_RETURN_IF_ERROR(CheckCouldHold(bytes));
   const std::scoped_lock lock(mutex_);
   if (used_.blocks == quota_.blocks) {
     return Error(Reason::kQuotaFull, "the device holds max_arrays, ", quota_.blocks,

@@ -27,6 +27,9 @@ class Heap {
   // The memory holds stale bytes, which the caller must overwrite before anyone can read them.
   absl::StatusOr<Memory> Allocate(uint64_t bytes);
 
+  // An error if so many bytes would not fit even an empty heap.
+  absl::Status CheckCouldHold(uint64_t bytes) const;
+
   size_t device() const { return device_; }
   Use quota() const { return quota_; }
   Use used() const;

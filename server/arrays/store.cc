@@ -83,7 +83,8 @@ absl::StatusOr<Entry> Store::Name(const std::string& tenant, const Reference& re
   }
   if (shelf.GroupDevice(name, holder).value_or(record->array->device) != record->array->device) {
     return Error(Reason::kOtherDevice, "the group ", Quoted(GroupOf(name)),
-                 " lives on another device; make the array with for_name");
+                 " lives on another device than the array; choose another group, or upload it "
+                 "again for this name");
   }
 
   if (holder != nullptr) {

@@ -94,6 +94,7 @@ absl::Status Context::Allocate(Result& result, uint64_t extra_bytes) {
     BeginWrite(value);
     return absl::OkStatus();
   }
+  if (value.region.data != nullptr) return absl::OkStatus();  // Reserve has been here.
   if (result.goes<ToResponse>() != nullptr && !value.region.on_device) {
     result.bytes.resize(value.bytes());
     value.region = Region::OnHost(std::span(result.bytes));
@@ -107,6 +108,14 @@ absl::Status Context::Allocate(Result& result, uint64_t extra_bytes) {
     value.array->bytes = value.bytes();
     value.array->device = resources_.heap.device();
     value.array->memory = std::static_pointer_cast<std::byte>(value.memory);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Context::Reserve(const Operation& operation) {
+  for (Result* result : operation.results()) {
+    if (result->goes<Into>() == nullptr && result->value->region.on_device)
+      PRIMD_RETURN_IF_ERROR(Allocate(*result));
   }
   return absl::OkStatus();
 }

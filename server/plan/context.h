@@ -75,6 +75,8 @@ class Context {
   absl::Status AllocateOnDevice(Value& value, uint64_t extra_bytes = 0);
   // Gives a result the region that its operation must then fill. One on the host holds zeros.
   absl::Status Allocate(Result& result, uint64_t extra_bytes = 0);
+  // Allocates the results that need device memory now, so that none can fail after a write.
+  absl::Status Reserve(const Operation& operation);
   // Fetches a filled result that is on the device and wanted in the response.
   Procedure Deliver(Result& result);
   // Allocates a result, fills it from `from`, and delivers it.

@@ -132,7 +132,7 @@ uint64_t Histogram::WorkingBytes() const {
 absl::Status Histogram::Prepare() {
   if (arguments_.accumulator) return absl::OkStatus();
   const Value& source = *RangeSource().value;
-  if (!arguments_.bins.range && source.count() != 0) {
+  if (!arguments_.bins.range && (!source.shape || source.count() != 0)) {
     if (source.region.on_device) return absl::OkStatus();  // Run will find the extent.
     extent_ = Visit(source.type, [&]<typename Sample>(Sample) {
       return kernels::ExtentOf(
@@ -225,6 +225,7 @@ Procedure Histogram::Run(Context& context) {
     PRIMD_CO_RETURN_IF_ERROR(co_await Count(context, *arguments_.samples->value));
   if (!GivesResults()) co_return absl::OkStatus();
 
+  PRIMD_CO_RETURN_IF_ERROR(context.Reserve(*this));
   const uint64_t flow_at = counts_.value->bytes();
   const Region counts = counters_at_.Sub(0, flow_at);
   const Region flow = counters_at_.Sub(flow_at, counters_at_.size - flow_at);

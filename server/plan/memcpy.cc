@@ -211,6 +211,7 @@ Procedure Memcpy::Run(Context& context) {
   if (!measured_) PRIMD_CO_RETURN_IF_ERROR(co_await Measure(context));
   const Value* const start = arguments_.destination ? arguments_.destination->value.get() : nullptr;
   if (start != nullptr && start->region.on_device) {
+    PRIMD_CO_RETURN_IF_ERROR(context.Reserve(*this));
     context.BeginWrite(*start);
     PRIMD_CO_RETURN_IF_ERROR(co_await CopyInto(context, start->region));
     if (output_.value.get() == start) co_return absl::OkStatus();

@@ -84,7 +84,7 @@ class Operation {
   // one is not, it is called again when they all are. It allocates nothing by a client's number.
   virtual absl::Status Check(const Limits& limits) = 0;
   // The rest of the host's work and checks. It follows admission, and precedes every operation's
-  // Run unless it had to wait for a shape.
+  // Run.
   virtual absl::Status Prepare() { return absl::OkStatus(); }
   virtual Procedure Run(Context& context) = 0;
 

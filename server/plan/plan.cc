@@ -74,7 +74,7 @@ std::optional<size_t> Plan::device() const {
 
 absl::StatusOr<const Chain*> Plan::Start(Resources resources) {
   for (size_t index = 0; index < entries_.size(); ++index) {
-    PRIMD_RETURN_IF_ERROR(AtStep(index, Prepare(entries_[index])));
+    PRIMD_RETURN_IF_ERROR(AtStep(index, Prepare(entries_[index], resources.heap)));
   }
   procedure_.emplace(RunAll(context_.emplace(std::move(resources), budget_))).Start();
   return Next();
@@ -93,7 +93,7 @@ absl::StatusOr<const Chain*> Plan::Next() const {
   return nullptr;
 }
 
-absl::Status Plan::Prepare(const Entry& entry) {
+absl::Status Plan::Prepare(const Entry& entry, const arrays::Heap& heap) {
   for (const auto& [operand, mode] : entry.operation->uses()) {
     const Value& value = *operand->value;
     if (!value.demanded_version || *value.demanded_version == value.array->version) continue;
@@ -101,7 +101,11 @@ absl::Status Plan::Prepare(const Entry& entry) {
                  *value.demanded_version, ", and the array has version ",
                  value.array->version.load());
   }
-  return entry.awaits_operands ? absl::OkStatus() : entry.operation->Prepare();
+  for (const Result* result : entry.operation->results()) {
+    const Value& value = *result->value;
+    if (value.region.on_device) PRIMD_RETURN_IF_ERROR(heap.CheckCouldHold(value.bytes()));
+  }
+  return entry.operation->Prepare();
 }
 
 Procedure Plan::RunOne(const Entry& entry, Context& context) {
@@ -109,7 +113,6 @@ Procedure Plan::RunOne(const Entry& entry, Context& context) {
   if (entry.awaits_operands) {
     PRIMD_CO_RETURN_IF_ERROR(operation.Check(budget_.limits()));
     PRIMD_CO_RETURN_IF_ERROR(context.Settle(operation));
-    PRIMD_CO_RETURN_IF_ERROR(operation.Prepare());
   }
   co_return co_await operation.Run(context);
 }

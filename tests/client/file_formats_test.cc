@@ -30,11 +30,14 @@ HostArray ArrayOf(const std::vector<T>& values, const Shape& shape) {
           std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T))};
 }
 
-absl::StatusOr<Reader> Open(const std::string& contents) { return cli::OpenNpy(cli::ReaderOfBytes(contents)); }
+absl::StatusOr<Reader> Open(const std::string& contents) {
+  return cli::OpenNpy(cli::ReaderOfBytes(contents));
+}
 
 template <typename T>
 std::string Encoded(const std::vector<T>& values, const Shape& shape) {
-  return cli::NpyHeader(ElementTypeOf<T>(), shape).append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T));
+  return cli::NpyHeader(ElementTypeOf<T>(), shape)
+      .append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T));
 }
 
 // An element at a time, as a transfer in chunks might.
@@ -52,8 +55,7 @@ std::vector<T> Decoded(const std::string& contents) {
 TEST(Npy, WritesWhatNumPyWrites) {
   std::string header = "{'descr': '<i2', 'fortran_order': False, 'shape': (2,), }";
   header.resize(117, ' ');
-  EXPECT_EQ(Encoded<int16_t>({1, -2}, {2}),
-            "\x93NUMPY\1\0v\0"s + header + "\n\1\0\xFE\xFF"s);
+  EXPECT_EQ(Encoded<int16_t>({1, -2}, {2}), "\x93NUMPY\1\0v\0"s + header + "\n\1\0\xFE\xFF"s);
 }
 
 TEST(Npy, ReadsEveryVersionByteOrderAndLayout) {
@@ -73,8 +75,7 @@ TEST(Npy, SaysWhatItCannotRead) {
   EXPECT_THAT(Open(Npy("'<c8'", "False", "(0,)", "")), refused("its dtype is '<c8'"));
   EXPECT_THAT(Open(Npy("[('a', '<i4')]", "False", "(0,)", "")), refused("records"));
   EXPECT_THAT(Open(Npy("'<i4'", "False", "(-1,)", "")), refused("'-1'"));
-  EXPECT_THAT(Open(Npy("'<i4'", "False", "(4294967296, 1073741824)", "")),
-              refused("overflows"));
+  EXPECT_THAT(Open(Npy("'<i4'", "False", "(4294967296, 1073741824)", "")), refused("overflows"));
   EXPECT_THAT(Open(Npy("'<i4'", "False", "(0,)", "", 4)), refused("version is 4"));
   const std::string whole = Npy("'<i4'", "False", "(2,)", "12345678");
   for (size_t size = 0; size < whole.size(); ++size) {

@@ -5,6 +5,7 @@
 
 #include "server/device/devices.h"
 #include "server/plan/transfer.h"
+#include "tests/support/fake_device.h"
 #include "tests/support/gpu.h"
 
 namespace primd::test {
@@ -16,14 +17,17 @@ constexpr uint64_t kSlabBytes = 1 << 20;
 }  // namespace
 
 void Conformance::SetUp() {
-  auto device = GetParam() == "cpu" ? device::OpenCpu() : device::OpenCuda(0);
+  auto device = GetParam() == "cuda" ? device::OpenCuda(0) : device::OpenCpu();
+  if (GetParam() == "fake")
+    device = std::make_unique<FakeDevice>([](engine::Batch) { return absl::OkStatus(); });
   if (absl::IsNotFound(device.status())) {
     SkipWithoutGpu(std::string(device.status().message()));
     return;
   }
   device_ = ValueOf(std::move(device));
-  heap_ = std::make_unique<arrays::Heap>(0, arrays::Heap::Use{1 << 20, uint64_t{1} << 32},
- [this](uint64_t bytes) { return device_->Allocate(bytes); });
+  heap_ =
+      std::make_unique<arrays::Heap>(0, arrays::Heap::Use{1 << 20, uint64_t{1} << 32},
+                                     [this](uint64_t bytes) { return device_->Allocate(bytes); });
   lane_ = NewLane();
 }
 
@@ -41,7 +45,8 @@ void Conformance::RunOn(engine::Lane& lane, std::span<const std::unique_ptr<plan
     by_kernels[kernels].emplace_back(&plan, chain);
   };
   for (const auto& plan : plans) {
-    enqueue(*plan, ValueOf(plan->Start({*heap_, pace_, [](uint64_t) { return absl::OkStatus(); }})));
+    enqueue(*plan,
+            ValueOf(plan->Start({*heap_, pace_, [](uint64_t) { return absl::OkStatus(); }})));
   }
   for (; !by_kernels.empty(); ++batches_) {
     const std::vector<Waiting> batch = std::move(by_kernels.extract(by_kernels.begin()).mapped());
@@ -56,7 +61,8 @@ plan::Operand Conformance::Resident(const plan::Operand& operand) {
   const auto making = NewPlan();
   const auto* create = ValueOf(making->Add<plan::Create>({operand->type, {operand->count() + 1}}));
   RunAlone(making);
-  plan::Operand slice = ValueOf(plan::OperandFromSlice({operand.field}, {create->results()[0]->value->array, 1}));
+  plan::Operand slice =
+      ValueOf(plan::OperandFromSlice({operand.field}, {create->results()[0]->value->array, 1}));
   RunFused<plan::Transfer>({{operand, plan::Into{slice}}});
   return slice;
 }

@@ -30,7 +30,8 @@ class Conformance : public testing::TestWithParam<std::string> {
   void RunOn(engine::Lane& lane, std::span<const std::unique_ptr<plan::Plan>> plans);
 
   template <typename Kind>
-  std::vector<Results> RunFused(const std::vector<typename Kind::Arguments>& batch, engine::Lane* lane = nullptr) {
+  std::vector<Results> RunFused(const std::vector<typename Kind::Arguments>& batch,
+                                engine::Lane* lane = nullptr) {
     std::vector<std::unique_ptr<plan::Plan>> plans;
     std::vector<const Kind*> operations;
     for (const auto& arguments : batch) {
@@ -40,7 +41,8 @@ class Conformance : public testing::TestWithParam<std::string> {
     RunOn(lane != nullptr ? *lane : *lane_, plans);
     std::vector<Results> results(batch.size());
     for (size_t i = 0; i < batch.size(); ++i) {
-      for (plan::Result* result : operations[i]->results()) results[i].push_back(result->TakeBytes());
+      for (plan::Result* result : operations[i]->results())
+        results[i].push_back(result->TakeBytes());
     }
     return results;
   }
@@ -63,8 +65,8 @@ class Conformance : public testing::TestWithParam<std::string> {
   std::unique_ptr<engine::Lane> lane_;
 };
 
-#define PRIMD_ON_EVERY_DEVICE(suite)                                  \
-  INSTANTIATE_TEST_SUITE_P(On, suite, testing::Values("cpu", "cuda"), \
+#define PRIMD_ON_EVERY_DEVICE(suite)                                          \
+  INSTANTIATE_TEST_SUITE_P(On, suite, testing::Values("cpu", "fake", "cuda"), \
                            [](const auto& device) { return device.param; })
 
 }  // namespace primd::test

@@ -14,17 +14,24 @@ using testing::ElementsAre;
 
 class Histogram : public Conformance {
  protected:
-  static Arguments PlanHistogram(Type type, const Numbers& samples, uint64_t bins, std::optional<BinRange> range) {
-    return {.samples = MakeOperand(type, samples), .bins = {bins, range}, .edges_to = plan::ToResponse{}};
+  static Arguments PlanHistogram(Type type, const Numbers& samples, uint64_t bins,
+                                 std::optional<BinRange> range) {
+    return {.samples = MakeOperand(type, samples),
+            .bins = {bins, range},
+            .edges_to = plan::ToResponse{}};
   }
 
-  static plan::Operand SamplesOf(const Arguments& histogram) { return histogram.samples.value_or(plan::Operand()); }
+  static plan::Operand SamplesOf(const Arguments& histogram) {
+    return histogram.samples.value_or(plan::Operand());
+  }
 
   Numbers EdgesOf(const Arguments& histogram) {
-    return Decode(EdgeTypeOf(SamplesOf(histogram)->type), RunFused<plan::Histogram>({histogram})[0][2]);
+    return Decode(EdgeTypeOf(SamplesOf(histogram)->type),
+                  RunFused<plan::Histogram>({histogram})[0][2]);
   }
 
-  Numbers Edges(Type type, const Numbers& samples, uint64_t bins, std::optional<BinRange> range = std::nullopt) {
+  Numbers Edges(Type type, const Numbers& samples, uint64_t bins,
+                std::optional<BinRange> range = std::nullopt) {
     return EdgesOf(PlanHistogram(type, samples, bins, range));
   }
 
@@ -57,9 +64,11 @@ class Histogram : public Conformance {
     for (size_t i = 0; i < batch.size(); ++i) {
       const plan::Operand samples = SamplesOf(batch[i]);
       const Numbers edges = Decode(EdgeTypeOf(samples->type), results[i][2]);
-      EXPECT_TRUE(SameBytes(results[i][0] + results[i][1],
-                            Encode(Type::kI64, ReferenceHistogram(samples->type, Decode(samples), edges))))
-          << NameOf(samples->type) << ", " << edges.size() - 1 << " bins from " << edges.front() << " to " << edges.back();
+      EXPECT_TRUE(
+          SameBytes(results[i][0] + results[i][1],
+                    Encode(Type::kI64, ReferenceHistogram(samples->type, Decode(samples), edges))))
+          << NameOf(samples->type) << ", " << edges.size() - 1 << " bins from " << edges.front()
+          << " to " << edges.back();
     }
   }
 };
@@ -99,7 +108,8 @@ TEST_P(Histogram, ARangeOfNoWidthIsWidened) {
 TEST_P(Histogram, ResidentSamplesInPiecesGiveWhatInlineOnesDo) {
   for (const Type type : kernels::kElementTypes) {
     for (const size_t count : {0, 1, 70'001}) {
-      Arguments histogram = PlanHistogram(type, RandomNumbers(random_, type, count), 37, std::nullopt);
+      Arguments histogram =
+          PlanHistogram(type, RandomNumbers(random_, type, count), 37, std::nullopt);
       if (count == 1) histogram.samples = MakeOperand(type, Numbers{7});
       pace_ = {1 << 30, 1 << 30};
       const std::vector<Results> whole = RunFused<plan::Histogram>({histogram});
@@ -115,9 +125,11 @@ TEST_P(Histogram, AnAutomaticRangeRefusesWhatIsNotFinite) {
   for (const long double bad : {kNan, -kNan, kInfinity, -kInfinity}) {
     Numbers samples(5000, 1);
     samples[4321] = bad;
-    for (const plan::Operand& operand : {MakeOperand(Type::kF32, samples), Resident(MakeOperand(Type::kF64, samples))}) {
-      EXPECT_THAT([&] { Counts({.samples = operand, .bins = {2}}); },
-                  testing::ThrowsMessage<std::exception>(testing::HasSubstr("holds NaN or an infinity")));
+    for (const plan::Operand& operand :
+         {MakeOperand(Type::kF32, samples), Resident(MakeOperand(Type::kF64, samples))}) {
+      EXPECT_THAT(
+          [&] { Counts({.samples = operand, .bins = {2}}); },
+          testing::ThrowsMessage<std::exception>(testing::HasSubstr("holds NaN or an infinity")));
     }
   }
 }

@@ -18,7 +18,7 @@ class Memcpy : public Conformance {
   };
 
   static Arguments Gather(const std::string& source, const std::vector<Copy>& copies,
-                                      Type index_type = Type::kU64) {
+                          Type index_type = Type::kU64) {
     return {MakeOperand(Type::kU8, source), MakeOperand(index_type, Column(copies, &Copy::from)),
             MakeOperand(index_type, Column(copies, &Copy::size))};
   }
@@ -51,22 +51,27 @@ class Memcpy : public Conformance {
     return sizes;
   }
 
-  std::string Result(const Arguments& arguments) { return RunFused<plan::Memcpy>({arguments})[0][0]; }
+  std::string Result(const Arguments& arguments) {
+    return RunFused<plan::Memcpy>({arguments})[0][0];
+  }
 
   void ExpectRight(const std::vector<Case>& cases) {
     std::vector<Arguments> batch(cases.size());
     std::ranges::transform(cases, batch.begin(), &Case::arguments);
     const std::vector<Results> results = RunFused<plan::Memcpy>(batch);
-    for (size_t i = 0; i < cases.size(); ++i) EXPECT_TRUE(SameBytes(results[i][0], cases[i].expected)) << i;
+    for (size_t i = 0; i < cases.size(); ++i)
+      EXPECT_TRUE(SameBytes(results[i][0], cases[i].expected)) << i;
   }
 
   // Moves each operand to the device, or leaves it, at random.
   Case PartlyResident(Case made) {
     Arguments& arguments = made.arguments;
-    for (plan::Operand* operand : {&arguments.source, &arguments.source_offsets, &arguments.sizes}) {
+    for (plan::Operand* operand :
+         {&arguments.source, &arguments.source_offsets, &arguments.sizes}) {
       if (random_() % 2 == 0) *operand = Resident(*operand);
     }
-    for (std::optional<plan::Operand>* operand : {&arguments.destination_offsets, &arguments.destination}) {
+    for (std::optional<plan::Operand>* operand :
+         {&arguments.destination_offsets, &arguments.destination}) {
       if (*operand && random_() % 2 == 0) *operand = Resident(**operand);
     }
     return made;
@@ -127,7 +132,8 @@ TEST_P(Memcpy, AnyOperandMayBeResidentAndTheWorkMayBeCut) {
   std::vector<Case> cases = {PartlyResident({Gather("unused", {}), ""})};
   for (int i = 0; i < 60; ++i) {
     const uint64_t most = std::to_array({0, 40, 9000})[i % 3];
-    cases.push_back(PartlyResident(RandomCase(RandomSizes(Between(random_, 1, 70), most), random_() % 2)));
+    cases.push_back(
+        PartlyResident(RandomCase(RandomSizes(Between(random_, 1, 70), most), random_() % 2)));
   }
   ExpectRight(cases);
 }
@@ -149,7 +155,9 @@ TEST_P(Memcpy, ABadResidentRangeIsNamedAndNothingIsWritten) {
               .destination = destination});
     };
   };
-  const auto refused = [](const char* text) { return testing::ThrowsMessage<std::exception>(testing::HasSubstr(text)); };
+  const auto refused = [](const char* text) {
+    return testing::ThrowsMessage<std::exception>(testing::HasSubstr(text));
+  };
   EXPECT_THAT(copy({0, -1, 9}, {1, 1, 1}), refused("range 1 is out of bounds: offsets[1] is -1"));
   EXPECT_THAT(copy({0, 0, 0}, {2, 2, 1}), refused("range 2 is out of bounds: it is packed at 4"));
   EXPECT_EQ(RunFused<plan::Transfer>({{destination, plan::ToResponse{}}})[0][0], "....");

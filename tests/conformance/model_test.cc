@@ -53,7 +53,8 @@ std::string Counts(const std::string& samples) {
 class AgainstAModel : public testing::TestWithParam<std::string> {
  protected:
   struct Arrival {
-    explicit Arrival(Request request) : answer(request.answer), apply(std::move(request.apply)), job(std::move(request.plan)) {}
+    explicit Arrival(Request request)
+        : answer(request.answer), apply(std::move(request.apply)), job(std::move(request.plan)) {}
     plan::Result* answer;
     std::function<std::string(Model&)> apply;
     TestJob job;
@@ -73,7 +74,8 @@ class AgainstAModel : public testing::TestWithParam<std::string> {
       return;
     }
     device_ = ValueOf(std::move(device));
-    fleet_ = ValueOf(engine::Fleet::Create({device_.get()}, {{.lanes = 4, .max_piece_bytes = 1000}}));
+    fleet_ =
+        ValueOf(engine::Fleet::Create({device_.get()}, {{.lanes = 4, .max_piece_bytes = 1000}}));
   }
 
   template <typename Kind>
@@ -88,16 +90,21 @@ class AgainstAModel : public testing::TestWithParam<std::string> {
     model_[handle.id] = contents;
     return handle;
   }
-  arrays::Handle MakeZeros() { return Make<plan::Create>({Type::kU8, {kLength}}, std::string(kLength, '\0')); }
+  arrays::Handle MakeZeros() {
+    return Make<plan::Create>({Type::kU8, {kLength}}, std::string(kLength, '\0'));
+  }
 
-  plan::Operand Slice(const arrays::Handle& handle, uint64_t offset, std::optional<uint64_t> count) {
-    return ValueOf(plan::OperandFromSlice({"slice"}, {ValueOf(store_.Find(kTenant, handle)).array, offset, count}));
+  plan::Operand Slice(const arrays::Handle& handle, uint64_t offset,
+                      std::optional<uint64_t> count) {
+    return ValueOf(plan::OperandFromSlice(
+        {"slice"}, {ValueOf(store_.Find(kTenant, handle)).array, offset, count}));
   }
 
   Request Draw(Random& random) {
     const size_t first = random() % arrays_.size();
     const uint64_t a = arrays_[first].id;
-    const arrays::Handle& other = arrays_[(first + 1 + random() % (arrays_.size() - 1)) % arrays_.size()];
+    const arrays::Handle& other =
+        arrays_[(first + 1 + random() % (arrays_.size() - 1)) % arrays_.size()];
     const uint64_t b = other.id;
     const uint64_t at = Between(random, 0, kLength);
     const uint64_t count = Between(random, 0, kLength - at);
@@ -113,7 +120,9 @@ class AgainstAModel : public testing::TestWithParam<std::string> {
       case 0: {
         const std::string bytes = RandomBytes(random, count);
         ValueOf(plan.Add<plan::Transfer>({MakeOperand(Type::kU8, bytes), plan::Into{in_a}}));
-        request.apply = [=](Model& model) { return model[a].replace(at, count, bytes).substr(0, 0); };
+        request.apply = [=](Model& model) {
+          return model[a].replace(at, count, bytes).substr(0, 0);
+        };
         break;
       }
       case 1:
@@ -122,31 +131,42 @@ class AgainstAModel : public testing::TestWithParam<std::string> {
         break;
       case 2:
         ValueOf(plan.Add<plan::Scan>({.input = in_a, .output_to = plan::Into{in_a}}));
-        request.apply = [=](Model& model) { return model[a].replace(at, count, Sums(model[a].substr(at, count))).substr(0, 0); };
+        request.apply = [=](Model& model) {
+          return model[a].replace(at, count, Sums(model[a].substr(at, count))).substr(0, 0);
+        };
         break;
       case 3:
         ValueOf(plan.Add<plan::Histogram>({.samples = in_a, .accumulator = accumulator}));
-        request.apply = [=](Model& model) { return model[sum].append(model[a], at, count).substr(0, 0); };
+        request.apply = [=](Model& model) {
+          return model[sum].append(model[a], at, count).substr(0, 0);
+        };
         break;
       case 4:
         answer(plan.Add<plan::Histogram>({.samples = std::nullopt, .accumulator = accumulator}));
         request.apply = [=](Model& model) { return Counts(model[sum]); };
         break;
       case 5:  // Swaps the halves of a slice into another array.
-        ValueOf(plan.Add<plan::Memcpy>({.source = in_a,
-            .source_offsets = MakeOperand(Type::kU32, Column({{count / 2, 0, 0}, {0, 0, 0}}, &Copy::from)),
-            .sizes = MakeOperand(Type::kU32, Column({{0, count - count / 2, 0}, {0, count / 2, 0}}, &Copy::size)),
-            .output_to = plan::Into{in_b}}));
+        ValueOf(plan.Add<plan::Memcpy>(
+            {.source = in_a,
+             .source_offsets =
+                 MakeOperand(Type::kU32, Column({{count / 2, 0, 0}, {0, 0, 0}}, &Copy::from)),
+             .sizes = MakeOperand(
+                 Type::kU32, Column({{0, count - count / 2, 0}, {0, count / 2, 0}}, &Copy::size)),
+             .output_to = plan::Into{in_b}}));
         request.apply = [=](Model& model) {
           const std::string from = model[a].substr(at, count);
-          return model[b].replace(at, count, from.substr(count / 2) + from.substr(0, count / 2)).substr(0, 0);
+          return model[b]
+              .replace(at, count, from.substr(count / 2) + from.substr(0, count / 2))
+              .substr(0, 0);
         };
         break;
       default:  // Two steps, of which the second reads the first.
         ValueOf(plan.Add<plan::Scan>({.input = in_a, .output_to = plan::Into{in_b}}));
-        answer(plan.Add<plan::Histogram>({ValueOf(plan.EarlierResult("sums", 0, "")), {kBins, {{0, 256}}}}));
+        answer(plan.Add<plan::Histogram>(
+            {ValueOf(plan.EarlierResult("sums", 0, "")), {kBins, {{0, 256}}}}));
         request.apply = [=](Model& model) {
-          return Counts(model[b].replace(at, count, Sums(model[a].substr(at, count))).substr(at, count));
+          return Counts(
+              model[b].replace(at, count, Sums(model[a].substr(at, count))).substr(at, count));
         };
     }
     return request;
@@ -186,11 +206,14 @@ INSTANTIATE_TEST_SUITE_P(On, AgainstAModel, testing::Values("fake", "cpu", "cuda
 TEST_P(AgainstAModel, ConcurrentRequestsActAsIfOneByOne) {
   for (uint64_t seed = 0; seed < 5; ++seed) {
     arrays_ = {MakeZeros(), MakeZeros(), MakeZeros(), MakeZeros()};
-    accumulator_ = Make<plan::Histogram>(
-        {.samples = MakeOperand(Type::kU8, Numbers()), .bins = {kBins, {{0, 256}}}, .new_accumulator = plan::ToNewArray()}, "");
+    accumulator_ = Make<plan::Histogram>({.samples = MakeOperand(Type::kU8, Numbers()),
+                                          .bins = {kBins, {{0, 256}}},
+                                          .new_accumulator = plan::ToNewArray()},
+                                         "");
     {
       std::array<std::jthread, 4> clients;
-      for (size_t i = 0; i < clients.size(); ++i) clients[i] = std::jthread([=, this] { Client(4 * seed + i); });
+      for (size_t i = 0; i < clients.size(); ++i)
+        clients[i] = std::jthread([=, this] { Client(4 * seed + i); });
     }
 
     int answers = 0;

@@ -32,7 +32,8 @@ class Scan : public Conformance {
   Numbers Result(const Arguments& scan) { return Decode(ResultType(scan), Bytes(scan)); }
 
   static testing::AssertionResult IsRight(const Arguments& scan, const std::string& output) {
-    const ScanSpec spec{scan.input->count(), scan.input->type, ResultType(scan), scan.op, scan.exclusive};
+    const ScanSpec spec{scan.input->count(), scan.input->type, ResultType(scan), scan.op,
+                        scan.exclusive};
     return IsScanOf(Decode(scan.input), spec, Decode(spec.output_type, output));
   }
 
@@ -73,8 +74,7 @@ TEST_P(Scan, AnExclusiveScanStartsFromTheIdentity) {
 }
 
 TEST_P(Scan, NanPropagatesAndZerosKeepTheirSign) {
-  EXPECT_EQ(Bytes(PlanScan(Type::kF64, {-0.0, -0.0, 1})),
-            Encode(Type::kF64, {-0.0, -0.0, 1}));
+  EXPECT_EQ(Bytes(PlanScan(Type::kF64, {-0.0, -0.0, 1})), Encode(Type::kF64, {-0.0, -0.0, 1}));
   for (const Type type : {Type::kF32, Type::kF64}) {
     for (const ScanOp op : kOps) {
       Numbers late_nan = InputFor(ScanOp::kSum, type, 30000);
@@ -155,7 +155,8 @@ TEST_P(Scan, FloatBitsDependOnNeitherNeighboursNorLoad) {
   for (std::jthread& thread : lanes) {
     thread = std::jthread([&, lane = NewLane()] {
       for (int run = 0; run < 5; ++run) {
-        EXPECT_TRUE(SameBytes(RunFused<plan::Scan>({poison, own, poison}, lane.get())[1][0], alone));
+        EXPECT_TRUE(
+            SameBytes(RunFused<plan::Scan>({poison, own, poison}, lane.get())[1][0], alone));
       }
     });
   }
@@ -165,7 +166,8 @@ TEST_P(Scan, PiecesAndCallsContinueFromTheirCarries) {
   pace_ = {100'000, 150'000};
   for (const Type type : kernels::kElementTypes) {
     for (const ScanOp op : kOps) {
-      const Type result = kernels::kElementTypes[random_() % 2 == 0 ? static_cast<size_t>(type) : random_() % 10];
+      const Type result =
+          kernels::kElementTypes[random_() % 2 == 0 ? static_cast<size_t>(type) : random_() % 10];
       const Numbers input = InputFor(result == type ? op : ScanOp::kSum, type, 100'003);
       const Arguments whole = PlanScan(type, input, op, random_() % 2, result);
       std::string carry;
@@ -191,7 +193,8 @@ TEST_P(Scan, ManyCutsCostNoAccuracy) {
   pace_ = {1, 1};
   Numbers input(64 * 1000, 0x1p-60);  // Each piece adds too little to change a double that holds 1.
   input[0] = 1;
-  EXPECT_NEAR(static_cast<double>(Result(PlanScan(Type::kF64, input)).back() - 1), 64'000 * 0x1p-60, 0x1p-51);
+  EXPECT_NEAR(static_cast<double>(Result(PlanScan(Type::kF64, input)).back() - 1), 64'000 * 0x1p-60,
+              0x1p-51);
 }
 
 class SlowScan : public Scan {};

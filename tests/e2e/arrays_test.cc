@@ -32,7 +32,8 @@ TEST(Arrays, HaveShapesSlicesAndVersions) {
   EXPECT_THAT(client.Get(array.AtVersion(1)), FailsWith(kAborted, "has version 2"));
   EXPECT_THAT(client.Get(array.Slice(1, 4).Slice(3, 2)), FailsWith(kOutOfRange, "outside"));
   EXPECT_THAT(client.Write(array, std::vector{1}), FailsWith(kInvalidArgument, "has 6 elements"));
-  EXPECT_THAT(client.Write(array.Slice(0, 1), std::vector{1.F}), FailsWith(kInvalidArgument, "holds i32"));
+  EXPECT_THAT(client.Write(array.Slice(0, 1), std::vector{1.F}),
+              FailsWith(kInvalidArgument, "holds i32"));
   EXPECT_THAT(served.Get<int32_t>(ValueOf(client.Put(array.Slice(2, 2)))), ElementsAre(7, 8));
 }
 
@@ -52,12 +53,15 @@ TEST(Arrays, EveryOperandAndResultCanBeResident) {
   EXPECT_THAT(served.Get<double>(bins.edges.array()), ElementsAre(3, 3.5, 4));
 
   const Array eight = ValueOf(client.Put(std::vector{8}));
-  const MemcpyResult copy = ValueOf(client.Memcpy(sums.Slice(2, 2), {eight, eight},
-                                                  {.destination_offsets = eight, .destination = sums.Slice(0, 2)}));
+  const MemcpyResult copy =
+      ValueOf(client.Memcpy(sums.Slice(2, 2), {eight, eight},
+                            {.destination_offsets = eight, .destination = sums.Slice(0, 2)}));
   EXPECT_THAT(served.Get<int64_t>(copy.output.array()), ElementsAre(2, 9));
 
-  EXPECT_EQ(ReasonOf(client.Scan(input.Slice(0, 3), {.output_to = input.Slice(1, 3)}).status()), "OVERLAP");
-  EXPECT_EQ(ReasonOf(client.Memcpy(sums, {eight, eight}, {.destination = sums}).status()), "OVERLAP");
+  EXPECT_EQ(ReasonOf(client.Scan(input.Slice(0, 3), {.output_to = input.Slice(1, 3)}).status()),
+            "OVERLAP");
+  EXPECT_EQ(ReasonOf(client.Memcpy(sums, {eight, eight}, {.destination = sums}).status()),
+            "OVERLAP");
 }
 
 TEST(Arrays, AnAccumulatorAddsUpAndIsNamedLikeAnArray) {
@@ -72,14 +76,16 @@ TEST(Arrays, AnAccumulatorAddsUpAndIsNamedLikeAnArray) {
   EXPECT_THAT(Values<int64_t>(snapshot.flow), ElementsAre(0, 1, 0));
   EXPECT_THAT(Values<float>(snapshot.edges), ElementsAre(0, 1, 2));
   EXPECT_THAT(client.Fill(made, std::vector{1}), FailsWith(kInvalidArgument, "counts f32"));
-  EXPECT_THAT(client.Snapshot(ValueOf(client.Create(kI64, {2}))), FailsWith(kInvalidArgument, "a plain array"));
+  EXPECT_THAT(client.Snapshot(ValueOf(client.Create(kI64, {2}))),
+              FailsWith(kInvalidArgument, "a plain array"));
 }
 
 TEST(Arrays, ANewOneNeverShowsAnEarlierOnesBytes) {
   const Served served;
   for (const size_t size : {1, 1000, 3'000'001}) {
     ValueOf(served.client.Put(std::vector<uint8_t>(size, 0xFF)));
-    EXPECT_EQ(served.Get<uint8_t>(ValueOf(served.client.Create(kU8, {size}))), std::vector<uint8_t>(size));
+    EXPECT_EQ(served.Get<uint8_t>(ValueOf(served.client.Create(kU8, {size}))),
+              std::vector<uint8_t>(size));
   }
 }
 
@@ -99,13 +105,20 @@ TEST(Arrays, AFullQuotaRefusesTheNewcomerAndEvictsNothing) {
   EXPECT_EQ(ReasonOf(served.client.Put(contents).status()), "QUOTA_FULL");
   EXPECT_EQ(ReasonOf(served.client.Create(kU8, {9000}).status()), "LIMIT_EXCEEDED");
   EXPECT_EQ(served.Get<uint8_t>(*first), contents);
+  const MemcpyOptions also_a_copy{.destination = *first, .output_to = NewArray()};
+  EXPECT_EQ(
+      ReasonOf(served.client.Memcpy(std::string("x"), {std::vector{0}, std::vector{1}}, also_a_copy)
+                   .status()),
+      "QUOTA_FULL");
+  EXPECT_EQ(served.Get<uint8_t>(*first), contents);
   first.reset();
   ExpectOk(served.client.Put(contents).status());
 }
 
 TEST(Arrays, TheClientKeepsItsOwnAliveAndTidiesUpAllButTheNamed) {
   const Served served;
-  std::optional<Client> other = ValueOf(Client::Connect(served.daemon.address(), {.lease = 1500ms}));
+  std::optional<Client> other =
+      ValueOf(Client::Connect(served.daemon.address(), {.lease = 1500ms}));
   const Array kept = ValueOf(other->Create(kU8, {10}));
   ValueOf(other->Name(ValueOf(other->Create(kU8, {100})), "named"));
   // Nobody holds this one, and it has the same lease. Once it is gone, so would the other be.
@@ -116,18 +129,28 @@ TEST(Arrays, TheClientKeepsItsOwnAliveAndTidiesUpAllButTheNamed) {
   EXPECT_EQ(served.ArrayBytes(), 100);
 }
 
+TEST(Arrays, ALeaseTooShortToKeepDoesNotHangTheClient) {
+  const Served served({}, {.lease = 1ns});
+  for (int i = 0; i < 20; ++i) served.client.Create(kU8, {1}).IgnoreError();
+  EXPECT_EQ(served.ArrayBytes(), 0);
+}
+
 TEST(Arrays, AnUploadThatBreaksOffLeavesNoNameAndAfterItsLeaseNoMemory) {
   const Served served;
   const auto upload = [&](const std::function<absl::Status()>& midway) {
     const Client client = ValueOf(Client::Connect(std::getenv("PRIMD_TEST_SERVER"), {.lease = 1s}));
-    const auto read = [&](uint64_t offset, std::span<std::byte>) { return offset < 20 << 20 ? absl::OkStatus() : midway(); };
-    PRIMD_ASSIGN_OR_RETURN(const Array array, client.Put(Reader{kU8, {32 << 20}, read}, {.for_name = "a"}));
+    const auto read = [&](uint64_t offset, std::span<std::byte>) {
+      return offset < 20 << 20 ? absl::OkStatus() : midway();
+    };
+    PRIMD_ASSIGN_OR_RETURN(const Array array,
+                           client.Put(Reader{kU8, {32 << 20}, read}, {.for_name = "a"}));
     return client.Name(array, "a").status();
   };
   // The dying client is this test run again, and must reach this run's daemon.
   setenv("PRIMD_TEST_SERVER", served.daemon.address().c_str(), /*replace=*/0);
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(upload([]() -> absl::Status { _exit(7); }).IgnoreError(), testing::ExitedWithCode(7), "");
+  EXPECT_EXIT(upload([]() -> absl::Status { _exit(7); }).IgnoreError(), testing::ExitedWithCode(7),
+              "");
   EXPECT_GT(served.daemon.Metric(R"(primd_requests_total{code="OK",operation="write_array"})"), 0);
   EXPECT_THAT(served.client.Open("a"), FailsWith(kNotFound, "no array is called"));
   while (served.ArrayBytes() != 0) std::this_thread::sleep_for(50ms);
@@ -140,7 +163,8 @@ TEST(Arrays, AnUploadThatBreaksOffLeavesNoNameAndAfterItsLeaseNoMemory) {
 
 TEST(Arrays, AHandleFromBeforeARestartIsLostAndNeverOtherData) {
   std::optional<Served> before(std::in_place);
-  const ArrayHandle handle = ValueOf(before->client.Name(ValueOf(before->client.Put(std::vector{1})), "a")).handle();
+  const ArrayHandle handle =
+      ValueOf(before->client.Name(ValueOf(before->client.Put(std::vector{1})), "a")).handle();
   before.reset();
   const Served after({"--advertise=" + handle.address});
   const Array twin = ValueOf(after.client.Put(std::vector{2}));

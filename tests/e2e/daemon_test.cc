@@ -64,7 +64,9 @@ TEST(Daemon, CarriesAMessageNearTheLimit) {
   std::vector<int64_t> values(((64 << 20) - 1024) / sizeof(int64_t), 3);
   std::promise<absl::StatusOr<ScanResult>> whole;  // An asynchronous call is never cut.
   std::future answer = whole.get_future();
-  client.ScanAsync(values, {}, [&](auto result) { std::promise(std::move(whole)).set_value(std::move(result)); });
+  client.ScanAsync(values, {}, [&](auto result) {
+    std::promise(std::move(whole)).set_value(std::move(result));
+  });
   const ScanResult sums = ValueOf(answer.get());
   std::inclusive_scan(values.begin(), values.end(), values.begin());
   EXPECT_TRUE(std::ranges::equal(sums.output.values<int64_t>(), values));
@@ -94,8 +96,10 @@ TEST(Daemon, BadRequestsFailWhileTheirNeighboursSucceed) {
       answered.count_down();
     });
 
-    client.ScanAsync({ElementType::kU32, std::as_bytes(std::span(values)).first(7)}, {}, expect(kInvalidArgument, ""));
-    client.ScanAsync({values, {(1ULL << 63) + 1, (1ULL << 63) + 1, 1024}}, {}, expect(kInvalidArgument, "INVALID_SHAPE"));
+    client.ScanAsync({ElementType::kU32, std::as_bytes(std::span(values)).first(7)}, {},
+                     expect(kInvalidArgument, ""));
+    client.ScanAsync({values, {(1ULL << 63) + 1, (1ULL << 63) + 1, 1024}}, {},
+                     expect(kInvalidArgument, "INVALID_SHAPE"));
     client.HistogramAsync(values, {.count = 0}, {}, expect(kInvalidArgument, "INVALID_VALUE"));
     client.MemcpyAsync(values, {std::vector{4093}, std::vector{4}}, {},
                        expect(kOutOfRange, "OUT_OF_BOUNDS"));

@@ -41,7 +41,8 @@ struct Checker {
                 const uint8_t byte = ByteAt(seen++);
                 ++counts[byte];
                 sum += byte;
-                if (actual != std::byte{sum}) return absl::DataLossError(absl::StrCat("at ", seen - 1));
+                if (actual != std::byte{sum})
+                  return absl::DataLossError(absl::StrCat("at ", seen - 1));
               }
               return absl::OkStatus();
             }};
@@ -58,7 +59,9 @@ TEST(Large, AScanGivesTheSameBitsWhateverRoomTheServerHas) {
   const Served cramped({"--max-message-bytes=8KiB", "--max-array-bytes=4KiB"});
   const std::vector<float> sums = Values<float>(ValueOf(roomy.client.Scan(values)).output);
   EXPECT_TRUE(Values<float>(ValueOf(cramped.client.Scan(values)).output) == sums);
-  EXPECT_TRUE(roomy.Get<float>(ValueOf(roomy.client.Scan(values, {.output_to = NewArray()})).output.array()) == sums);
+  EXPECT_TRUE(roomy.Get<float>(
+                  ValueOf(roomy.client.Scan(values, {.output_to = NewArray()})).output.array()) ==
+              sums);
 
   double exact = 0;
   double magnitudes = 0;
@@ -75,8 +78,10 @@ TEST(Large, AHistogramInChunksEqualsOneInAMessage) {
   const Served whole;
   const Served chunked({"--max-message-bytes=8KiB"});
   const Bins bins{5000};  // Its counts and its edges overflow the response too.
-  const HistogramResult expected = ValueOf(whole.client.Histogram(values, bins, {.return_edges = true}));
-  const HistogramResult actual = ValueOf(chunked.client.Histogram(values, bins, {.return_edges = true}));
+  const HistogramResult expected =
+      ValueOf(whole.client.Histogram(values, bins, {.return_edges = true}));
+  const HistogramResult actual =
+      ValueOf(chunked.client.Histogram(values, bins, {.return_edges = true}));
   EXPECT_EQ(Values<int64_t>(actual.counts), Values<int64_t>(expected.counts));
   EXPECT_EQ(Values<float>(actual.edges), Values<float>(expected.edges));
 
@@ -95,16 +100,28 @@ TEST(Large, AMemcpyAndARunHideTheMessageLimit) {
   const MemcpyResult reversed = ValueOf(served.client.Memcpy(values, ranges));
   EXPECT_TRUE(std::ranges::equal(reversed.output.values<float>(), values | std::views::reverse));
   primd::Run run;
-  const MemcpyStep twice = run.Memcpy(run.Memcpy(values, ranges).output, ranges, {.output_to = ToHost()});
+  const MemcpyStep twice =
+      run.Memcpy(run.Memcpy(values, ranges).output, ranges, {.output_to = ToHost()});
   EXPECT_TRUE(Values<float>(ValueOf(served.client.Execute(run))[twice].output) == values);
   EXPECT_EQ(served.ArrayBytes(), 0);
+}
+
+TEST(Large, TheScanOfAResidentArrayComesBackWithoutRoomForIt) {
+  const Served served({"--max-message-bytes=8KiB", "--max-array-bytes=64KiB"});
+  const Array ones = ValueOf(served.client.Put(std::vector<uint8_t>(60'000, 1)));
+  const ScanResult sums = ValueOf(served.client.Scan(ones));
+  EXPECT_TRUE(std::ranges::equal(sums.output.values<uint64_t>(), std::views::iota(1U, 60'001U)));
+  EXPECT_THAT(served.client.Write(ones.AtVersion(1), Generated(60'000)),
+              FailsWith(kInvalidArgument, "cannot demand a version"));
 }
 
 TEST(Large, ADownloadNeverMixesVersions) {
   const Served served({"--max-message-bytes=8KiB"});
   const Array array = ValueOf(served.client.Create(kU8, {1 << 20}));
   const Writer meddler{[](ElementType, const Shape&) { return absl::OkStatus(); },
-                       [&](std::span<const std::byte>) { return served.client.Write(array.Slice(0, 1), std::string("x")); }};
+                       [&](std::span<const std::byte>) {
+                         return served.client.Write(array.Slice(0, 1), std::string("x"));
+                       }};
   EXPECT_THAT(served.client.Read(array, meddler), FailsWith(kAborted, "demands version"));
 }
 
@@ -118,14 +135,17 @@ TEST(Large, TenTimesTheQuotaIsScannedAndBinnedInFlatMemory) {
   };
   const auto scan_and_bin = [&](uint64_t bytes) {
     Checker checker;
-    ValueOf(served.client.Scan(Generated(bytes), {.result_type = kU8, .output_to = checker.writer()}));
+    ValueOf(
+        served.client.Scan(Generated(bytes), {.result_type = kU8, .output_to = checker.writer()}));
     EXPECT_EQ(checker.seen, bytes);
-    EXPECT_EQ(Values<int64_t>(ValueOf(served.client.Histogram(Generated(bytes), {256})).counts), checker.counts);
+    EXPECT_EQ(Values<int64_t>(ValueOf(served.client.Histogram(Generated(bytes), {256})).counts),
+              checker.counts);
 
     // The client's memory shows in a process of its own. The file is a hole, and takes no disk.
-    const Exit exit = Shell(absl::StrCat("export PRIMD_SERVER=", served.daemon.address(), "; truncate -s ", bytes, " ", file,
-        " && primctl scan ", file, " --dtype u8 --result-type u8 -o - | cmp - ", file,
-        " && primctl histogram ", file, " --dtype u8 --bins 1 --json"));
+    const Exit exit = Shell(
+        absl::StrCat("export PRIMD_SERVER=", served.daemon.address(), "; truncate -s ", bytes, " ",
+                     file, " && primctl scan ", file, " --dtype u8 --result-type u8 -o - | cmp - ",
+                     file, " && primctl histogram ", file, " --dtype u8 --bins 1 --json"));
     EXPECT_THAT(exit, ExitsWith(0, absl::StrCat(R"("counts": [)", bytes, "]")));
     std::filesystem::remove(file);
     return Peaks{exit.peak_resident_bytes, served.daemon.PeakResidentBytes()};
@@ -142,7 +162,8 @@ TEST(SlowLarge, MoreThan2To32BytesAreScannedAndBinned) {
   const Served served;
   const Client& client = served.client;
   const Array array = ValueOf(client.Create(kU8, {kCount}));
-  EXPECT_THAT(Values<int64_t>(ValueOf(client.Histogram(array, {1})).counts), testing::ElementsAre(kCount));
+  EXPECT_THAT(Values<int64_t>(ValueOf(client.Histogram(array, {1})).counts),
+              testing::ElementsAre(kCount));
 
   ExpectOk(client.Write(array, Generated(kCount)));
   const HistogramResult bins = ValueOf(client.Histogram(array, {256}));

@@ -66,20 +66,27 @@ TEST_F(Primctl, CopiesRanges) {
 }
 
 TEST_F(Primctl, KeepsArraysByName) {
-  EXPECT_EQ(Run("primctl put bytes --dtype u8 --name g/a && primctl scan @g/a -o @g/sums && primctl get g/sums").output,
+  EXPECT_EQ(Run("primctl put bytes --dtype u8 --name g/a && primctl scan @g/a -o @g/sums && "
+                "primctl get g/sums")
+                .output,
             "3\n4\n8\n9\n14\n");
   EXPECT_THAT(Run("primctl histogram @g/a --bins 2 --json"), ExitsWith(0, R"("counts": [2, 3])"));
   EXPECT_EQ(Run("echo 1 2 | primctl memcpy @g/a --ranges -").output, "1\n4\n");
-  EXPECT_THAT(Run("primctl get @g/a -o a.npy && primctl put a.npy --name g/a"), ExitsWith(1, "give --replace"));
-  EXPECT_THAT(Run("primctl put - --name g/a --replace --json <a.npy"), ExitsWith(0, R"({"name": "g/a", )"));
-  EXPECT_EQ(Run("primctl rm g/sums && primctl ls g/ | awk '{ print $1, $2, $3 }'").output, "NAME TYPE SHAPE\ng/a u8 5\n");
-  EXPECT_THAT(Run("primctl get g/sums -o out; ls"), ExitsWith(0, "no array is called 'g/sums'\na.npy\nbytes\n"));
+  EXPECT_THAT(Run("primctl get @g/a -o a.npy && primctl put a.npy --name g/a"),
+              ExitsWith(1, "give --replace"));
+  EXPECT_THAT(Run("primctl put - --name g/a --replace --json <a.npy"),
+              ExitsWith(0, R"({"name": "g/a", )"));
+  EXPECT_EQ(Run("primctl rm g/sums && primctl ls g/ | awk '{ print $1, $2, $3 }'").output,
+            "NAME TYPE SHAPE\ng/a u8 5\n");
+  EXPECT_THAT(Run("primctl get g/sums -o out; ls"),
+              ExitsWith(0, "no array is called 'g/sums'\na.npy\nbytes\n"));
 }
 
 TEST_F(Primctl, ShowsProgressOnlyOnATerminal) {
   if (Shell("command -v script").status != 0) GTEST_SKIP() << "script is not installed";
   EXPECT_EQ(Run("head -c 9M /dev/zero >big; primctl put big --dtype u8 --name a").output, "");
-  EXPECT_THAT(Run("script -qec 'primctl get a -o copy' /dev/null </dev/null && cmp big copy"), ExitsWith(0, "MiB of 9.0 MiB"));
+  EXPECT_THAT(Run("script -qec 'primctl get a -o copy' /dev/null </dev/null && cmp big copy"),
+              ExitsWith(0, "MiB of 9.0 MiB"));
 }
 
 TEST_F(Primctl, AFailedRunLeavesTheOutputAsItWas) {

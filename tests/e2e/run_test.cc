@@ -40,18 +40,20 @@ TEST(Steps, MayTakeTheirSizesFromTheData) {
   const Array text = ValueOf(served.client.Put(std::string("onetwothree")));
   primd::Run run;
   const ScanStep starts = run.Scan(std::vector{3, 3, 5}, {.exclusive = true});
-  const MemcpyStep heads = run.Memcpy(text, {starts.output, std::vector{1, 2, 3}}, {.output_to = ToHost()});
+  const MemcpyStep heads =
+      run.Memcpy(text, {starts.output, std::vector{1, 2, 3}}, {.output_to = ToHost()});
   const ScanStep peaks = run.Scan(heads.output, {.op = ScanOp::kMax, .output_to = NewArray()});
   const HistogramStep bins = run.Histogram(heads.output, {1}, {.return_edges = true});
   const RunResult result = ValueOf(served.client.Execute(run));
 
   EXPECT_THAT(Values<char>(result[heads].output), ElementsAre('o', 't', 'w', 't', 'h', 'r'));
-  EXPECT_THAT(served.Get<char>(result[peaks].output.array()), ElementsAre('o', 't', 'w', 'w', 'w', 'w'));
+  EXPECT_THAT(served.Get<char>(result[peaks].output.array()),
+              ElementsAre('o', 't', 'w', 'w', 'w', 'w'));
   EXPECT_THAT(Values<double>(result[bins].edges), ElementsAre('h', 'w'));
 }
 
 TEST(Steps, AreAllCheckedFirstAndALaterFailureKeepsWritesButNoNewArray) {
-  const Served served({"--max-steps=3"});
+  const Served served({"--max-steps=3", "--max-array-bytes=8KiB"});
   const Array array = ValueOf(served.client.Put(std::vector{1, 2}));
   primd::Run start;
   const ScanStep written = start.Scan(array, {.output_to = array});
@@ -59,7 +61,13 @@ TEST(Steps, AreAllCheckedFirstAndALaterFailureKeepsWritesButNoNewArray) {
 
   primd::Run early = start;
   early.Histogram(written.output, {9, {{1, 1 + 0x1p-52}}});
-  EXPECT_THAT(served.client.Execute(early), FailsWith(kInvalidArgument, "steps[2]: bins.count is 9"));
+  EXPECT_THAT(served.client.Execute(early),
+              FailsWith(kInvalidArgument, "steps[2]: bins.count is 9"));
+  EXPECT_THAT(served.Get<int32_t>(array), ElementsAre(1, 2));
+
+  primd::Run greedy = start;
+  greedy.Histogram(written.output, {2000, {{0, 1}}}, {.counts_to = NewArray()});
+  EXPECT_THAT(served.client.Execute(greedy), FailsWith(kResourceExhausted, "steps[2]: an array"));
   EXPECT_THAT(served.Get<int32_t>(array), ElementsAre(1, 2));
 
   primd::Run late = start;
@@ -78,8 +86,10 @@ TEST(Steps, AResultSizedByDataIsHeldToTheQuota) {
   const Served served({"--max-array-bytes=8KiB"});
   primd::Run run;
   const ScanStep sizes = run.Scan(std::vector<int32_t>(10, 1000), {.op = ScanOp::kMax});
-  run.Memcpy(std::string(1000, 'x'), {std::vector<int32_t>(10), sizes.output}, {.output_to = NewArray()});
-  EXPECT_THAT(served.client.Execute(run), FailsWith(kResourceExhausted, "steps[1]: an array of 10000 bytes"));
+  run.Memcpy(std::string(1000, 'x'), {std::vector<int32_t>(10), sizes.output},
+             {.output_to = NewArray()});
+  EXPECT_THAT(served.client.Execute(run),
+              FailsWith(kResourceExhausted, "steps[1]: an array of 10000 bytes"));
 }
 
 }  // namespace

@@ -75,10 +75,13 @@ TEST_F(Wire, AMalformedMessageIsRefusedByName) {
   const auto refused = [](const char* cause) { return FailsWith(kInvalidArgument, cause); };
   EXPECT_THAT(Call(&Stub::Scan, ""), refused("input is missing"));
   EXPECT_THAT(Call(&Stub::Scan, "input { ints: 1 data: '' }"), refused("input has 2 of"));
-  EXPECT_THAT(Call(&Stub::Scan, "input { type: ELEMENT_TYPE_I32 data: '1234567' }"), refused("input.data has 7 bytes"));
+  EXPECT_THAT(Call(&Stub::Scan, "input { type: ELEMENT_TYPE_I32 data: '1234567' }"),
+              refused("input.data has 7 bytes"));
   EXPECT_THAT(Call(&Stub::Scan, "input { step {} }"), refused("an earlier step of a Run"));
   EXPECT_THAT(Call(&Stub::CreateArray, "type: ELEMENT_TYPE_U8"), refused("shape has 0 axes"));
-  EXPECT_THAT(Call(&Stub::CreateArray, "type: ELEMENT_TYPE_U8 shape: 1 options { lease_seconds: nan }"), refused("lease_seconds is nan"));
+  EXPECT_THAT(
+      Call(&Stub::CreateArray, "type: ELEMENT_TYPE_U8 shape: 1 options { lease_seconds: nan }"),
+      refused("lease_seconds is nan"));
   EXPECT_THAT(Call(&Stub::GetArray, ""), refused("handle or name is missing"));
   EXPECT_THAT(Call(&Stub::Run, "steps {}"), refused("steps[0]: operation is missing"));
   EXPECT_THAT(Call(&Stub::Scan, "input { type: 99 }"), refused("input.type is 99"));
@@ -94,13 +97,21 @@ TEST_F(Wire, AMalformedMessageIsRefusedByName) {
 
 TEST_F(Wire, AnArrayIsWrittenAndReadAsLists) {
   v1::NameArrayRequest naming;
-  *naming.mutable_array()->mutable_handle() = ValueOf(Call(&Stub::CreateArray, "type: ELEMENT_TYPE_I8 shape: 4")).array().handle();
+  *naming.mutable_array()->mutable_handle() =
+      ValueOf(Call(&Stub::CreateArray, "type: ELEMENT_TYPE_I8 shape: 4")).array().handle();
   naming.set_name("a");
   ValueOf(Send(&Stub::NameArray, naming));
-  EXPECT_EQ(ValueOf(Call(&Stub::WriteArray, "into { array { name: 'a' } offset: 1 } values { ints: [-5, 6] }")).version(), 2);
-  EXPECT_THAT(ValueOf(Call(&Stub::ReadArray, "slice { array { name: 'a' } } form: FORM_LIST")).values().ints(), ElementsAre(0, -5, 6, 0));
-  EXPECT_THAT(Call(&Stub::ReadArray, "slice { array { name: 'a' } offset: 2 count: 18446744073709551615 }"),
-              FailsWith(kOutOfRange, "within the array's 4"));
+  EXPECT_EQ(ValueOf(Call(&Stub::WriteArray,
+                         "into { array { name: 'a' } offset: 1 } values { ints: [-5, 6] }"))
+                .version(),
+            2);
+  EXPECT_THAT(ValueOf(Call(&Stub::ReadArray, "slice { array { name: 'a' } } form: FORM_LIST"))
+                  .values()
+                  .ints(),
+              ElementsAre(0, -5, 6, 0));
+  EXPECT_THAT(
+      Call(&Stub::ReadArray, "slice { array { name: 'a' } offset: 2 count: 18446744073709551615 }"),
+      FailsWith(kOutOfRange, "within the array's 4"));
 }
 
 TEST_F(Wire, ANewerClientsFieldIsRefusedRatherThanIgnored) {

@@ -40,7 +40,8 @@ TEST(BatchLayout, HostBuffersArriveAndReturnWholeThroughWindowsOfAnySize) {
     }
     for (size_t i = 0; i < 4; ++i) {
       std::memcpy(layout.AddressOf(arena.data(), i / 2, i % 2, CopySpec::kDestination),
-                  layout.AddressOf(arena.data(), i / 2, i % 2, CopySpec::kSource), sources[i / 2].size());
+                  layout.AddressOf(arena.data(), i / 2, i % 2, CopySpec::kSource),
+                  sources[i / 2].size());
     }
     for (size_t at = layout.out_begin(); at < layout.size(); at += window) {
       layout.Unpack(at, std::span(arena).subspan(at, std::min(window, layout.size() - at)));

@@ -15,13 +15,15 @@ plan::Step Scan(ScanOp op, uint64_t bytes = 1) {
 }
 
 // The batches that the chains make, as their positions.
-std::vector<std::vector<int>> Batches(const std::vector<plan::Chain>& chains, engine::BatchLimits limits = {}) {
+std::vector<std::vector<int>> Batches(const std::vector<plan::Chain>& chains,
+                                      engine::BatchLimits limits = {}) {
   engine::BatchQueue queue(limits);
   for (const plan::Chain& chain : chains) queue.Push({nullptr, &chain});
   std::vector<std::vector<int>> batches;
   while (!queue.empty()) {
     batches.emplace_back();
-    for (const engine::Turn& turn : queue.TakeBatch()) batches.back().push_back(static_cast<int>(turn.chain - chains.data()));
+    for (const engine::Turn& turn : queue.TakeBatch())
+      batches.back().push_back(static_cast<int>(turn.chain - chains.data()));
   }
   EXPECT_EQ(queue.size(), 0);
   return batches;
@@ -42,7 +44,8 @@ TEST(BatchQueue, ABusyKernelDoesNotStarveAnother) {
 
 TEST(BatchQueue, ABatchFitsTheSlabUnlessOneChainAloneDoesNot) {
   const plan::Chain small = {Scan(ScanOp::kMax)};  // It takes two padded buffers.
-  EXPECT_THAT(Batches({small, small, small, {Scan(ScanOp::kMax, 1000)}, small}, {.bytes = 4 * plan::kBufferAlignment}),
+  EXPECT_THAT(Batches({small, small, small, {Scan(ScanOp::kMax, 1000)}, small},
+                      {.bytes = 4 * plan::kBufferAlignment}),
               ElementsAre(ElementsAre(0, 1), ElementsAre(2), ElementsAre(3), ElementsAre(4)));
 }
 

@@ -19,7 +19,8 @@ class Engine : public testing::Test {
   void Start(engine::Fleet::Options options = {{.lanes = 1}}, size_t devices = 1) {
     options.engine.now = [this] { return now_.load(); };
     options.engine.on_device_failure = [this](const absl::Status&) { ++failures_; };
-    fleet_ = ValueOf(engine::Fleet::Create(std::vector<engine::Device*>(devices, &device_), options));
+    fleet_ =
+        ValueOf(engine::Fleet::Create(std::vector<engine::Device*>(devices, &device_), options));
   }
 
   void TearDown() override {

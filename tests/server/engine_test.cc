@@ -14,7 +14,8 @@ using enum absl::StatusCode;
 using namespace std::chrono_literals;
 
 TEST_F(Engine, NeedsALane) {
-  EXPECT_THAT(engine::Fleet::Create({&device_}, {{.lanes = 0}}), FailsWith(kInvalidArgument, "lane"));
+  EXPECT_THAT(engine::Fleet::Create({&device_}, {{.lanes = 0}}),
+              FailsWith(kInvalidArgument, "lane"));
 }
 
 TEST_F(Engine, RunsAtOnceWhenIdleAndFusesWhatPilesUp) {
@@ -79,7 +80,7 @@ TEST_F(Engine, AFullQueueRefusesAtOnceUntilAJobIsDestroyed) {
   const TestJob& refused = Submit();
   ASSERT_TRUE(refused.finished());
   EXPECT_THAT(refused.result(), FailsWith(kResourceExhausted, "max_queued_requests is 1"));
-  EXPECT_EQ(plan::ReasonOf(refused.result().status()), "QUEUE_FULL");
+  EXPECT_EQ(errors::ReasonOf(refused.result().status()), "QUEUE_FULL");
 
   jobs_.clear();
   EXPECT_EQ(fleet_->admission().load().bytes, 0);

@@ -39,7 +39,9 @@ class Ordering : public Engine {
     results_.push_back(ValueOf(plan->Add<Kind>(arguments))->results());
     return Submit(std::move(plan));
   }
-  TestJob& Read(const plan::Operand& array) { return Do<plan::Transfer>({array, plan::ToResponse{}}); }
+  TestJob& Read(const plan::Operand& array) {
+    return Do<plan::Transfer>({array, plan::ToResponse{}});
+  }
   TestJob& Write(const plan::Operand& array, const std::string& text) {
     return Do<plan::Transfer>({MakeOperand(Type::kU8, text), plan::Into{array}});
   }
@@ -74,7 +76,8 @@ TEST_F(Ordering, ReadersShareButDoNotOvertakeAWaitingWriter) {
 TEST_F(Ordering, FillsShareAndASnapshotWaitsForThem) {
   const plan::Operand accumulator = NewAccumulator();
   for (const size_t batch : {0, 1}) {
-    Do<plan::Histogram>({.samples = MakeOperand(Type::kU8, Numbers{1, 2}), .accumulator = accumulator});
+    Do<plan::Histogram>(
+        {.samples = MakeOperand(Type::kU8, Numbers{1, 2}), .accumulator = accumulator});
     device_.AwaitBatch(batch);
   }
   Do<plan::Histogram>({.samples = std::nullopt, .accumulator = accumulator});

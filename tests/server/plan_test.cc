@@ -34,12 +34,15 @@ TEST(Operand, BytesNeedATypeAndWholeElements) {
   EXPECT_THAT(FromBytes(std::nullopt, 4), FailsWith(kInvalidArgument, "input.type is missing"));
   EXPECT_THAT(FromBytes(Type::kI32, 7),
               FailsWith(kInvalidArgument, "input.data has 7 bytes; it must have a multiple of 4"));
-  EXPECT_THAT(ValueOf(FromBytes(Type::kI32, 8)).value->shape.value_or(plan::Shape()), ElementsAre(2));
+  EXPECT_THAT(ValueOf(FromBytes(Type::kI32, 8)).value->shape.value_or(plan::Shape()),
+              ElementsAre(2));
 }
 
 TEST(Operand, TheShapeMustMatchTheLengthWithoutOverflow) {
-  EXPECT_THAT(ValueOf(FromBytes(Type::kU8, 6, {2, 3})).value->shape.value_or(plan::Shape()), ElementsAre(2, 3));
-  EXPECT_THAT(ValueOf(FromBytes(Type::kU8, 0, {5, 0})).value->shape.value_or(plan::Shape()), ElementsAre(5, 0));
+  EXPECT_THAT(ValueOf(FromBytes(Type::kU8, 6, {2, 3})).value->shape.value_or(plan::Shape()),
+              ElementsAre(2, 3));
+  EXPECT_THAT(ValueOf(FromBytes(Type::kU8, 0, {5, 0})).value->shape.value_or(plan::Shape()),
+              ElementsAre(5, 0));
   EXPECT_THAT(FromBytes(Type::kU8, 6, {2, 2}), FailsWith(kInvalidArgument, "elements, 6"));
   EXPECT_THAT(FromBytes(Type::kU8, 0, {1ULL << 32, 1ULL << 32}),
               FailsWith(kInvalidArgument, "must fit in 63 bits"));
@@ -60,14 +63,16 @@ TEST(Operand, AListKeepsEveryIntegerExactOrIsRefused) {
 
 // Every check that the host makes before a device has run anything. Gives the bytes to reserve.
 template <typename Kind>
-absl::StatusOr<uint64_t> Check(const typename Kind::Arguments& arguments, const plan::Limits& limits = {}) {
+absl::StatusOr<uint64_t> Check(const typename Kind::Arguments& arguments,
+                               const plan::Limits& limits = {}) {
   plan::Plan plan(limits);
   PRIMD_ASSIGN_OR_RETURN(Kind* const operation, plan.Add<Kind>(arguments));
   PRIMD_RETURN_IF_ERROR(operation->Prepare());
   return plan.host_bytes();
 }
 
-absl::StatusOr<uint64_t> PlanBins(Type type, const Numbers& samples, uint64_t bins, std::optional<plan::BinRange> range = std::nullopt) {
+absl::StatusOr<uint64_t> PlanBins(Type type, const Numbers& samples, uint64_t bins,
+                                  std::optional<plan::BinRange> range = std::nullopt) {
   return Check<plan::Histogram>({MakeOperand(type, samples, "samples"), {bins, range}});
 }
 
@@ -100,27 +105,31 @@ TEST(MemcpyPlan, NamesTheFirstRangeOutOfBounds) {
               FailsWith(kOutOfRange,
                         "range 2 is out of bounds: offsets[2] is 5 and sizes[2] is 4; it must lie "
                         "within the 8 bytes of source"));
-  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kI8, {-1}, {1}), {}), FailsWith(kOutOfRange, "[0] is -1"));
+  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kI8, {-1}, {1}), {}),
+              FailsWith(kOutOfRange, "[0] is -1"));
   EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kU64, {4}, {kHuge - 3}), {}),
               FailsWith(kOutOfRange, "range 0"));
 
   plan::Memcpy::Arguments arguments = Ranges(Type::kU8, {0, 0}, {4, 4});
   arguments.destination = MakeOperand(Type::kU8, Numbers(7));
-  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}), FailsWith(kOutOfRange, "range 1 is out of bounds"));
+  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}),
+              FailsWith(kOutOfRange, "range 1 is out of bounds"));
   arguments.destination.reset();
   arguments.destination_offsets = MakeOperand(Type::kI64, Numbers{0, -4}, "to");
   EXPECT_THAT(Check<plan::Memcpy>(arguments, {}), FailsWith(kOutOfRange, "to[1] is -4"));
 }
 
 TEST(MemcpyPlan, RefusesColumnsThatDoNotGoTogether) {
-  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kF32, {0}, {4}), {}), FailsWith(kInvalidArgument, "integer"));
+  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kF32, {0}, {4}), {}),
+              FailsWith(kInvalidArgument, "integer"));
   EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kU8, {0, 0}, {4}), {}),
               FailsWith(kInvalidArgument, "offsets has 2 elements"));
 }
 
 TEST(MemcpyPlan, TheOutputMustBeWholeElements) {
   plan::Memcpy::Arguments arguments = Ranges(Type::kU8, {1}, {3});
-  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}), FailsWith(kInvalidArgument, "unless result_type is u8"));
+  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}),
+              FailsWith(kInvalidArgument, "unless result_type is u8"));
   arguments.result_type = Type::kU8;
   EXPECT_TRUE(Check<plan::Memcpy>(arguments, {}).ok());
   arguments.destination = MakeOperand(Type::kU8, Numbers(3));
@@ -143,7 +152,8 @@ TEST(Limits, ASmallRequestCannotAskForHugeWork) {
 TEST(Limits, WhatIsWrittenCountsAsTouched) {
   plan::Memcpy::Arguments far = Ranges(Type::kU8, {0}, {4});
   far.destination_offsets = MakeOperand(Type::kU64, Numbers{8000});
-  EXPECT_THAT(Check<plan::Memcpy>(far, {.max_touched_bytes = 8000}), FailsWith(kResourceExhausted, "max_touched_bytes"));
+  EXPECT_THAT(Check<plan::Memcpy>(far, {.max_touched_bytes = 8000}),
+              FailsWith(kResourceExhausted, "max_touched_bytes"));
 }
 
 TEST(ScanPlan, ACarryMustComeFromTheSameKindOfScan) {

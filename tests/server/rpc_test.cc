@@ -29,15 +29,16 @@ class Rpc : public testing::Test {
                                                const CallOptions& call = {}) const {
     const auto promise = std::make_shared<std::promise<absl::StatusOr<ScanResult>>>();
     client_.ScanAsync(
-        text, {.result_type = ElementType::kU8}, [promise](const auto& result) { promise->set_value(result); },
-        call);
+        text, {.result_type = ElementType::kU8},
+        [promise](const auto& result) { promise->set_value(result); }, call);
     return promise->get_future();
   }
 
   static std::string TextOf(const absl::StatusOr<ScanResult>& result) {
     const Output output = ValueOf(result).output;
     std::string text(output.host().size(), '\0');
-    std::adjacent_difference(output.values<char>().begin(), output.values<char>().end(), text.begin());
+    std::adjacent_difference(output.values<char>().begin(), output.values<char>().end(),
+                             text.begin());
     return text;
   }
 
@@ -47,10 +48,11 @@ class Rpc : public testing::Test {
 
   FakeDevice device_;
   metrics::Metrics metrics_{{"fake"}, 1};
-  std::unique_ptr<engine::Fleet> fleet_ = ValueOf(engine::Fleet::Create({&device_}, {{.lanes = 1}, {.requests = 4, .bytes = 1 << 20}}));
+  std::unique_ptr<engine::Fleet> fleet_ =
+      ValueOf(engine::Fleet::Create({&device_}, {{.lanes = 1}, {.requests = 4, .bytes = 1 << 20}}));
   arrays::Store store_{{"instance"}};
-  std::unique_ptr<rpc::Server> server_ =
-      ValueOf(rpc::Server::Start("127.0.0.1:0", {*fleet_, store_, {.max_message_bytes = 8192}}, metrics_));
+  std::unique_ptr<rpc::Server> server_ = ValueOf(
+      rpc::Server::Start("127.0.0.1:0", {*fleet_, store_, {.max_message_bytes = 8192}}, metrics_));
   std::string address_ = "127.0.0.1:" + std::to_string(server_->port());
   Client client_ = ValueOf(Client::Connect(address_));
 };

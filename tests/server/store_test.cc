@@ -24,12 +24,15 @@ class Store : public testing::Test {
   }
   // The id of the array that has the name afterwards.
   absl::StatusOr<uint64_t> Name(const arrays::Handle& handle, const std::string& name,
-                                arrays::IfTaken if_taken = kFail, arrays::Lease lease = std::nullopt) {
+                                arrays::IfTaken if_taken = kFail,
+                                arrays::Lease lease = std::nullopt) {
     const auto entry = store_.Name("tenant", handle, name, if_taken, lease);
     if (!entry.ok()) return entry.status();
     return entry->array->id;
   }
-  std::string WhyNot(const arrays::Reference& reference) { return errors::ReasonOf(store_.Find("tenant", reference).status()); }
+  std::string WhyNot(const arrays::Reference& reference) {
+    return errors::ReasonOf(store_.Find("tenant", reference).status());
+  }
   size_t CountAfter(arrays::Clock::duration wait) {
     now_ += wait;
     store_.Sweep();

@@ -16,13 +16,16 @@ namespace primd::test {
 // A job that a test can wait for. Finishing it twice throws.
 class TestJob final : public engine::Job {
  public:
-  explicit TestJob(std::unique_ptr<plan::Plan> plan, engine::Clock::time_point deadline = engine::Clock::time_point::max())
+  explicit TestJob(std::unique_ptr<plan::Plan> plan,
+                   engine::Clock::time_point deadline = engine::Clock::time_point::max())
       : Job(std::move(plan), deadline) {}
 
   // Sums the bytes of `text`, so that echo() can tell whose answer it got.
-  explicit TestJob(const std::string& text = "text", engine::Clock::time_point deadline = engine::Clock::time_point::max())
+  explicit TestJob(const std::string& text = "text",
+                   engine::Clock::time_point deadline = engine::Clock::time_point::max())
       : TestJob(std::make_unique<plan::Plan>(plan::Limits()), deadline) {
-    scan_ = ValueOf(plan().Add<plan::Scan>({.input = MakeOperand(Type::kU8, text), .result_type = Type::kU8}));
+    scan_ = ValueOf(
+        plan().Add<plan::Scan>({.input = MakeOperand(Type::kU8, text), .result_type = Type::kU8}));
   }
 
   void Finish(const absl::StatusOr<engine::Execution>& execution) override {
@@ -39,7 +42,9 @@ class TestJob final : public engine::Job {
     return text;
   }
 
-  bool finished() const { return future_.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+  bool finished() const {
+    return future_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
 
  private:
   const plan::Scan* scan_ = nullptr;

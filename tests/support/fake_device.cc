@@ -1,19 +1,38 @@
 #include "tests/support/fake_device.h"
 
+#include <array>
 #include <cstring>
+#include <vector>
 
 #include "base/status_macros.h"
+#include "server/device/batch_layout.h"
 
 namespace primd::test {
 namespace {
 
 class FakeLane final : public engine::Lane {
  public:
-  FakeLane(const FakeDevice::Script& script, std::unique_ptr<engine::Lane> real) : script_(script), real_(std::move(real)) {}
+  FakeLane(const FakeDevice::Script& script, std::unique_ptr<engine::Lane> real)
+      : script_(script), real_(std::move(real)) {}
 
   absl::StatusOr<engine::StageTimes> Run(engine::Batch batch) override {
     PRIMD_RETURN_IF_ERROR(script_(batch));
-    return real_->Run(batch);  // Late, as on a GPU, so that memory freed too early is noticed.
+    // As on a GPU, host regions are read late, all at once, and written back at the end.
+    const device::BatchLayout layout(batch);
+    std::vector<std::byte> arena(layout.size(), std::byte{'?'});
+    layout.Pack(0, std::span(arena).first(layout.in_end()));
+    for (size_t index = 0; index < batch.size(); ++index) {
+      plan::Chain chain = *batch[index];
+      for (size_t position = 0; position < chain.size(); ++position) {
+        for (size_t buffer = 0; buffer < plan::kMaxBuffers; ++buffer) {
+          chain[position].buffers[buffer].data =
+              layout.AddressOf(arena.data(), index, position, buffer);
+        }
+      }
+      PRIMD_RETURN_IF_ERROR(real_->Run(std::array{&std::as_const(chain)}).status());
+    }
+    layout.Unpack(layout.out_begin(), std::span(arena).subspan(layout.out_begin()));
+    return engine::StageTimes{};
   }
 
  private:
@@ -23,8 +42,7 @@ class FakeLane final : public engine::Lane {
 
 }  // namespace
 
-FakeDevice::FakeDevice()
-    : script_([this](engine::Batch batch) { return Hold(batch.size()); }) {}
+FakeDevice::FakeDevice() : script_([this](engine::Batch batch) { return Hold(batch.size()); }) {}
 
 absl::StatusOr<arrays::Memory> FakeDevice::Allocate(uint64_t bytes) {
   PRIMD_ASSIGN_OR_RETURN(arrays::Memory memory, cpu_->Allocate(bytes));

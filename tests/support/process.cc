@@ -90,7 +90,8 @@ Exit Process::Wait() {
   rusage usage{};
   wait4(id_, &status, 0, &usage);
   id_ = 0;
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), output_, static_cast<uint64_t>(usage.ru_maxrss) << 10};
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), output_,
+          static_cast<uint64_t>(usage.ru_maxrss) << 10};
 }
 
 uint64_t Process::PeakResidentBytes() const {

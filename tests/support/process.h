@@ -16,8 +16,8 @@ using Words = std::vector<std::string>;
 std::filesystem::path ProgramFolder();
 
 struct Exit {
-  int status;          // 128 plus the signal, if one ended the process.
-  std::string output;  // Standard output and standard error together.
+  int status;                    // 128 plus the signal, if one ended the process.
+  std::string output;            // Standard output and standard error together.
   uint64_t peak_resident_bytes;  // Of the largest among it and its children.
 };
 
