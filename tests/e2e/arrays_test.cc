@@ -105,11 +105,12 @@ TEST(Arrays, AFullQuotaRefusesTheNewcomerAndEvictsNothing) {
   EXPECT_EQ(ReasonOf(served.client.Put(contents).status()), "QUOTA_FULL");
   EXPECT_EQ(ReasonOf(served.client.Create(kU8, {9000}).status()), "LIMIT_EXCEEDED");
   EXPECT_EQ(served.Get<uint8_t>(*first), contents);
-  const MemcpyOptions also_a_copy{.destination = *first, .output_to = NewArray()};
-  EXPECT_EQ(
-      ReasonOf(served.client.Memcpy(std::string("x"), {std::vector{0}, std::vector{1}}, also_a_copy)
-                   .status()),
-      "QUOTA_FULL");
+  const absl::Status write_and_copy =
+      served.client
+          .Memcpy(std::string("x"), {std::vector{0}, std::vector{1}},
+                  {.destination = *first, .output_to = NewArray()})
+          .status();
+  EXPECT_EQ(ReasonOf(write_and_copy), "QUOTA_FULL");
   EXPECT_EQ(served.Get<uint8_t>(*first), contents);
   first.reset();
   ExpectOk(served.client.Put(contents).status());
