@@ -61,7 +61,8 @@ absl::StatusOr<std::shared_ptr<const InputFile>> InputFile::Open(const std::stri
 absl::Status InputFile::Spool() {
   std::error_code ignored;
   std::string path = fs::temp_directory_path(ignored) / "primctl.XXXXXX";
-  File spool(fdopen(mkstemp(path.data()), "w+b"));
+  const int descriptor = mkstemp(path.data());
+  File spool(descriptor < 0 ? nullptr : fdopen(descriptor, "w+b"));
   if (spool == nullptr) return SystemError("write", path);
   unlink(path.c_str());
 
