@@ -30,7 +30,8 @@ tidy_cuda() {
   toolkit=$prefix/targets/x86_64-linux
   files '*.cu' | tidy --config-file=kernels/cuda/.clang-tidy -- \
     -x cuda -std=c++20 --cuda-device-only --cuda-gpu-arch=sm_90 -nocudalib \
-    --cuda-path="$toolkit" -Xclang -target-sdk-version=12.8 -DNDEBUG -I"$PWD" \
+    --cuda-path="$toolkit" -Wno-unknown-cuda-version -Xclang -target-sdk-version=12.8 \
+    -DNDEBUG -I"$PWD" \
     -isystem "$toolkit/include/cccl" -isystem "$prefix/include" -isystem scripts/clang-cuda
 }
 

@@ -27,7 +27,7 @@ void ArrayLocks::Release(const Job& job, std::vector<Job*>& ready) {
     --line.holders;
     for (; !line.waiters.empty() && line.TryHold(line.waiters.front().mode);
          line.waiters.pop_front()) {
-      Job* const next = line.waiters.front().job;
+      const auto [next, mode] = line.waiters.front();
       if (--blocked_[next] != 0) continue;
       blocked_.erase(next);
       ready.push_back(next);

@@ -97,7 +97,7 @@ absl::Status Histogram::CheckBins(const Limits& limits) {
   if (range && range_of) {
     return Error(Reason::kInvalidValue, "bins has range and range_of; it may have only one");
   }
-  if (range && !(std::isfinite(range->lo) && std::isfinite(range->hi) && range->lo <= range->hi)) {
+  if (range && (!std::isfinite(range->lo) || !std::isfinite(range->hi) || range->lo > range->hi)) {
     return Error(Reason::kInvalidEdges, "bins.range is [", Exactly(range->lo), ", ",
                  Exactly(range->hi), "]; both ends must be finite, and lo may not exceed hi");
   }

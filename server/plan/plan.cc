@@ -27,7 +27,7 @@ absl::Status Plan::Append(std::unique_ptr<Operation> operation) {
 absl::Status Plan::AddClaim(const Operation::Use& use) {
   const arrays::Array* array = use.operand->value->array.get();
   if (array == nullptr) return absl::OkStatus();
-  const auto claim = std::ranges::find(claims_, array, &Claim::array);
+  auto* const claim = std::ranges::find(claims_, array, &Claim::array);
   if (claim == claims_.end()) {
     claims_.push_back({array, use.mode});
   } else if (claim->mode != use.mode) {
