@@ -1,84 +1,148 @@
-// Maps a sample to its counter, exactly, and seldom reads the edges to do so.
+// Maps a key to its slot, exactly, and seldom reads the thresholds to do so.
 //
-// Scaling a sample gives its position, in bins, and so a guess. Rounding makes the guess wrong near
-// an edge. But position(x) - i, as computed, never decreases as x grows. So if it exceeds its value
-// at the last sample before bin i, and is short of its value at the first sample after bin i, then
-// x is in bin i. CalibrateGuess evaluates those two values at every edge, with this very
-// arithmetic, and keeps the tightest pair. Samples outside that window consult the edges.
+// Both methods scale the key to a position. That rounds, but it never decreases as the key grows,
+// and BuildAxis evaluates it at every threshold with this very arithmetic.
+//
+// Guess, for even edges. The position names the nearest edge. If a threshold, or the key before it,
+// seems to be on the wrong side of its edge, it is so by less than `margin`. So a key further off
+// is on the side where it seems to be. A nearer one is compared with the threshold, and so is one
+// at either end, where positions stop.
+//
+// Search, for the rest. The position picks a cell. Thresholds in earlier cells are below the key,
+// and those in later ones above it, so only the cell's own are searched. Most cells have none.
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
+#include "kernels/axis.h"
 #include "kernels/element_type.h"
-#include "kernels/histogram.h"
 
 namespace primd::kernels {
 
-template <typename Edge>
+// The most bins or cells for which a float position still has a fraction.
+inline constexpr uint32_t kMaxPosition = 1 << 21;
+
+// A guide's entry has the number of thresholds in earlier cells above these low bits. They hold the
+// bit width of the number in its own.
+inline constexpr int kGuideWidthBits = 5;
+
+template <typename Key>
 class BinFinder {
  public:
-  constexpr BinFinder(const BinGuess& guess, const Edge* edges, uint32_t bins)
-      : edges_(edges),
-        bins_(bins),
-        origin_(static_cast<Edge>(guess.origin)),
-        scale_(static_cast<Edge>(guess.scale)),
-        sure_above_(static_cast<Edge>(guess.sure_above)),
-        sure_below_(static_cast<Edge>(guess.sure_below)) {}
+  using Scale = std::conditional_t<std::is_same_v<Key, double>, double, float>;
 
-  // The bin of `x`, or the number of bins plus its Flow.
-  PRIMD_HOST_DEVICE uint32_t operator()(Edge x) const {
-    const uint32_t guess = std::min(Truncate(Position(x)), bins_ - 1);
-    const Edge offset = Offset(x, guess);
-    if (sure_above_ < offset && offset < sure_below_) [[likely]] {
-      return guess;
+  // A position, as the nearest whole number and how far it is past that.
+  struct Place {
+    uint32_t nearest;
+    float past;
+    bool at_end;
+  };
+
+  constexpr BinFinder(const Axis& axis, const void* table)
+      : thresholds_(static_cast<const Key*>(table)),
+        bins_(axis.bins),
+        reachable_(axis.reachable),
+        guided_(axis.cells != 0),
+        origin_(FromBits<Key>(axis.origin)),
+        lead_(axis.lead),
+        scale_(static_cast<Scale>(axis.scale)),
+        steps_(static_cast<float>(guided_ ? axis.cells : axis.bins)),
+        margin_(axis.margin) {}
+
+  // Calls `body` with a function from an array of keys to one of slots. A loop inside it is
+  // compiled for each method.
+  template <typename Body>
+  PRIMD_ON_DEVICE void With(Body body) const {
+    if (guided_) {
+      body([this](const auto& keys) { return Search(keys); });
+    } else {
+      body([this](const auto& keys) { return Guess(keys); });
     }
-    return Search(edges_, bins_, x, guess);
   }
 
-  // How far into `bin` the sample seems to lie: about 0 at its lower edge and 1 at its upper.
-  constexpr Edge Offset(Edge x, uint32_t bin) const { return Position(x) - static_cast<Edge>(bin); }
-
- private:
-  constexpr Edge Position(Edge x) const { return (x - origin_) * scale_; }
-
-  static PRIMD_HOST_DEVICE uint32_t Truncate(Edge position) {
+  // Both sides round the exact product once, and so agree to the bit. NaN is at 0.
+  PRIMD_ON_DEVICE Place Locate(Key key) const {
 #ifdef __CUDA_ARCH__
-    return sizeof(Edge) == 4 ? __float2uint_rz(static_cast<float>(position))
-                             : __double2uint_rz(position);
+    // A GPU converts at an eighth of the rate at which it adds. This sum rounds into its low bits.
+    constexpr float kNoFraction = 0x1.8p23F;
+    const float share = __saturatef(ShareOfRange(key));
+    const float sum = fmaf(share, steps_, kNoFraction);
+    return {__float_as_uint(sum) - __float_as_uint(kNoFraction),
+            fmaf(share, steps_, kNoFraction - sum), share == 0 || share == 1};
 #else
-    return Convert<uint32_t>(position);
+    constexpr double kNoFraction = 0x1.8p52;
+    const double position = double{std::min(std::max(0.0F, ShareOfRange(key)), 1.0F)} * steps_;
+    const double nearest = position + kNoFraction - kNoFraction;
+    return {static_cast<uint32_t>(nearest), static_cast<float>(position - nearest),
+            position == 0 || position == steps_};
 #endif
   }
 
-  // Out of line, to keep the unrolled loops around the guess small.
-  [[gnu::noinline]] static PRIMD_HOST_DEVICE uint32_t Search(const Edge* edges, uint32_t bins,
-                                                             Edge x, uint32_t guess) {
-    if (x < edges[guess]) {
-      if (x < edges[0]) return bins + kBelow;
-      if (x >= edges[guess - 1]) return guess - 1;
-    } else if (x < edges[guess + 1]) {
-      return guess;
+ private:
+  constexpr float ShareOfRange(Key key) const {
+    if constexpr (std::is_integral_v<Key>) {
+      return (static_cast<float>(std::max(key, origin_) - origin_) + lead_) * scale_;
     } else {
-      if (IsNan(x)) return bins + kNan;
-      if (x >= edges[bins]) return x == edges[bins] ? bins - 1 : bins + kAbove;
-      if (x < edges[guess + 2]) return guess + 1;
+      return static_cast<float>((key - origin_) * scale_);
     }
-    return LastAtOrBelow(bins, [edges](uint32_t bin) { return edges[bin]; }, x);
   }
 
-  const Edge* edges_;
-  uint32_t bins_;
-  Edge origin_;
-  Edge scale_;
-  Edge sure_above_;
-  Edge sure_below_;
-};
+  // A GPU has about twenty instructions for each sample. This form compiles to no branch.
+  template <size_t kCount>
+  PRIMD_ON_DEVICE std::array<uint32_t, kCount> Guess(const std::array<Key, kCount>& keys) const {
+    std::array<uint32_t, kCount> slots;
+    PRIMD_UNROLL
+    for (size_t i = 0; i < kCount; ++i) {
+      const auto [nearest, past, at_end] = Locate(keys[i]);
+      bool reached = past >= 0;
+      if ((std::abs(past) < margin_) | at_end) reached = keys[i] >= thresholds_[nearest];
+      slots[i] = nearest + (reached ? 1 : 0);
+      if constexpr (std::is_integral_v<Key>) slots[i] = std::min(slots[i], reachable_);
+      if (IsNan(keys[i])) slots[i] = bins_ + 2;
+    }
+    return slots;
+  }
 
-template <typename Sample>
-constexpr BinFinder<EdgeOf<Sample>> MakeBinFinder(const Problem<HistogramSpec>& problem) {
-  return {problem.spec.guess, problem.Get<const EdgeOf<Sample>>(HistogramSpec::kEdges),
-          problem.spec.bins};
-}
+  // The keys take each step together, so that their loads overlap.
+  template <size_t kCount>
+  PRIMD_ON_DEVICE std::array<uint32_t, kCount> Search(const std::array<Key, kCount>& keys) const {
+    const auto* guide = reinterpret_cast<const uint32_t*>(thresholds_ + bins_ + 1);
+    std::array<uint32_t, kCount> slots;
+    uint32_t width = 0;
+    PRIMD_UNROLL
+    for (size_t i = 0; i < kCount; ++i) {
+      const uint32_t entry = guide[Locate(keys[i]).nearest];
+      slots[i] = entry >> kGuideWidthBits;
+      width = std::max(width, entry % (1 << kGuideWidthBits));
+    }
+    for (uint32_t step = (1U << width) / 2; step != 0; step /= 2) {
+      PRIMD_UNROLL
+      for (size_t i = 0; i < kCount; ++i) {
+        if (keys[i] >= thresholds_[std::min(slots[i] + step - 1, bins_)]) slots[i] += step;
+      }
+    }
+    PRIMD_UNROLL
+    for (size_t i = 0; i < kCount; ++i) {
+      slots[i] = IsNan(keys[i]) ? bins_ + 2 : std::min(slots[i], reachable_);
+    }
+    return slots;
+  }
+
+  const Key* thresholds_;
+  uint32_t bins_;
+  uint32_t reachable_;
+  bool guided_;
+  Key origin_;
+  float lead_;
+  Scale scale_;
+  float steps_;
+  float margin_;
+};
 
 }  // namespace primd::kernels

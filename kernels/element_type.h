@@ -1,29 +1,33 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
 
-// Marks a function that CUDA kernels share with the host. A constexpr function needs no mark.
-#ifdef __CUDACC__
-#define PRIMD_HOST_DEVICE __host__ __device__
-#else
-#define PRIMD_HOST_DEVICE
-#endif
+#include "kernels/host_device.h"
+#include "kernels/narrow_types.h"
 
 namespace primd::kernels {
 
-enum class ElementType : uint8_t { kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF32, kF64 };
+// clang-format off
+enum class ElementType : uint8_t {
+  kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF32, kF64, kBool, kF16, kBF16
+};
+// clang-format on
 
 inline constexpr std::array kElementTypes = {
-    ElementType::kI8,  ElementType::kI16, ElementType::kI32, ElementType::kI64, ElementType::kU8,
-    ElementType::kU16, ElementType::kU32, ElementType::kU64, ElementType::kF32, ElementType::kF64};
+    ElementType::kI8,   ElementType::kI16, ElementType::kI32, ElementType::kI64, ElementType::kU8,
+    ElementType::kU16,  ElementType::kU32, ElementType::kU64, ElementType::kF32, ElementType::kF64,
+    ElementType::kBool, ElementType::kF16, ElementType::kBF16};
 
-// Calls `visitor` with a zero of the C++ type that `type` names.
+constexpr bool IsBuiltIn(ElementType type) { return type < ElementType::kBool; }
+
+// Visit, for a type that IsBuiltIn.
 template <typename Visitor>
-constexpr decltype(auto) Visit(ElementType type, Visitor visitor) {
+constexpr decltype(auto) VisitBuiltIn(ElementType type, Visitor visitor) {
   switch (type) {
       // clang-format off
     case ElementType::kI8:  return visitor(int8_t{});
@@ -36,9 +40,18 @@ constexpr decltype(auto) Visit(ElementType type, Visitor visitor) {
     case ElementType::kU64: return visitor(uint64_t{});
     case ElementType::kF32: return visitor(float{});
     case ElementType::kF64: return visitor(double{});
+    default: __builtin_unreachable();
       // clang-format on
   }
-  __builtin_unreachable();
+}
+
+// Calls `visitor` with a zero of the C++ type that `type` names.
+template <typename Visitor>
+constexpr decltype(auto) Visit(ElementType type, Visitor visitor) {
+  if (IsBuiltIn(type)) return VisitBuiltIn(type, visitor);
+  if (type == ElementType::kBool) return visitor(Bool{});
+  if (type == ElementType::kF16) return visitor(Float16{});
+  return visitor(BFloat16{});
 }
 
 template <typename T>
@@ -57,13 +70,15 @@ constexpr bool IsInteger(ElementType type) {
   return Visit(type, []<typename T>(T) { return std::is_integral_v<T>; });
 }
 
+constexpr bool IsFloat(ElementType type) { return !IsInteger(type) && type != ElementType::kBool; }
+
 constexpr bool IsUnsigned(ElementType type) {
   return Visit(type, []<typename T>(T) { return std::is_unsigned_v<T>; });
 }
 
 constexpr const char* NameOf(ElementType type) {
-  constexpr std::array kNames = {"i8",  "i16", "i32", "i64", "u8",
-                                 "u16", "u32", "u64", "f32", "f64"};
+  constexpr std::array kNames = {"i8",  "i16", "i32", "i64",  "u8",  "u16", "u32",
+                                 "u64", "f32", "f64", "bool", "f16", "bf16"};
   return kNames[static_cast<size_t>(type)];
 }
 
@@ -83,6 +98,35 @@ constexpr To Convert(From value) {
     if (value >= static_cast<From>(Limits::max())) return Limits::max();
   }
   return static_cast<To>(value);
+}
+
+// A number of any built-in type, in a form that a spec can hold.
+template <typename T>
+constexpr uint64_t ToBits(T value) {
+  if constexpr (std::is_integral_v<T>) return static_cast<uint64_t>(value);
+  return std::bit_cast<uint64_t>(static_cast<double>(value));
+}
+
+template <typename T>
+constexpr T FromBits(uint64_t bits) {
+  if constexpr (std::is_integral_v<T>) return static_cast<T>(bits);
+  return static_cast<T>(std::bit_cast<double>(bits));
+}
+
+// Reads an integer of any type. A negative one comes out at 2^63 or more, beyond any buffer.
+constexpr uint64_t LoadIndex(const void* values, ElementType type, uint64_t index) {
+  return Visit(type, [=]<typename T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      return static_cast<uint64_t>(static_cast<const T*>(values)[index]);
+    } else {
+      return ~uint64_t{0};
+    }
+  });
+}
+
+// The nearest value of a float type.
+inline double RoundTo(ElementType type, double value) {
+  return Visit(type, [=]<typename T>(T) { return static_cast<double>(Widen(Narrow<T>(value))); });
 }
 
 }  // namespace primd::kernels

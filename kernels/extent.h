@@ -4,11 +4,12 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <span>
+#include <type_traits>
 
 #include "kernels/element_type.h"
 #include "kernels/problem.h"
 #include "kernels/scan_operators.h"
+#include "kernels/selection.h"
 
 namespace primd::kernels {
 
@@ -26,6 +27,7 @@ struct Extent {
     hi_key = std::max(hi_key, other.hi_key);
   }
 
+  constexpr bool empty() const { return (inverted_lo_key | hi_key) == 0 || lo() > hi(); }
   constexpr double lo() const { return ValueOf(~inverted_lo_key); }
   constexpr double hi() const { return ValueOf(hi_key); }
 
@@ -42,11 +44,16 @@ struct Extent {
   }
 };
 
-// Finds an extent in the samples' own type, which is cheaper.
+// Finds an extent in the samples' own built-in type, which is cheaper.
 template <typename Sample>
 class ExtentFinder {
  public:
+  explicit constexpr ExtentFinder(bool finite_only) : finite_only_(finite_only) {}
+
   PRIMD_HOST_DEVICE void Add(Sample sample) {
+    if constexpr (std::is_floating_point_v<Sample>) {
+      if (finite_only_ && IsNan(sample - sample)) return;  // NOLINT(misc-redundant-expression)
+    }
     lo_ = Min{}(lo_, sample);
     hi_ = Max{}(hi_, sample);
   }
@@ -56,30 +63,40 @@ class ExtentFinder {
   }
 
  private:
+  bool finite_only_;
   Sample lo_ = Min::Identity<Sample>();
   Sample hi_ = Max::Identity<Sample>();
 };
 
-template <typename Sample>
-Extent ExtentOf(std::span<const Sample> samples) {
-  ExtentFinder<Sample> finder;
-  for (const Sample sample : samples) finder.Add(sample);
-  return finder.extent();
-}
-
-// Merges the samples into an Extent.
+// Merges the selected samples into an Extent.
 struct ExtentSpec {
   static constexpr const char* kName = "extent";
-  enum Buffer : uint8_t { kSamples, kExtent, kBufferCount };
+  enum Buffer : uint8_t { kSamples, kExtent, kFilters, kBufferCount = kFilters + kMaxFilters };
 
-  uint64_t count = 0;
+  Selection selection{};
   ElementType sample_type{};
+  bool finite_only = false;
+
+  constexpr uint64_t Items() const { return selection.raster.Items(); }
+  // Whether it reads every element of one column, which has kernels of its own.
+  constexpr bool OneColumn() const {
+    return selection.filter_count == 0 && selection.raster.channels == 1;
+  }
+  constexpr uint64_t BytesPerItem() const {
+    return selection.raster.channels * SizeOf(sample_type) + selection.FilterBytesPerItem();
+  }
 
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {
-    return {{{Access::kRead, MovedBytes()}, {Access::kUpdate, sizeof(Extent)}}};
+    std::array<BufferUse, kBufferCount> uses{};
+    uses[kSamples].bytes = selection.raster.Elements() * SizeOf(sample_type);
+    uses[kExtent] = {Access::kUpdate, sizeof(Extent)};
+    selection.AddFilterUses(uses);
+    return uses;
   }
-  constexpr uint64_t MovedBytes() const { return count * SizeOf(sample_type); }
-  constexpr uint32_t Kernel() const { return static_cast<uint32_t>(sample_type); }
+  constexpr uint64_t MovedBytes() const { return Items() * BytesPerItem(); }
+  constexpr uint32_t Kernel() const {
+    return OneColumn() ? static_cast<uint32_t>(sample_type) : kElementTypes.size();
+  }
 };
 
 }  // namespace primd::kernels

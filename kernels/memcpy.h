@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <type_traits>
 
 #include "kernels/element_type.h"
 #include "kernels/problem.h"
@@ -81,17 +80,6 @@ struct MeasureSpec {
   constexpr uint64_t MovedBytes() const { return ranges.MovedBytes(); }
   static constexpr uint32_t Kernel() { return 0; }
 };
-
-// Reads an integer of any type. A negative one comes out at 2^63 or more, beyond any buffer.
-constexpr uint64_t LoadIndex(const void* values, ElementType type, uint64_t index) {
-  return Visit(type, [=]<typename T>(T) {
-    if constexpr (std::is_integral_v<T>) {
-      return static_cast<uint64_t>(static_cast<const T*>(values)[index]);
-    } else {
-      return ~uint64_t{0};
-    }
-  });
-}
 
 // Whether [offset, offset + size) lies within `limit` bytes. It cannot overflow.
 constexpr bool Fits(uint64_t offset, uint64_t size, uint64_t limit) {

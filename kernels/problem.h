@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -36,7 +37,7 @@ struct Problem {
   std::array<void*, Spec::kBufferCount> buffers;
 
   template <typename T>
-  constexpr T* Get(Spec::Buffer buffer) const {
+  constexpr T* Get(size_t buffer) const {
     return static_cast<T*>(buffers[buffer]);
   }
 };
@@ -56,6 +57,8 @@ constexpr uint64_t RoundUp(uint64_t value, uint64_t multiple) {
 struct Interval {
   uint64_t begin;
   uint64_t end;
+
+  constexpr uint64_t size() const { return end - begin; }
 };
 
 // One of `parts` near-equal stretches of [0, count).

@@ -3,7 +3,6 @@
 // Every operator is commutative, and associative but for the rounding of float sums.
 #pragma once
 
-#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -63,18 +62,6 @@ inline constexpr bool kRounds = std::is_floating_point_v<Out> && std::is_same_v<
 template <typename Out, typename Op>
 using CarryOf = std::conditional_t<kRounds<Out, Op>, double, Out>;
 
-template <typename T>
-constexpr uint64_t ToBits(T value) {
-  if constexpr (std::is_integral_v<T>) return static_cast<uint64_t>(value);
-  return std::bit_cast<uint64_t>(static_cast<double>(value));
-}
-
-template <typename T>
-constexpr T FromBits(uint64_t bits) {
-  if constexpr (std::is_integral_v<T>) return static_cast<T>(bits);
-  return static_cast<T>(std::bit_cast<double>(bits));
-}
-
 // What a scan starts from. An exclusive one shows it, and there an empty sum is +0.0.
 template <typename Out, typename Op>
 constexpr CarryOf<Out, Op> Seed(const ScanSpec& spec) {
@@ -98,8 +85,8 @@ constexpr const void* ScannedItems(const Problem<ScanSpec>& problem) {
 // Converts every `stride`th item of [begin, end) from the input into the output.
 constexpr void ConvertItems(const Problem<ScanSpec>& problem, uint64_t begin, uint64_t end,
                             uint64_t stride) {
-  Visit(problem.spec.input_type, [&]<typename In>(In) {
-    Visit(problem.spec.output_type, [&]<typename Out>(Out) {
+  VisitBuiltIn(problem.spec.input_type, [&]<typename In>(In) {
+    VisitBuiltIn(problem.spec.output_type, [&]<typename Out>(Out) {
       const In* input = problem.Get<const In>(ScanSpec::kInput);
       Out* output = problem.Get<Out>(ScanSpec::kOutput);
       for (uint64_t i = begin; i < end; i += stride) output[i] = Convert<Out>(input[i]);
@@ -110,20 +97,22 @@ constexpr void ConvertItems(const Problem<ScanSpec>& problem, uint64_t begin, ui
 // Calls `visitor(In{}, Out{}, Op{})` for the kernel that scans `spec`, after any conversion.
 template <typename Visitor>
 decltype(auto) VisitScanKernel(const ScanSpec& spec, Visitor visitor) {
-  return Visit(ConvertsFirst(spec) ? spec.output_type : spec.input_type, [&]<typename T>(T zero) {
-    if (spec.op == ScanOp::kMin) return visitor(zero, zero, Min{});
-    if (spec.op == ScanOp::kMax) return visitor(zero, zero, Max{});
-    if constexpr (std::is_integral_v<T>) {
-      // Sums wrap, so the unsigned kernels serve signed results too.
-      using Bits = std::make_unsigned_t<T>;
-      if constexpr (sizeof(T) < 8) {
-        if (SizeOf(spec.output_type) == 8) return visitor(zero, uint64_t{}, Sum{});
-      }
-      return visitor(Bits{}, Bits{}, Sum{});
-    } else {
-      return visitor(zero, zero, Sum{});
-    }
-  });
+  return VisitBuiltIn(ConvertsFirst(spec) ? spec.output_type : spec.input_type,
+                      [&]<typename T>(T zero) {
+                        if (spec.op == ScanOp::kMin) return visitor(zero, zero, Min{});
+                        if (spec.op == ScanOp::kMax) return visitor(zero, zero, Max{});
+                        if constexpr (std::is_integral_v<T>) {
+                          // Sums wrap, so the unsigned kernels serve signed results too.
+                          using Bits = std::make_unsigned_t<T>;
+                          if constexpr (sizeof(T) < 8) {
+                            if (SizeOf(spec.output_type) == 8)
+                              return visitor(zero, uint64_t{}, Sum{});
+                          }
+                          return visitor(Bits{}, Bits{}, Sum{});
+                        } else {
+                          return visitor(zero, zero, Sum{});
+                        }
+                      });
 }
 
 }  // namespace primd::kernels

@@ -79,6 +79,9 @@ Writer ArraySink::writer() {
 }
 
 absl::Status ArraySink::Begin(ElementType type, const Shape& shape) {
+  if (type == ElementType::kBF16 && NamedNpy(path_)) {
+    return InFile(path_, absl::InvalidArgumentError(".npy has no bf16; write raw bytes instead"));
+  }
   type_ = type;
   json_head_ =
       absl::StrCat(R"({"dtype": ")", NameOf(type), R"(", "shape": [)", absl::StrJoin(shape, ", "),

@@ -6,55 +6,12 @@
 #include "base/status_macros.h"
 #include "client/cli/array_files.h"
 #include "client/cli/files.h"
+#include "client/cli/operands.h"
 #include "client/cli/print.h"
 #include "client/cli/ranges_file.h"
 
 namespace primd::cli {
 namespace {
-
-struct Input {
-  Operand operand;
-  ElementType type;
-};
-
-// Where a name is expected anyway, its @ may be left out.
-std::string Bare(const std::string& name) { return name.starts_with('@') ? name.substr(1) : name; }
-
-absl::StatusOr<Input> OpenInput(const Client& client, const Arguments& arguments) {
-  PRIMD_ASSIGN_OR_RETURN(const auto type, ParseElementType("--dtype", arguments.dtype));
-  if (!arguments.input.starts_with('@')) {
-    PRIMD_ASSIGN_OR_RETURN(const Reader reader, OpenArray(arguments.input, type));
-    return Input{reader, reader.type};
-  }
-  PRIMD_ASSIGN_OR_RETURN(const Array array, client.Open(Bare(arguments.input), arguments.call));
-  if (!type || *type == array.type()) return Input{array, array.type()};
-  return absl::InvalidArgumentError(arguments.input + " holds " + NameOf(array.type()) +
-                                    "; --dtype is for raw bytes");
-}
-
-absl::Status Publish(const Client& client, const Array& array, const std::string& name,
-                     IfTaken if_taken, const Arguments& arguments) {
-  PRIMD_RETURN_IF_ERROR(client.Name(array, name, {if_taken}, arguments.call).status());
-  if (!arguments.json) return absl::OkStatus();
-  PRIMD_ASSIGN_OR_RETURN(const ArrayInfo info, client.Describe(array, arguments.call));
-  return Print(ArrayJson(info) + "\n");
-}
-
-// Runs `operation(placement)`, and sends its output where -o says.
-template <typename Operation>
-absl::Status Deliver(const Client& client, const Arguments& arguments, Operation operation) {
-  if (arguments.output.starts_with('@')) {
-    const std::string name = Bare(arguments.output);
-    // The output of a resident input is on that one's device, where a new group can start.
-    const NewArray where{.for_name = arguments.input.starts_with('@') ? "" : name};
-    PRIMD_ASSIGN_OR_RETURN(const auto result, operation(where));
-    return Publish(client, result.output.array(), name, IfTaken::kReplace, arguments);
-  }
-  ArraySink sink(arguments.output, arguments.json);
-  PRIMD_RETURN_IF_ERROR(sink.Open());
-  PRIMD_ASSIGN_OR_RETURN(const auto result, operation(sink.writer()));
-  return sink.Finish(result.execution);
-}
 
 // The source's type, unless a range cuts through an element.
 ElementType NaturalType(ElementType source, const RangeTable& table) {
@@ -81,8 +38,8 @@ absl::Status Put(const Client& client, const Arguments& arguments) {
     return absl::AlreadyExistsError("another array is called '" + name +
                                     "'; give --replace to take its name");
   }
-  const NewArray where{.for_name = arguments.input.starts_with('@') ? "" : name};
-  PRIMD_ASSIGN_OR_RETURN(const Array array, client.Put(input.operand, where, arguments.call));
+  PRIMD_ASSIGN_OR_RETURN(const Array array,
+                         client.Put(input.operand, HomeFor(name, arguments), arguments.call));
   return Publish(client, array, name, arguments.replace ? IfTaken::kReplace : IfTaken::kFail,
                  arguments);
 }
@@ -116,16 +73,6 @@ absl::Status Scan(const Client& client, const Arguments& arguments) {
     return client.Scan(input.operand, {arguments.op, arguments.exclusive, type, to},
                        arguments.call);
   });
-}
-
-absl::Status Histogram(const Client& client, const Arguments& arguments) {
-  Bins bins{.count = arguments.bins};
-  if (arguments.range) bins.range = {arguments.range->first, arguments.range->second};
-  PRIMD_ASSIGN_OR_RETURN(const Input samples, OpenInput(client, arguments));
-  PRIMD_ASSIGN_OR_RETURN(
-      const HistogramResult result,
-      client.Histogram(samples.operand, bins, {.return_edges = true}, arguments.call));
-  return Print(arguments.json ? HistogramJson(result) : HistogramText(result));
 }
 
 absl::Status Memcpy(const Client& client, const Arguments& arguments) {

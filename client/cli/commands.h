@@ -1,11 +1,9 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
-#include <utility>
 
 #include "absl/status/status.h"
+#include "client/cli/histogram_arguments.h"
 #include "primd/client.h"
 
 namespace primd::cli {
@@ -25,8 +23,7 @@ struct Arguments {
 
   ScanOp op = ScanOp::kSum;
   bool exclusive = false;
-  uint64_t bins = 0;
-  std::optional<std::pair<double, double>> range;
+  HistogramArguments histogram;
   std::string ranges_file;
 };
 

@@ -8,11 +8,11 @@
 #include <map>
 #include <string>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "base/version.h"
 #include "client/cli/commands.h"
+#include "client/cli/flags.h"
 #include "client/cli/print.h"
 
 namespace primd::cli {
@@ -24,23 +24,11 @@ constexpr double kLongestTimeoutSeconds = 1e9;
 constexpr const char* kExamples = R"(Examples:
   primctl histogram photo.npy --bins 16 --range 0 256
   primctl put delays.npy --name flights/delay && primctl histogram @flights/delay --bins 20
+  primctl histogram @flights/delay --edges 0,15,60,inf --where '@flights/hour[6,9)'
   primctl scan sizes.bin --dtype i32 --exclusive -o offsets.npy
   printf '0 5\n20 3\n' | primctl memcpy notes.txt --dtype u8 --ranges - -o -)";
 
 using Command = absl::Status (*)(const Client&, const Arguments&);
-
-// CLI11's own conversions read 010 as octal, and round a double twice.
-template <typename T>
-T ParseNumber(const char* flag, const std::string& text) {
-  T value{};
-  if constexpr (std::is_integral_v<T>) {
-    if (absl::SimpleAtoi(text, &value)) return value;
-    throw CLI::ValidationError(absl::StrCat(flag, " is ", text, "; it must be a positive integer"));
-  } else {
-    if (absl::SimpleAtod(text, &value)) return value;
-    throw CLI::ValidationError(absl::StrCat(flag, " has ", text, ", which is not a number"));
-  }
-}
 
 void DeclareCommon(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", absl::StrCat("primctl ", Version(), " (", Commit(), ")"));
@@ -93,20 +81,10 @@ void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
       ->check(CLI::IsMember(ops));
   scan->add_flag("--exclusive", arguments.exclusive, "Leave each element out of its own result");
 
-  CLI::App* histogram = with_input(command("histogram", "Count samples in even bins", Histogram));
-  const auto set_bins = [&arguments](const std::string& text) {
-    arguments.bins = ParseNumber<uint64_t>("--bins", text);
-  };
-  histogram->add_option_function<std::string>("--bins", set_bins, "The number of bins")
-      ->type_name("N")
-      ->required();
-  using Ends = std::pair<std::string, std::string>;
-  const auto set_range = [&arguments](const Ends& ends) {
-    arguments.range = {ParseNumber<double>("--range", ends.first),
-                       ParseNumber<double>("--range", ends.second)};
-  };
-  histogram->add_option_function<Ends>("--range", set_range, "By default, the samples' own")
-      ->type_name("LO HI");
+  CLI::App* histogram = with_input(command("histogram", "Count samples in bins", Histogram));
+  histogram->add_option("-o,--output", arguments.output,
+                        "For the counts alone: a .npy file, a raw file, -, or @NAME");
+  DeclareHistogramFlags(*histogram, arguments.histogram);
 
   with_output(with_input(command("memcpy", "Copy ranges of bytes", Memcpy)))
       ->add_option("--ranges", arguments.ranges_file,

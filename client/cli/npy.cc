@@ -36,7 +36,7 @@ absl::Status Malformed(const std::string& cause) {
   return absl::InvalidArgumentError("not a valid .npy file: " + cause);
 }
 
-// NumPy's code without the byte order, such as "i4".
+// NumPy's code without the byte order, such as "i4". It has none for bf16.
 std::string CodeOf(ElementType type) {
   return absl::StrCat(NameOf(type).substr(0, 1), SizeOf(type));
 }
@@ -61,12 +61,13 @@ absl::Status ParseType(absl::string_view value, Header& header) {
   const size_t code_at = std::min(descr.find_first_not_of("<>|="), descr.size());
   header.big_endian = absl::StartsWith(descr, ">");
   for (const ElementType type : kElementTypes) {
-    if (descr.substr(code_at) != CodeOf(type)) continue;
+    if (type == ElementType::kBF16 || descr.substr(code_at) != CodeOf(type)) continue;
     header.type = type;
     return absl::OkStatus();
   }
-  return absl::InvalidArgumentError(absl::StrCat("its dtype is '", absl::CHexEscape(descr),
-                                                 "'; it must be an integer, float32 or float64"));
+  return absl::InvalidArgumentError(
+      absl::StrCat("its dtype is '", absl::CHexEscape(descr),
+                   "'; it must be bool, an integer, or a float of up to 64 bits"));
 }
 
 absl::StatusOr<Shape> ParseShape(absl::string_view value) {

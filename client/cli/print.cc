@@ -17,8 +17,6 @@
 namespace primd::cli {
 namespace {
 
-constexpr int kLongestBar = 50;
-
 template <typename T>
 std::string Shortest(T value) {
   std::array<char, 32> text{};
@@ -54,16 +52,16 @@ template <typename Format>
 std::vector<std::string> FormatEach(const HostArray& array, Format format) {
   return Visit(array.type(), [&]<typename T>(T) {
     std::vector<std::string> texts(array.size());
-    std::ranges::transform(array.values<T>(), texts.begin(), format);
+    if constexpr (std::is_same_v<T, bool>) {
+      std::ranges::transform(array.bytes(), texts.begin(),
+                             [&](std::byte byte) { return format(int{byte != std::byte{0}}); });
+    } else {
+      std::ranges::transform(array.values<T>(), texts.begin(),
+                             [&](T value) { return format(+value); });
+    }
     return texts;
   });
 }
-
-std::vector<std::string> Texts(const HostArray& array) {
-  return FormatEach(array, [](auto value) { return Shortest(value); });
-}
-
-std::string JsonList(const Output& output) { return "[" + JsonElements(output.host()) + "]"; }
 
 std::string SizeText(uint64_t bytes) {
   constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
@@ -118,13 +116,19 @@ std::string InfoJson(const ServerInfo& info) {
       absl::StrJoin(NamedLimits(info.limits), ", ", limit));
 }
 
-std::string ElementLines(const HostArray& array) {
-  return absl::StrJoin(Texts(array), "\n") + "\n";
+std::vector<std::string> ElementTexts(const HostArray& array) {
+  return FormatEach(array, [](auto value) { return Shortest(value); });
 }
 
-std::string JsonElements(const HostArray& array) {
-  return absl::StrJoin(FormatEach(array, [](auto value) { return JsonNumber(value); }), ", ");
+std::vector<std::string> JsonTexts(const HostArray& array) {
+  return FormatEach(array, [](auto value) { return JsonNumber(value); });
 }
+
+std::string ElementLines(const HostArray& array) {
+  return absl::StrJoin(ElementTexts(array), "\n") + "\n";
+}
+
+std::string JsonElements(const HostArray& array) { return absl::StrJoin(JsonTexts(array), ", "); }
 
 std::string JsonExecution(const Execution& execution) {
   return absl::StrFormat(
@@ -169,38 +173,6 @@ std::string ProgressBar(uint64_t done_bytes, uint64_t total_bytes) {
   return absl::StrFormat("%s[%-*s] %s of %s", wipe, kWidth,
                          std::string(done_bytes * kWidth / total_bytes, '#'), SizeText(done_bytes),
                          SizeText(total_bytes));
-}
-
-std::string HistogramText(const HistogramResult& result) {
-  const std::span counts = result.counts.values<int64_t>();
-  const std::vector<std::string> edges = Texts(result.edges.host());
-  const int64_t tallest = std::max<int64_t>(std::ranges::max(counts), 1);
-  const auto edge_width = static_cast<int>(std::ranges::max(edges, {}, &std::string::size).size());
-  const auto count_width = static_cast<int>(Shortest(tallest).size());
-
-  std::string text;
-  for (size_t bin = 0; bin < counts.size(); ++bin) {
-    absl::StrAppendFormat(&text, "[%*s, %*s%c %*d%s", edge_width, edges[bin], edge_width,
-                          edges[bin + 1], bin + 1 == counts.size() ? ']' : ')', count_width,
-                          counts[bin], counts[bin] == 0 ? "" : " ");
-    // Rounded up, so that only an empty bin has no bar.
-    text.append((counts[bin] * kLongestBar + tallest - 1) / tallest, '#').push_back('\n');
-  }
-  const std::span flow = result.flow.values<int64_t>();
-  if (std::ranges::max(flow) > 0) {
-    absl::StrAppendFormat(&text, "in no bin: %d below, %d above, %d NaN\n", flow[0], flow[1],
-                          flow[2]);
-  }
-  return text;
-}
-
-std::string HistogramJson(const HistogramResult& result) {
-  const std::span flow = result.flow.values<int64_t>();
-  return absl::StrFormat(
-      R"({"counts": %s, "edges": %s, "below": %d, "above": %d, "nan": %d, "execution": %s})"
-      "\n",
-      JsonList(result.counts), JsonList(result.edges), flow[0], flow[1], flow[2],
-      JsonExecution(result.execution));
 }
 
 }  // namespace primd::cli

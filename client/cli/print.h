@@ -12,6 +12,8 @@ namespace primd::cli {
 std::string InfoText(const ServerInfo& info);
 std::string InfoJson(const ServerInfo& info);
 
+std::vector<std::string> ElementTexts(const HostArray& array);
+std::vector<std::string> JsonTexts(const HostArray& array);
 std::string ElementLines(const HostArray& array);
 // Parted by commas. JSON has no NaN or infinity, so those are "NaN", "Infinity" and "-Infinity".
 std::string JsonElements(const HostArray& array);
@@ -23,9 +25,5 @@ std::string ArrayJson(const ArrayInfo& array);
 
 // One line that redraws itself, and is wiped when all is done.
 std::string ProgressBar(uint64_t done_bytes, uint64_t total_bytes);
-
-// One bar a bin. The result must have its edges.
-std::string HistogramText(const HistogramResult& result);
-std::string HistogramJson(const HistogramResult& result);
 
 }  // namespace primd::cli

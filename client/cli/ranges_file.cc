@@ -30,7 +30,8 @@ void AddRow(std::span<const T> row, RangeTable& table) {
 template <typename T>
 absl::StatusOr<RangeTable> FromArray(const HostArray& array) {
   const Shape& shape = array.shape();
-  if (!std::is_integral_v<T> || shape.size() != 2 || (shape[1] != 2 && shape[1] != 3)) {
+  if (!std::is_integral_v<T> || std::is_same_v<T, bool> || shape.size() != 2 ||
+      (shape[1] != 2 && shape[1] != 3)) {
     return absl::InvalidArgumentError(absl::StrCat("it holds ", NameOf(array.type()), " of shape (",
                                                    absl::StrJoin(shape, ", "),
                                                    "); it must hold rows of integers: ", kColumns));

@@ -40,7 +40,7 @@ ArrayHandle ToHandle(const v1::ArrayHandle& message);
 inline uint64_t BytesOf(const Reader& reader) {
   return CountOf(reader.shape) * SizeOf(reader.type);
 }
-// Some of the elements, along one axis. It borrows `whole`.
+// Some of the elements, along one axis.
 Reader PartOf(const Reader& whole, uint64_t first, uint64_t count);
 
 }  // namespace primd::internal

@@ -90,7 +90,13 @@ absl::StatusOr<ScanResult> Client::Scan(const Operand& input, const ScanOptions&
 absl::StatusOr<HistogramResult> Client::Histogram(const Operand& samples, const Bins& bins,
                                                   const HistogramOptions& options,
                                                   const CallOptions& call) const {
-  return internal::Histogram(*session_, samples, bins, options, Terms(call));
+  return Histogram(Samples{samples}, Axes{bins}, options, call);
+}
+
+absl::StatusOr<HistogramResult> Client::Histogram(const Samples& samples, const Axes& axes,
+                                                  const HistogramOptions& options,
+                                                  const CallOptions& call) const {
+  return internal::Histogram(*session_, samples, axes, options, Terms(call));
 }
 
 absl::StatusOr<MemcpyResult> Client::Memcpy(const Operand& source, const ByteRanges& ranges,
@@ -116,12 +122,34 @@ absl::StatusOr<RunResult> Client::Execute(const Run& run, const CallOptions& cal
 absl::StatusOr<Array> Client::CreateAccumulator(ElementType sample_type, const Bins& bins,
                                                 const NewArray& where,
                                                 const CallOptions& call) const {
-  return internal::CreateAccumulator(*session_, sample_type, bins, where, Terms(call));
+  if (!bins.range && !bins.range_of && !bins.edges) {
+    return absl::InvalidArgumentError(
+        "without samples, an accumulator's bins need a range, a range_of or edges");
+  }
+  return CreateAccumulator(Samples{Operand(sample_type, std::span<const std::byte>())}, Axes{bins},
+                           where, call);
+}
+
+absl::StatusOr<Array> Client::CreateAccumulator(const Samples& samples, const Axes& axes,
+                                                const NewArray& where,
+                                                const CallOptions& call) const {
+  return internal::CreateAccumulator(*session_, samples, axes, where, Terms(call));
+}
+
+absl::StatusOr<FillResult> Client::Fill(const Array& accumulator, const Samples& samples,
+                                        const FillOptions& options, const CallOptions& call) const {
+  return internal::Fill(*session_, accumulator, samples, options, Terms(call));
 }
 
 absl::Status Client::Fill(const Array& accumulator, const Operand& samples,
                           const CallOptions& call) const {
-  return internal::Fill(*session_, accumulator, samples, Terms(call));
+  return Fill(accumulator, Samples{samples}, FillOptions(), call).status();
+}
+
+absl::StatusOr<FillResult> Client::Merge(const Array& accumulator, const Array& from,
+                                         const FillOptions& options,
+                                         const CallOptions& call) const {
+  return internal::Merge(*session_, accumulator, from, options, Terms(call));
 }
 
 absl::StatusOr<HistogramResult> Client::Snapshot(const Array& accumulator,
@@ -140,11 +168,16 @@ void Client::ScanAsync(const Operand& input, const ScanOptions& options, Callbac
 void Client::HistogramAsync(const Operand& samples, const Bins& bins,
                             const HistogramOptions& options, Callback<HistogramResult> done,
                             const CallOptions& call) const {
+  HistogramAsync(Samples{samples}, Axes{bins}, options, std::move(done), call);
+}
+
+void Client::HistogramAsync(const Samples& samples, const Axes& axes,
+                            const HistogramOptions& options, Callback<HistogramResult> done,
+                            const CallOptions& call) const {
   StartCall<v1::HistogramRequest, v1::HistogramResponse>(
       *session_, &Rpc::Histogram, options, std::move(done), call,
       [&](Exchange& exchange, v1::HistogramRequest& request) {
-        exchange.Set(samples, bins, request);
-        exchange.Set(options, request);
+        exchange.Set(samples, axes, options, request);
       });
 }
 

@@ -1,3 +1,5 @@
+// All of Exchange but its histograms, which are in exchange_histogram.cc.
+
 #include "exchange.h"
 
 #include <algorithm>
@@ -20,18 +22,6 @@ Overloaded(Cases...) -> Overloaded<Cases...>;
 
 v1::ElementType ToProto(std::optional<ElementType> type) {
   return type ? static_cast<v1::ElementType>(*type) : v1::ELEMENT_TYPE_UNSPECIFIED;
-}
-
-void SetNumber(const Number& number, v1::Number& message) {
-  if (const auto* value = std::get_if<int64_t>(&number)) message.set_int_value(*value);
-  if (const auto* value = std::get_if<uint64_t>(&number)) message.set_uint_value(*value);
-  if (const auto* value = std::get_if<double>(&number)) message.set_double_value(*value);
-}
-
-Placement EdgesPlacement(const HistogramOptions& options) {
-  return options.return_edges && std::holds_alternative<std::monostate>(options.edges_to)
-             ? ToHost()
-             : options.edges_to;
 }
 
 bool InPlace(const MemcpyOptions& options) {
@@ -57,23 +47,6 @@ void Exchange::Set(const Operand& input, const ScanOptions& options, v1::ScanReq
   request.set_return_carry(options.return_carry);
 }
 
-void Exchange::Set(const Operand& samples, const Bins& bins, v1::HistogramRequest& request) {
-  Set(samples, *request.mutable_samples());
-  v1::Bins& message = *request.mutable_bins();
-  message.set_count(bins.count);
-  if (bins.range) {
-    SetNumber(bins.range->lo, *message.mutable_range()->mutable_lo());
-    SetNumber(bins.range->hi, *message.mutable_range()->mutable_hi());
-  }
-  if (bins.range_of) Set(*bins.range_of, *message.mutable_range_of());
-}
-
-void Exchange::Set(const HistogramOptions& options, v1::HistogramRequest& request) {
-  Set(Resolved(options.counts_to), *request.mutable_counts_to());
-  Set(Resolved(options.flow_to), *request.mutable_flow_to());
-  Set(EdgesPlacement(options), *request.mutable_edges_to());
-}
-
 void Exchange::Set(const Operand& source, const ByteRanges& ranges, const MemcpyOptions& options,
                    v1::MemcpyRequest& request) {
   Set(source, *request.mutable_source());
@@ -86,11 +59,9 @@ void Exchange::Set(const Operand& source, const ByteRanges& ranges, const Memcpy
   Set(Resolved(options.output_to, !InPlace(options)), *request.mutable_output_to());
 }
 
-void Exchange::SetFill(const Array& accumulator, const Operand& samples,
-                       v1::HistogramRequest& request) {
-  arrays_.push_back(accumulator);
-  SetHandle(accumulator.handle(), *request.mutable_accumulator()->mutable_handle());
-  Set(samples, *request.mutable_samples());
+void Exchange::Set(const Array& array, v1::ArrayRef& message) {
+  arrays_.push_back(array);
+  SetHandle(array.handle(), *message.mutable_handle());
 }
 
 void Exchange::Set(const Run& run, v1::RunRequest& request) {
@@ -102,14 +73,15 @@ void Exchange::Set(const Run& run, v1::RunRequest& request) {
                             Set(scan.input, scan.options, *step.mutable_scan());
                           },
                           [&](const Access::HistogramArguments& histogram) {
-                            Set(histogram.samples, histogram.bins, *step.mutable_histogram());
-                            Set(histogram.options, *step.mutable_histogram());
+                            Set(histogram.samples, histogram.axes, histogram.options,
+                                *step.mutable_histogram());
                           },
                           [&](const Access::MemcpyArguments& copy) {
                             Set(copy.source, copy.ranges, copy.options, *step.mutable_memcpy());
                           },
                           [&](const Access::FillArguments& fill) {
-                            SetFill(fill.accumulator, fill.samples, *step.mutable_histogram());
+                            Set(fill.accumulator, fill.options, *step.mutable_histogram());
+                            Set(fill.samples, *step.mutable_histogram());
                           }},
                arguments);
   }
@@ -132,10 +104,14 @@ void Exchange::Set(const Array& array, v1::ArraySlice& message) {
   status_.Update(Access::SetSlice(array, message));
 }
 
+void Exchange::Set(const NewArray& where, v1::NewArray& message) {
+  SetNewArray(session_, where, message);
+  if (where.near || !where.for_name.empty()) home_ = where;
+}
+
 void Exchange::Set(const Placement& placement, v1::Placement& message) {
   if (const auto* where = std::get_if<NewArray>(&placement)) {
-    SetNewArray(session_, *where, *message.mutable_new_array());
-    if (where->near || !where->for_name.empty()) home_ = *where;
+    Set(*where, *message.mutable_new_array());
   } else if (const auto* array = std::get_if<Array>(&placement)) {
     Set(*array, *message.mutable_into());
   } else if (!std::holds_alternative<std::monostate>(placement)) {
@@ -217,17 +193,6 @@ absl::StatusOr<ScanResult> Exchange::Take(v1::ScanResponse& response, const Scan
   return ScanResult{std::move(output), response.carry(), ToExecution(response.execution())};
 }
 
-absl::StatusOr<HistogramResult> Exchange::Take(v1::HistogramResponse& response,
-                                               const HistogramOptions& options) {
-  HistogramResult result;
-  PRIMD_ASSIGN_OR_RETURN(result.counts,
-                         Take(*response.mutable_counts(), Resolved(options.counts_to)));
-  PRIMD_ASSIGN_OR_RETURN(result.flow, Take(*response.mutable_flow(), Resolved(options.flow_to)));
-  PRIMD_ASSIGN_OR_RETURN(result.edges, Take(*response.mutable_edges(), EdgesPlacement(options)));
-  result.execution = ToExecution(response.execution());
-  return result;
-}
-
 absl::StatusOr<MemcpyResult> Exchange::Take(v1::MemcpyResponse& response,
                                             const MemcpyOptions& options) {
   PRIMD_ASSIGN_OR_RETURN(Output output, Take(*response.mutable_output(),
@@ -250,6 +215,8 @@ absl::StatusOr<RunResult> Exchange::Take(v1::RunResponse& response, const Run& r
       PRIMD_ASSIGN_OR_RETURN(taken, Take(*step.mutable_histogram(), histogram->options));
     } else if (const auto* copy = std::get_if<Access::MemcpyArguments>(&steps[i])) {
       PRIMD_ASSIGN_OR_RETURN(taken, Take(*step.mutable_memcpy(), copy->options));
+    } else {
+      taken = ToFillResult(step.histogram());
     }
   }
   return result;

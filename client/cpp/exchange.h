@@ -23,13 +23,18 @@ class Exchange {
 
   // The arguments must outlive Seal, and the request may not move until then.
   void Set(const Operand& input, const ScanOptions& options, v1::ScanRequest& request);
-  void Set(const Operand& samples, const Bins& bins, v1::HistogramRequest& request);
+  void Set(const Samples& samples, const Axes& axes, const HistogramOptions& options,
+           v1::HistogramRequest& request);
+  void Set(const Samples& samples, v1::HistogramRequest& request);
+  void Set(const Axes& axes, v1::HistogramRequest& request);
   void Set(const HistogramOptions& options, v1::HistogramRequest& request);
+  void Set(const Array& accumulator, const FillOptions& options, v1::HistogramRequest& request);
   void Set(const Operand& source, const ByteRanges& ranges, const MemcpyOptions& options,
            v1::MemcpyRequest& request);
-  void SetFill(const Array& accumulator, const Operand& samples, v1::HistogramRequest& request);
   void Set(const Run& run, v1::RunRequest& request);
   void Set(const Operand& operand, v1::Operand& message);
+  void Set(const Array& array, v1::ArrayRef& message);
+  void Set(const NewArray& where, v1::NewArray& message);
   // Completes the request, or gives the first thing that is wrong with it.
   absl::Status Seal();
 
@@ -53,6 +58,8 @@ class Exchange {
   };
 
   void Set(const Array& array, v1::ArraySlice& message);
+  void Set(const Bins& bins, v1::Bins& message);
+  void Set(const RangeFilter& filter, v1::RangeFilter& message);
   // The placement with its default filled in. What then stays empty goes nowhere.
   Placement Resolved(const Placement& placement, bool to_host_by_default = true) const;
   void Set(const Placement& placement, v1::Placement& message);
@@ -71,5 +78,6 @@ class Exchange {
 };
 
 Execution ToExecution(const v1::Execution& message);
+FillResult ToFillResult(const v1::HistogramResponse& response);
 
 }  // namespace primd::internal

@@ -10,13 +10,15 @@ namespace primd::internal {
 absl::StatusOr<ScanResult> Scan(Session& session, const Operand& input, const ScanOptions& options,
                                 const Terms& terms);
 
-absl::StatusOr<HistogramResult> Histogram(Session& session, const Operand& samples,
-                                          const Bins& bins, const HistogramOptions& options,
+absl::StatusOr<HistogramResult> Histogram(Session& session, const Samples& samples,
+                                          const Axes& axes, const HistogramOptions& options,
                                           const Terms& terms);
-absl::StatusOr<Array> CreateAccumulator(Session& session, ElementType sample_type, const Bins& bins,
+absl::StatusOr<Array> CreateAccumulator(Session& session, const Samples& samples, const Axes& axes,
                                         const NewArray& where, const Terms& terms);
-absl::Status Fill(Session& session, const Array& accumulator, const Operand& samples,
-                  const Terms& terms);
+absl::StatusOr<FillResult> Fill(Session& session, const Array& accumulator, const Samples& samples,
+                                const FillOptions& options, const Terms& terms);
+absl::StatusOr<FillResult> Merge(Session& session, const Array& accumulator, const Array& from,
+                                 const FillOptions& options, const Terms& terms);
 absl::StatusOr<HistogramResult> Snapshot(Session& session, const Array& accumulator,
                                          const HistogramOptions& options, const Terms& terms);
 

@@ -1,132 +1,167 @@
-// A large histogram fills an accumulator with its chunks, in parallel. An automatic range takes a
-// pass before that, on this side, since sending the samples twice would cost more.
+// Large samples fill a new accumulator with their chunks, in parallel. That is then read, kept, or
+// merged into the caller's in one step. An automatic range takes a pass before that, on this side,
+// since sending the samples twice would cost more.
 
-#include <algorithm>
-#include <cmath>
-#include <mutex>
 #include <optional>
-#include <vector>
+#include <utility>
 
-#include "access.h"
 #include "exchange.h"
 #include "large.h"
-#include "transfers.h"
+#include "sample_chunks.h"
 
 namespace primd::internal {
 namespace {
 
 constexpr Method<v1::HistogramRequest, v1::HistogramResponse> kHistogram = &Rpc::Histogram;
 
-// The least and the greatest. A NaN takes the place of both, for the server to refuse.
-template <typename T>
-absl::StatusOr<Operand> Extremes(const Reader& samples, const Sizes& sizes, const Terms& terms) {
-  std::mutex mutex;
-  std::vector<T> extremes;
-  const auto reduce = [](std::vector<T>& values) {
-    const auto nan = std::ranges::find_if(values, [](T value) { return std::isnan(value); });
-    const auto [lo, hi] = std::ranges::minmax(values);
-    values = nan == values.end() ? std::vector{lo, hi} : std::vector{*nan};
-  };
-  const auto add_chunk = [&](uint64_t first, uint64_t count) {
-    std::vector<T> chunk(count);
-    PRIMD_RETURN_IF_ERROR(
-        samples.read(first * sizeof(T), std::as_writable_bytes(std::span(chunk))));
-    reduce(chunk);
-    const std::scoped_lock lock(mutex);
-    extremes.insert(extremes.end(), chunk.begin(), chunk.end());
-    reduce(extremes);
-    return terms.stop.stop_requested() ? absl::CancelledError("the call was cancelled")
-                                       : absl::OkStatus();
-  };
-  PRIMD_RETURN_IF_ERROR(
-      ForEachChunk(sizes, samples.type, CountOf(samples.shape), terms, add_chunk));
-  return Operand(std::move(extremes));
+bool TakesSamplesRange(const Bins& bins) { return !bins.range && !bins.range_of && !bins.edges; }
+
+// Only the server applies filters, so a range that depends on them needs the samples there at once.
+absl::StatusOr<std::optional<SampleChunks>> ChunksOf(Session& session, const Samples& samples,
+                                                     const Axes& axes, const Terms& terms) {
+  const bool filtered = samples.mask || !samples.where.empty();
+  const bool automatic = TakesSamplesRange(axes.x) || (axes.y && TakesSamplesRange(*axes.y));
+  if ((filtered && automatic) || samples.y.has_value() != axes.y.has_value()) return std::nullopt;
+  return SampleChunks::Of(session, samples, terms);
 }
 
-// The same range, from few enough samples for a message.
-absl::StatusOr<Operand> Condensed(Session& session, const Operand& samples, const Terms& terms) {
-  PRIMD_ASSIGN_OR_RETURN(const std::optional<Reader> reader, Access::ReaderOf(samples));
-  if (!reader) return samples;
-  PRIMD_ASSIGN_OR_RETURN(const auto sizes, session.SizesToCut(BytesOf(*reader), terms));
-  if (!sizes) return samples;
-  return Visit(reader->type, [&]<typename T>(T) { return Extremes<T>(*reader, *sizes, terms); });
+// Has the bins take their range from few enough samples for a message.
+absl::Status Condense(Session& session, const std::optional<SampleChunks>& chunks, int axis,
+                      Bins& bins, const Terms& terms) {
+  if (chunks && TakesSamplesRange(bins)) {
+    PRIMD_ASSIGN_OR_RETURN(bins.range_of, chunks->Extremes(axis, bins.skip_nan, terms));
+  } else if (bins.range_of) {
+    const Samples others{*bins.range_of};
+    PRIMD_ASSIGN_OR_RETURN(const auto other_chunks, SampleChunks::Of(session, others, terms));
+    if (!other_chunks) return absl::OkStatus();
+    PRIMD_ASSIGN_OR_RETURN(bins.range_of, other_chunks->Extremes(0, bins.skip_nan, terms));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Axes> Condensed(Session& session, const std::optional<SampleChunks>& chunks,
+                               Axes axes, const Terms& terms) {
+  PRIMD_RETURN_IF_ERROR(Condense(session, chunks, 0, axes.x, terms));
+  if (axes.y) PRIMD_RETURN_IF_ERROR(Condense(session, chunks, 1, *axes.y, terms));
+  return axes;
 }
 
 // Where the results are going, so that the accumulator can be made there.
 NewArray HomeOf(const HistogramOptions& options) {
-  for (const Placement* placement : {&options.counts_to, &options.flow_to, &options.edges_to}) {
+  for (const Placement* placement :
+       {&options.counts_to, &options.flow_to, &options.edges_to, &options.y_edges_to,
+        &options.squares_to, &options.flow_squares_to}) {
     if (const auto* into = std::get_if<Array>(placement)) return {.near = *into};
     if (const auto* where = std::get_if<NewArray>(placement)) return *where;
   }
   return {};
 }
 
-}  // namespace
-
-absl::StatusOr<HistogramResult> Histogram(Session& session, const Operand& samples,
-                                          const Bins& bins, const HistogramOptions& options,
-                                          const Terms& terms) {
-  PRIMD_ASSIGN_OR_RETURN(const std::optional<Reader> reader, Access::ReaderOf(samples));
-  PRIMD_ASSIGN_OR_RETURN(const auto sizes,
-                         session.SizesToCut(reader ? BytesOf(*reader) : 0, terms));
-  if (!reader || !sizes) {
-    Exchange exchange(session, terms, /*may_block=*/true);
-    v1::HistogramRequest request;
-    exchange.Set(samples, bins, request);
-    exchange.Set(options, request);
-    PRIMD_ASSIGN_OR_RETURN(auto response, exchange.Call(kHistogram, request));
-    return exchange.Take(response, options);
-  }
-  Bins ranged = bins;
-  if (!bins.range && !bins.range_of) ranged.range_of = samples;
-  PRIMD_ASSIGN_OR_RETURN(const Array accumulator,
-                         CreateAccumulator(session, reader->type, ranged, HomeOf(options), terms));
-  PRIMD_RETURN_IF_ERROR(Fill(session, accumulator, samples, terms));
-  return Snapshot(session, accumulator, options, terms);
-}
-
-absl::StatusOr<Array> CreateAccumulator(Session& session, ElementType sample_type, const Bins& bins,
-                                        const NewArray& where, const Terms& terms) {
-  if (!bins.range && !bins.range_of)
-    return absl::InvalidArgumentError("an accumulator's bins need a range or a range_of");
-  Bins condensed = bins;
-  if (bins.range_of) {
-    PRIMD_ASSIGN_OR_RETURN(condensed.range_of, Condensed(session, *bins.range_of, terms));
-  }
-  const Operand no_samples(sample_type, std::span<const std::byte>());
+// `describe(exchange, request)` says what the accumulator is to be.
+template <typename Describe>
+absl::StatusOr<Array> NewAccumulator(Session& session, const NewArray& where, const Terms& terms,
+                                     Describe describe) {
   Exchange exchange(session, terms, /*may_block=*/true);
   v1::HistogramRequest request;
-  exchange.Set(no_samples, condensed, request);
-  SetNewArray(session, where, *request.mutable_new_accumulator());
+  describe(exchange, request);
+  exchange.Set(where, *request.mutable_new_accumulator());
   PRIMD_ASSIGN_OR_RETURN(auto response, exchange.Call(kHistogram, request));
   PRIMD_ASSIGN_OR_RETURN(const Output made, exchange.Take(*response.mutable_accumulator(), where));
   return made.array();
 }
 
-absl::Status Fill(Session& session, const Array& accumulator, const Operand& samples,
-                  const Terms& terms) {
-  const auto fill = [&](Connections& connections, const Operand& part) {
+absl::Status FillChunks(Session& session, const Array& accumulator, const SampleChunks& chunks,
+                        const Terms& terms) {
+  return chunks.ForEach(terms, [&](const Samples& chunk) {
     Exchange exchange(session, terms, /*may_block=*/false);
     v1::HistogramRequest request;
-    exchange.SetFill(accumulator, part, request);
+    exchange.Set(accumulator, FillOptions(), request);
+    exchange.Set(chunk, request);
     PRIMD_RETURN_IF_ERROR(exchange.Seal());
-    return connections.Call(kHistogram, std::move(request), terms).status();
+    return session.transfers().Call(kHistogram, std::move(request), terms).status();
+  });
+}
+
+absl::StatusOr<FillResult> FillWhole(Session& session, const Array& accumulator,
+                                     const Samples& samples, const FillOptions& options,
+                                     const Terms& terms) {
+  Exchange exchange(session, terms, /*may_block=*/true);
+  v1::HistogramRequest request;
+  exchange.Set(accumulator, options, request);
+  exchange.Set(samples, request);
+  PRIMD_ASSIGN_OR_RETURN(const auto response, exchange.Call(kHistogram, request));
+  return ToFillResult(response);
+}
+
+absl::StatusOr<Array> Accumulate(Session& session, const Samples& samples,
+                                 const std::optional<SampleChunks>& chunks, const Axes& axes,
+                                 const NewArray& where, const Terms& terms) {
+  PRIMD_ASSIGN_OR_RETURN(const Axes condensed, Condensed(session, chunks, axes, terms));
+  const Samples first = chunks ? chunks->None() : samples;
+  const auto describe = [&](Exchange& exchange, v1::HistogramRequest& request) {
+    exchange.Set(first, request);
+    exchange.Set(condensed, request);
   };
-  PRIMD_ASSIGN_OR_RETURN(const std::optional<Reader> reader, Access::ReaderOf(samples));
-  PRIMD_ASSIGN_OR_RETURN(const auto sizes,
-                         session.SizesToCut(reader ? BytesOf(*reader) : 0, terms));
-  if (!reader || !sizes) return fill(session.calls(), samples);
-  return ForEachChunk(*sizes, reader->type, CountOf(reader->shape), terms,
-                      [&](uint64_t first, uint64_t count) {
-                        return fill(session.transfers(), PartOf(*reader, first, count));
-                      });
+  PRIMD_ASSIGN_OR_RETURN(Array accumulator, NewAccumulator(session, where, terms, describe));
+  if (chunks) PRIMD_RETURN_IF_ERROR(FillChunks(session, accumulator, *chunks, terms));
+  return accumulator;
+}
+
+}  // namespace
+
+absl::StatusOr<HistogramResult> Histogram(Session& session, const Samples& samples,
+                                          const Axes& axes, const HistogramOptions& options,
+                                          const Terms& terms) {
+  PRIMD_ASSIGN_OR_RETURN(const auto chunks, ChunksOf(session, samples, axes, terms));
+  if (chunks) {
+    PRIMD_ASSIGN_OR_RETURN(const Array accumulator,
+                           Accumulate(session, samples, chunks, axes, HomeOf(options), terms));
+    return Snapshot(session, accumulator, options, terms);
+  }
+  PRIMD_ASSIGN_OR_RETURN(const Axes condensed, Condensed(session, chunks, axes, terms));
+  Exchange exchange(session, terms, /*may_block=*/true);
+  v1::HistogramRequest request;
+  exchange.Set(samples, condensed, options, request);
+  PRIMD_ASSIGN_OR_RETURN(auto response, exchange.Call(kHistogram, request));
+  return exchange.Take(response, options);
+}
+
+absl::StatusOr<Array> CreateAccumulator(Session& session, const Samples& samples, const Axes& axes,
+                                        const NewArray& where, const Terms& terms) {
+  PRIMD_ASSIGN_OR_RETURN(const auto chunks, ChunksOf(session, samples, axes, terms));
+  return Accumulate(session, samples, chunks, axes, where, terms);
+}
+
+absl::StatusOr<FillResult> Fill(Session& session, const Array& accumulator, const Samples& samples,
+                                const FillOptions& options, const Terms& terms) {
+  PRIMD_ASSIGN_OR_RETURN(const auto chunks, SampleChunks::Of(session, samples, terms));
+  if (!chunks) return FillWhole(session, accumulator, samples, options, terms);
+  const auto describe = [&](Exchange& exchange, v1::HistogramRequest& request) {
+    exchange.Set(accumulator, *request.mutable_like());
+  };
+  PRIMD_ASSIGN_OR_RETURN(const Array twin, NewAccumulator(session, {}, terms, describe));
+  // No chunk shows whether the whole has the right number of segments.
+  if (samples.segments)
+    PRIMD_RETURN_IF_ERROR(FillWhole(session, twin, chunks->None(), {}, terms).status());
+  PRIMD_RETURN_IF_ERROR(FillChunks(session, twin, *chunks, terms));
+  return Merge(session, accumulator, twin, options, terms);
+}
+
+absl::StatusOr<FillResult> Merge(Session& session, const Array& accumulator, const Array& from,
+                                 const FillOptions& options, const Terms& terms) {
+  Exchange exchange(session, terms, /*may_block=*/true);
+  v1::HistogramRequest request;
+  exchange.Set(accumulator, options, request);
+  exchange.Set(from, *request.mutable_merge());
+  PRIMD_ASSIGN_OR_RETURN(const auto response, exchange.Call(kHistogram, request));
+  return ToFillResult(response);
 }
 
 absl::StatusOr<HistogramResult> Snapshot(Session& session, const Array& accumulator,
                                          const HistogramOptions& options, const Terms& terms) {
   Exchange exchange(session, terms, /*may_block=*/true);
   v1::HistogramRequest request;
-  SetHandle(accumulator.handle(), *request.mutable_accumulator()->mutable_handle());
+  exchange.Set(accumulator, *request.mutable_accumulator());
   exchange.Set(options, request);
   PRIMD_ASSIGN_OR_RETURN(auto response, exchange.Call(kHistogram, request));
   return exchange.Take(response, options);

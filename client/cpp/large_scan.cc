@@ -31,7 +31,7 @@ ElementType ResultType(ElementType input, const ScanOptions& options) {
   if (options.result_type) return *options.result_type;
   if (const auto* into = std::get_if<Array>(&options.output_to)) return into->type();
   return Visit(input, [&]<typename T>(T) {
-    if (options.op != ScanOp::kSum || std::is_floating_point_v<T>) return input;
+    if (options.op != ScanOp::kSum || !std::is_integral_v<T>) return input;
     return std::is_signed_v<T> ? ElementType::kI64 : ElementType::kU64;
   });
 }

@@ -45,7 +45,7 @@ absl::StatusOr<std::optional<Reader>> Access::ReaderOf(const Operand& operand) {
 }
 
 Reader PartOf(const Reader& whole, uint64_t first, uint64_t count) {
-  return {whole.type, {count}, [&whole, first](uint64_t offset, std::span<std::byte> bytes) {
+  return {whole.type, {count}, [whole, first](uint64_t offset, std::span<std::byte> bytes) {
             return whole.read(first * SizeOf(whole.type) + offset, bytes);
           }};
 }

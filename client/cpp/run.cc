@@ -14,8 +14,13 @@ ScanStep Run::Scan(Operand input, ScanOptions options) {
 }
 
 HistogramStep Run::Histogram(Operand samples, Bins bins, HistogramOptions options) {
-  steps_.emplace_back(HistogramArguments{std::move(samples), std::move(bins), std::move(options)});
-  return {OfLastStep("counts"), OfLastStep("flow"), OfLastStep("edges")};
+  return Histogram(Samples{std::move(samples)}, Axes{std::move(bins)}, std::move(options));
+}
+
+HistogramStep Run::Histogram(Samples samples, Axes axes, HistogramOptions options) {
+  steps_.emplace_back(HistogramArguments{std::move(samples), std::move(axes), std::move(options)});
+  return {OfLastStep("counts"),  OfLastStep("flow"),    OfLastStep("edges"),
+          OfLastStep("y_edges"), OfLastStep("squares"), OfLastStep("flow_squares")};
 }
 
 MemcpyStep Run::Memcpy(Operand source, ByteRanges ranges, MemcpyOptions options) {
@@ -23,8 +28,18 @@ MemcpyStep Run::Memcpy(Operand source, ByteRanges ranges, MemcpyOptions options)
   return {OfLastStep("output")};
 }
 
-void Run::Fill(Array accumulator, Operand samples) {
-  steps_.emplace_back(FillArguments{std::move(accumulator), std::move(samples)});
+FillStep Run::Fill(Array accumulator, Operand samples) {
+  return Fill(std::move(accumulator), Samples{std::move(samples)});
+}
+
+FillStep Run::Fill(Array accumulator, Samples samples, FillOptions options) {
+  steps_.emplace_back(
+      FillArguments{std::move(accumulator), std::move(samples), std::move(options)});
+  return {OfLastStep("").index};
+}
+
+const FillResult& RunResult::operator[](const FillStep& step) const {
+  return std::get<FillResult>(steps.at(step.index));
 }
 
 const ScanResult& RunResult::operator[](const ScanStep& step) const {

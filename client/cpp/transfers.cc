@@ -59,9 +59,10 @@ absl::Status Append(const absl::StatusOr<v1::ReadArrayResponse>& chunk, const Wr
 
 }  // namespace
 
-absl::Status ForEachChunk(const Sizes& sizes, ElementType type, uint64_t count, const Terms& terms,
+absl::Status ForEachChunk(const Sizes& sizes, uint64_t item_bytes, uint64_t count,
+                          const Terms& terms,
                           const std::function<absl::Status(uint64_t, uint64_t)>& body) {
-  const uint64_t chunk = sizes.chunk_bytes / SizeOf(type);
+  const uint64_t chunk = std::max<uint64_t>(sizes.chunk_bytes / item_bytes, 1);
   std::mutex mutex;
   uint64_t started = 0;
   uint64_t done = 0;
@@ -76,7 +77,7 @@ absl::Status ForEachChunk(const Sizes& sizes, ElementType type, uint64_t count, 
       lock.lock();
       status.Update(outcome);
       done += length;
-      if (status.ok() && terms.progress) terms.progress(done * SizeOf(type), count * SizeOf(type));
+      if (status.ok() && terms.progress) terms.progress(done * item_bytes, count * item_bytes);
     }
   };
   std::vector<std::jthread> helpers(std::min<uint64_t>(sizes.parallel_chunks - 1, count / chunk));
@@ -124,10 +125,11 @@ absl::Status Upload(Session& session, const Reader& values, const Array& into, c
   PRIMD_ASSIGN_OR_RETURN(const auto sizes, session.SizesToCut(BytesOf(values), terms));
   if (!sizes) return WriteChunk(session.calls(), values, into, terms);
   PRIMD_RETURN_IF_ERROR(CheckFits(values.type, CountOf(values.shape), into));
-  return ForEachChunk(*sizes, values.type, into.size(), terms, [&](uint64_t first, uint64_t count) {
-    return WriteChunk(session.transfers(), PartOf(values, first, count), into.Slice(first, count),
-                      terms);
-  });
+  return ForEachChunk(*sizes, SizeOf(values.type), into.size(), terms,
+                      [&](uint64_t first, uint64_t count) {
+                        return WriteChunk(session.transfers(), PartOf(values, first, count),
+                                          into.Slice(first, count), terms);
+                      });
 }
 
 absl::Status Download(Session& session, const Array& array, const Writer& writer,
@@ -139,7 +141,7 @@ absl::Status Download(Session& session, const Array& array, const Writer& writer
   PRIMD_ASSIGN_OR_RETURN(const Array pinned, AtPresentVersion(session, array, terms));
   Turnstile turnstile;
   return ForEachChunk(
-      *sizes, array.type(), array.size(), terms, [&](uint64_t first, uint64_t count) {
+      *sizes, SizeOf(array.type()), array.size(), terms, [&](uint64_t first, uint64_t count) {
         const auto chunk = ReadChunk(session.transfers(), pinned.Slice(first, count), terms);
         return turnstile.Pass(first, count, [&] { return Append(chunk, writer); });
       });

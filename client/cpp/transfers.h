@@ -11,9 +11,10 @@
 
 namespace primd::internal {
 
-// Runs `body(first, count)` for consecutive chunks of the elements on several threads, and reports
+// Runs `body(first, count)` for consecutive chunks of the items on several threads, and reports
 // progress. Chunks start in order. It stops at the first error.
-absl::Status ForEachChunk(const Sizes& sizes, ElementType type, uint64_t count, const Terms& terms,
+absl::Status ForEachChunk(const Sizes& sizes, uint64_t item_bytes, uint64_t count,
+                          const Terms& terms,
                           const std::function<absl::Status(uint64_t first, uint64_t count)>& body);
 
 absl::Status SetData(const Reader& reader, v1::Operand& message);

@@ -1,69 +1,116 @@
-// Each piece counts into counters of its own and adds them to the result. When the bins are too
-// many for that, collisions are rare too, and pieces add straight to the result.
+// Each piece counts its first slots in memory of its own, and adds those to the result at its end.
+// When there are more, collisions are rare too, and the rest are added straight to the result.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
 #include <mutex>
-#include <span>
+#include <type_traits>
 
-#include "kernels/bin_finder.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/run.h"
+#include "kernels/cpu/tile.h"
+#include "kernels/tile_stages.h"
 
 namespace primd::kernels::cpu {
 namespace {
 
 constexpr uint64_t kPieceItems = 1 << 18;
-constexpr uint32_t kPrivateCounters = 1 << 14;  // On the stack.
+constexpr uint32_t kOwnSlots = 1 << 14;  // On the stack.
 
-void Add(uint64_t& counter, uint64_t amount) {
-  std::atomic_ref(counter).fetch_add(amount, std::memory_order_relaxed);
+template <typename T>
+void AddTo(T& counter, T amount) {
+  if (amount != 0) std::atomic_ref(counter).fetch_add(amount, std::memory_order_relaxed);
 }
 
-template <typename Sample>
-void CountPiece(const Problem<HistogramSpec>& problem, uint64_t begin, uint64_t end) {
-  const auto finder = MakeBinFinder<Sample>(problem);
-  const auto* samples = problem.Get<const Sample>(HistogramSpec::kSamples);
-  const auto counter_of = [&](uint64_t i) {
-    return finder(static_cast<EdgeOf<Sample>>(samples[i]));
-  };
-  auto* counts = problem.Get<uint64_t>(HistogramSpec::kCounts);
-  const uint32_t counters = problem.spec.Counters();
+template <bool kWeighted>
+class Tally {
+  using Counter = std::conditional_t<kWeighted, double, uint64_t>;
+  using Amounts = std::array<Counter, kWeighted ? 2 : 1>;  // The sum, and that of the squares.
 
-  if (counters > kPrivateCounters) {
-    for (uint64_t i = begin; i < end; ++i) Add(counts[counter_of(i)], 1);
-    return;
+ public:
+  Tally(const Problem<HistogramSpec>& problem, Interval segments)
+      : grid_(problem.spec.grid),
+        counters_(problem.Get<Counter>(HistogramSpec::kCounters)),
+        first_slot_((problem.spec.first_segment + segments.begin) * grid_.SlotsPerSegment()),
+        own_slots_(std::min<uint64_t>(segments.size() * grid_.SlotsPerSegment(), kOwnSlots)) {
+    std::fill_n(own_.begin(), own_slots_, Amounts{});
   }
-  std::array<uint32_t, kPrivateCounters> own;
-  std::fill_n(own.begin(), counters, 0);
-  for (uint64_t i = begin; i < end; ++i) ++own[counter_of(i)];
-  for (uint32_t counter = 0; counter < counters; ++counter) {
-    if (own[counter] != 0) Add(counts[counter], own[counter]);
+
+  void Add(std::array<uint32_t, 1> slots) {
+    if (slots[0] != kNoSlot) Add(slots[0], Amounts{1});
   }
+  void Add(uint32_t slot, double weight) { Add(slot, Amounts{weight, weight * weight}); }
+
+  void Flush() {
+    for (uint32_t slot = 0; slot < own_slots_; ++slot) AddToResult(slot, own_[slot]);
+  }
+
+ private:
+  void Add(uint32_t slot, const Amounts& amounts) {
+    if (slot < own_slots_) {
+      for (size_t i = 0; i < amounts.size(); ++i) own_[slot][i] += amounts[i];
+    } else {
+      AddToResult(slot, amounts);
+    }
+  }
+
+  void AddToResult(uint32_t slot, const Amounts& amounts) {
+    Counter* counter = counters_ + grid_.CounterOf(first_slot_ + slot);
+    for (size_t i = 0; i < amounts.size(); ++i) AddTo(counter[i * grid_.Counters()], amounts[i]);
+  }
+
+  const Grid& grid_;
+  Counter* const counters_;
+  const uint32_t first_slot_;
+  const uint32_t own_slots_;
+  std::array<Amounts, kOwnSlots> own_;
+};
+
+template <bool kWeighted>
+void CountPiece(const Problem<HistogramSpec>& problem, Interval items) {
+  const Interval segments =
+      SegmentsOf(problem.spec.segments, items, problem.buffers[HistogramSpec::kOffsets]);
+  Tally<kWeighted> tally(problem, segments);
+  ForEachTile(problem.spec.selection.raster, items,
+              [&](const Tile& tile) { CountTile<kWeighted>(problem, tile, segments, tally); });
+  tally.Flush();
+}
+
+template <typename Counter>
+void Merge(const Problem<MergeSpec>& problem) {
+  const auto* from = problem.Get<const Counter>(MergeSpec::kFrom);
+  auto* into = problem.Get<Counter>(MergeSpec::kInto);
+  ForEachPiece(problem.spec.count, kPieceItems, sizeof(Counter),
+               [&](uint64_t, uint64_t begin, uint64_t end) {
+                 for (uint64_t i = begin; i < end; ++i) AddTo(into[i], from[i]);
+               });
 }
 
 }  // namespace
 
 void Run(const Problem<HistogramSpec>& problem) {
-  Visit(problem.spec.sample_type, [&]<typename Sample>(Sample) {
-    ForEachPiece(
-        problem.spec.count, kPieceItems, sizeof(Sample),
-        [&](uint64_t, uint64_t begin, uint64_t end) { CountPiece<Sample>(problem, begin, end); });
-  });
+  const auto count = problem.spec.grid.weighted ? CountPiece<true> : CountPiece<false>;
+  ForEachPiece(problem.spec.Items(), kPieceItems, problem.spec.BytesPerItem(),
+               [&](uint64_t, uint64_t begin, uint64_t end) { count(problem, {begin, end}); });
+}
+
+void Run(const Problem<MergeSpec>& problem) {
+  (problem.spec.doubles ? Merge<double> : Merge<uint64_t>)(problem);
 }
 
 void Run(const Problem<ExtentSpec>& problem) {
+  const ExtentSpec& spec = problem.spec;
   std::mutex mutex;
-  Visit(problem.spec.sample_type, [&]<typename Sample>(Sample) {
-    const auto* samples = problem.Get<const Sample>(ExtentSpec::kSamples);
-    ForEachPiece(problem.spec.count, kPieceItems, sizeof(Sample),
-                 [&](uint64_t, uint64_t begin, uint64_t end) {
-                   const Extent own = ExtentOf(std::span(samples + begin, samples + end));
-                   const std::scoped_lock lock(mutex);
-                   problem.Get<Extent>(ExtentSpec::kExtent)->Merge(own);
-                 });
-  });
+  ForEachPiece(spec.Items(), kPieceItems, spec.BytesPerItem(),
+               [&](uint64_t, uint64_t begin, uint64_t end) {
+                 ExtentFinder<double> finder(spec.finite_only);
+                 ForEachTile(spec.selection.raster, {begin, end},
+                             [&](const Tile& tile) { ExtendByTile(problem, tile, finder); });
+                 const std::scoped_lock lock(mutex);
+                 problem.Get<Extent>(ExtentSpec::kExtent)->Merge(finder.extent());
+               });
 }
 
 }  // namespace primd::kernels::cpu

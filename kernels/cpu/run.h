@@ -8,12 +8,15 @@
 #include "kernels/memcpy.h"
 #include "kernels/problem.h"
 #include "kernels/scan.h"
+#include "kernels/segments.h"
 
 namespace primd::kernels::cpu {
 
 void Run(const Problem<ScanSpec>& problem);
 void Run(const Problem<HistogramSpec>& problem);
 void Run(const Problem<ExtentSpec>& problem);
+void Run(const Problem<MergeSpec>& problem);
+void Run(const Problem<OffsetCheckSpec>& problem);
 void Run(const Problem<MemcpySpec>& problem);
 void Run(const Problem<MeasureSpec>& problem);
 void Run(const Problem<CopySpec>& problem);

@@ -56,27 +56,31 @@ T* TakeScratch(Workspace& workspace, uint64_t count) {
   return taken;
 }
 
-// Passed to kernels by value, as a __grid_constant__.
-template <typename Spec>
+// All that most kernels need to know of how a problem is cut.
+struct Units {
+  uint64_t units;
+};
+
+// Passed to kernels by value, as a __grid_constant__. A Cut has at least the members of Units.
+template <typename Spec, typename Cut = Units>
 class BatchTable {
  public:
-  struct Row {
+  struct Row : Cut {
     Problem<Spec> problem;
     uint64_t first_unit;
-    uint64_t units;
   };
 
   static size_t ScratchBytes(Batch<Spec> batch) { return ScratchFor<Row>(batch.size()); }
 
-  // Gives each problem `units_of(spec)` units, and queues the table's upload.
-  template <typename UnitsOf>
-  cudaError_t Build(Batch<Spec> batch, Workspace& workspace, UnitsOf units_of) {
+  // Cuts each problem as `Cut{cut(spec)}` says, and queues the table's upload.
+  template <typename Cutter>
+  cudaError_t Build(Batch<Spec> batch, Workspace& workspace, Cutter cut) {
     std::vector<Row> rows;
     rows.reserve(batch.size());
     for (const Problem<Spec>& problem : batch) {
-      const uint64_t units = units_of(problem.spec);
-      if (units != 0) rows.push_back({problem, units_, units});
-      units_ += units;
+      const Row row{{cut(problem.spec)}, problem, units_};
+      if (row.units != 0) rows.push_back(row);
+      units_ += row.units;
     }
     size_ = static_cast<uint32_t>(rows.size());
     if (size_ == 1) only_ = rows.front();
@@ -89,12 +93,17 @@ class BatchTable {
 
   constexpr uint64_t units() const { return units_; }
 
-  __device__ Row Find(uint64_t unit) const {
-    if (size_ == 1) return only_;
-    return rows_[LastAtOrBelow(size_, [&](uint32_t i) { return rows_[i].first_unit; }, unit)];
+  __device__ Row Find(uint64_t unit) const { return size_ == 1 ? Row(only_) : Row(Search(unit)); }
+  // For rows too large for registers.
+  __device__ const Row& FindInPlace(uint64_t unit) const {
+    return size_ == 1 ? only_ : Search(unit);
   }
 
  private:
+  __device__ const Row& Search(uint64_t unit) const {
+    return rows_[LastAtOrBelow(size_, [&](uint32_t i) { return rows_[i].first_unit; }, unit)];
+  }
+
   Row only_{};  // A lone problem travels with the launch, which saves a transfer.
   Row* rows_ = nullptr;
   uint32_t size_ = 0;

@@ -9,6 +9,7 @@
 #include "kernels/cuda/batch_table.cuh"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/samples.cuh"
+#include "kernels/tile_stages.h"
 
 namespace primd::kernels::gpu {
 namespace {
@@ -16,33 +17,63 @@ namespace {
 using Table = BatchTable<ExtentSpec>;
 
 template <typename Sample>
+struct OneColumn {
+  __device__ static Extent Of(const Problem<ExtentSpec>& problem, Interval share) {
+    ExtentFinder<WideOf<Sample>> finder(problem.spec.finite_only);
+    ForEachVector<Sample>(problem.buffers[ExtentSpec::kSamples], problem.spec.selection.raster,
+                          share, [&](const auto& samples, uint32_t) {
+                            for (const Sample sample : samples) finder.Add(Widen(sample));
+                          });
+    return finder.extent();
+  }
+};
+
+struct AnyColumns {
+  __device__ static Extent Of(const Problem<ExtentSpec>& problem, Interval share) {
+    ExtentFinder<double> finder(problem.spec.finite_only);
+    ForEachStretch<WarpTile::kItems>(
+        problem.spec.selection.raster, share,
+        [&](const Stretch& stretch) { ExtendByTile(problem, WarpTile{stretch}, finder); });
+    return finder.extent();
+  }
+};
+
+template <typename Source>
 __global__ void __launch_bounds__(kSampleThreads, 1)
     ExtentKernel(const __grid_constant__ Table table) {
-  const Table::Row row = table.Find(blockIdx.x);
-  ExtentFinder<Sample> finder;
-  ForEachSample<Sample>(row, [&](Sample sample) { finder.Add(sample); });
+  __shared__ uint64_t shared[sizeof(Problem<ExtentSpec>) / sizeof(uint64_t)];
+  const Table::Row& row = table.FindInPlace(blockIdx.x);
+  CopyToShared(row.problem, shared);
+  __syncthreads();
+  const auto& problem = *reinterpret_cast<const Problem<ExtentSpec>*>(shared);
+  const Interval share = ShareOf({0, problem.spec.Items()}, blockIdx.x - row.first_unit, row.units);
+  if (share.size() == 0) return;
 
-  const Extent own =
-      cub::BlockReduce<Extent, kSampleThreads>().Reduce(finder.extent(), [](Extent a, Extent b) {
-        a.Merge(b);
-        return a;
-      });
+  const Extent own = cub::BlockReduce<Extent, kSampleThreads>().Reduce(Source::Of(problem, share),
+                                                                       [](Extent a, Extent b) {
+                                                                         a.Merge(b);
+                                                                         return a;
+                                                                       });
   if (threadIdx.x != 0) return;
-  auto* extent = row.problem.Get<Extent>(ExtentSpec::kExtent);
+  auto* extent = problem.Get<Extent>(ExtentSpec::kExtent);
   atomicMax(reinterpret_cast<Atomic64*>(&extent->inverted_lo_key), own.inverted_lo_key);
   atomicMax(reinterpret_cast<Atomic64*>(&extent->hi_key), own.hi_key);
 }
 
-auto KernelFor(ElementType sample_type) {
-  return Visit(sample_type, []<typename Sample>(Sample) { return &ExtentKernel<Sample>; });
+// `kernel` is an ExtentSpec::Kernel().
+auto KernelFor(uint32_t kernel) {
+  if (kernel == kElementTypes.size()) return &ExtentKernel<AnyColumns>;
+  return Visit(static_cast<ElementType>(kernel),
+               []<typename Sample>(Sample) { return &ExtentKernel<OneColumn<Sample>>; });
 }
 
 }  // namespace
 
 template <>
 cudaError_t Launcher<ExtentSpec>::Load(const Capacity& /*gpu*/) {
-  for (const ElementType type : kElementTypes)
-    PRIMD_RETURN_IF_CUDA_ERROR(LoadKernel(KernelFor(type)));
+  for (uint32_t kernel = 0; kernel <= kElementTypes.size(); ++kernel) {
+    PRIMD_RETURN_IF_CUDA_ERROR(LoadKernel(KernelFor(kernel)));
+  }
   return cudaSuccess;
 }
 
@@ -54,10 +85,11 @@ size_t Launcher<ExtentSpec>::ScratchBytes(Batch<ExtentSpec> batch) {
 template <>
 cudaError_t Launcher<ExtentSpec>::Launch(Batch<ExtentSpec> batch, Workspace workspace) {
   Table table;
-  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(
-      batch, workspace, [&](const ExtentSpec& spec) { return SampleBlocks(spec, workspace.gpu); }));
+  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [&](const ExtentSpec& spec) {
+    return SharesOf(spec.Items(), spec.BytesPerItem(), workspace.gpu.multiprocessors);
+  }));
   if (table.units() == 0) return cudaSuccess;
-  const auto kernel = KernelFor(batch.front().spec.sample_type);
+  const auto kernel = KernelFor(batch.front().spec.Kernel());
   kernel<<<table.units(), kSampleThreads, 0, workspace.stream>>>(table);
   return cudaGetLastError();
 }

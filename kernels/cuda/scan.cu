@@ -59,6 +59,7 @@ template <>
 cudaError_t Launcher<ScanSpec>::Load(const Capacity& /*gpu*/) {
   for (const ScanOp op : {ScanOp::kSum, ScanOp::kMin, ScanOp::kMax}) {
     for (const ElementType input : kElementTypes) {
+      if (!IsBuiltIn(input)) continue;
       for (const ElementType output : {input, ElementType::kU64}) {
         const auto load = []<typename In, typename Out, typename Op>(In, Out, Op) {
           using Scan = BlockScan<In, Out, Op>;

@@ -1,3 +1,3 @@
 primd_layer(primd_arrays
-  SOURCES heap.cc store.cc
+  SOURCES accumulator.cc fill_ledger.cc heap.cc store.cc
   PUBLIC primd_errors primd_kernels absl::inlined_vector Threads::Threads)

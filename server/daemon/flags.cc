@@ -9,6 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "base/version.h"
+#include "kernels/build_axis.h"
 
 namespace primd::daemon {
 namespace {
@@ -100,7 +101,8 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
                 "Batches that run at once on each device");
   parser.Number("max-message-bytes", flags.limits.max_message_bytes, kMinBytes, kMaxInt32,
                 "Size of a request, and of a response");
-  parser.Number("max-bins", flags.limits.max_bins, 1, kMaxInt32, "Bins of one histogram");
+  parser.Number("max-bins", flags.limits.max_bins, 1, kernels::kMaxBins,
+                "Bins of one request, over all axes, segments and channels");
   parser.Number("max-queued-requests", flags.fleet.max_load.requests, 1, kMaxInt32,
                 "Requests admitted and not yet answered");
   parser.Number("max-queued-bytes", flags.fleet.max_load.bytes, kMinBytes, kMaxBytes,

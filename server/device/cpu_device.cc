@@ -5,10 +5,8 @@
 #include <cstdlib>
 #include <memory>
 #include <thread>
-#include <variant>
 
 #include "absl/strings/str_cat.h"
-#include "kernels/cpu/run.h"
 #include "server/device/devices.h"
 #include "server/engine/job.h"
 
@@ -18,21 +16,11 @@ namespace {
 constexpr uint64_t kPieceBytes = 64 << 20;
 
 // Host regions are used where they are, so nothing is staged.
-void RunStep(const plan::Step& step) {
-  std::visit(
-      [&]<typename Spec>(const Spec& spec) {
-        kernels::Problem<Spec> problem{spec, {}};
-        for (size_t i = 0; i < Spec::kBufferCount; ++i) problem.buffers[i] = step.buffers[i].data;
-        kernels::cpu::Run(problem);
-      },
-      step.spec);
-}
-
 class CpuLane final : public engine::Lane {
  public:
   absl::StatusOr<engine::StageTimes> Run(engine::Batch batch) override {
     const auto start = engine::Clock::now();
-    for (const plan::Chain* chain : batch) std::ranges::for_each(*chain, RunStep);
+    for (const plan::Chain* chain : batch) std::ranges::for_each(*chain, &plan::Step::RunOnHost);
     return engine::StageTimes{.kernel = engine::Clock::now() - start};
   }
 };

@@ -165,6 +165,9 @@ absl::Status Engine::Run(size_t index, Lane& lane, std::span<const Turn> turns,
 }
 
 void Engine::Settle(const Progress& progress) {
+  for (const auto& [job, status] : progress.ended) {
+    if (!status.ok()) job->plan().Abandon();
+  }
   {
     const std::scoped_lock lock(mutex_);
     for (const Turn& turn : progress.continuing) queue_.Push(turn);

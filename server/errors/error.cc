@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "absl/strings/cord.h"
 
@@ -33,6 +34,7 @@ constexpr Cause CauseOf(Reason reason) {
     case Reason::kOtherDevice:      return {"OTHER_DEVICE",      Code::kFailedPrecondition};
     case Reason::kNameTaken:        return {"NAME_TAKEN",        Code::kAlreadyExists};
     case Reason::kVersionChanged:   return {"VERSION_CHANGED",   Code::kAborted};
+    case Reason::kStaleFill:        return {"STALE_FILL",        Code::kFailedPrecondition};
     case Reason::kQuotaFull:        return {"QUOTA_FULL",        Code::kResourceExhausted};
     case Reason::kLimitExceeded:    return {"LIMIT_EXCEEDED",    Code::kResourceExhausted};
     case Reason::kQueueFull:        return {"QUEUE_FULL",        Code::kResourceExhausted};
@@ -65,7 +67,11 @@ std::string ReasonOf(const absl::Status& status) {
   return std::string(status.GetPayload(kReasonPayload).value_or(absl::Cord()));
 }
 
-std::string Exactly(double value) {
+std::string Exactly(long double number) {
+  if (number == std::trunc(number) && number != 0 && std::abs(number) < 0x1p64L) {
+    return absl::StrCat(number < 0 ? "-" : "", static_cast<uint64_t>(std::abs(number)));
+  }
+  const auto value = static_cast<double>(number);
   std::array<char, 32> text{};
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
 }

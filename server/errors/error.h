@@ -24,6 +24,7 @@ enum class Reason : uint8_t {
   kOtherDevice,
   kNameTaken,
   kVersionChanged,
+  kStaleFill,
   kQuotaFull,
   kLimitExceeded,
   kQueueFull,
@@ -48,7 +49,7 @@ absl::Status Prefixed(const std::string& prefix, const absl::Status& error);
 // The stable name that travels with an Error, such as "QUEUE_FULL". Empty for any other status.
 std::string ReasonOf(const absl::Status& status);
 
-// The shortest text that reads back as `value`. absl::StrCat would cut it to six digits.
-std::string Exactly(double value);
+// Text that reads back as the integer or double `number`. absl::StrCat would cut it to six digits.
+std::string Exactly(long double number);
 
 }  // namespace primd::errors

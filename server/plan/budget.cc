@@ -11,16 +11,11 @@ namespace {
 using errors::Error;
 using errors::Reason;
 
-uint64_t SaturatingProduct(uint64_t a, uint64_t b) {
-  uint64_t product = 0;
-  return __builtin_mul_overflow(a, b, &product) ? std::numeric_limits<uint64_t>::max() : product;
-}
-
 // The most that it can take in a message. A varint carries seven bits a byte.
 uint64_t WireBytes(const Value& value, Form form) {
   if (form == Form::kBytes) return value.bytes();
   const uint64_t varint = kernels::CeilDiv(8 * SizeOf(value.type), 7);
-  return SaturatingProduct(value.count(), IsInteger(value.type) ? varint : sizeof(double));
+  return SaturatingProduct(value.count(), IsFloat(value.type) ? sizeof(double) : varint);
 }
 
 // In memory a list takes 64 bits an entry, besides its packed copy.
@@ -32,7 +27,6 @@ uint64_t HeldBytes(const Value& value, Form form) {
 }  // namespace
 
 void Budget::ChargeOperands(const Operation& operation) {
-  host_bytes_ = SaturatingAdd(host_bytes_, operation.WorkingBytes());
   for (const auto& [operand, mode] : operation.uses()) {
     if (operand->value->region.on_device) continue;
     host_bytes_ = SaturatingAdd(host_bytes_, HeldBytes(*operand->value, operand->form));
@@ -50,6 +44,11 @@ absl::Status Budget::ChargeWork(Operation& operation) {
     }
     touched = SaturatingAdd(touched, result->value->bytes());
   }
+  // This comes after the results, since one that overflows may need less.
+  const uint64_t working = std::max(operation.WorkingBytes(), operation.working_bytes_);
+  host_bytes_ =
+      SaturatingAdd(host_bytes_, working - std::exchange(operation.working_bytes_, working));
+
   touched_bytes_ =
       SaturatingAdd(touched_bytes_, touched - std::exchange(operation.touched_bytes_, touched));
   if (touched_bytes_ <= limits_.max_touched_bytes) return absl::OkStatus();

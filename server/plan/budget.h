@@ -13,12 +13,17 @@ constexpr uint64_t SaturatingAdd(uint64_t a, uint64_t b) {
   return a + std::min(b, std::numeric_limits<uint64_t>::max() - a);
 }
 
+constexpr uint64_t SaturatingProduct(uint64_t a, uint64_t b) {
+  uint64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? std::numeric_limits<uint64_t>::max() : product;
+}
+
 // Adds up what a request costs, and holds that to the limits. Its sums saturate rather than wrap.
 class Budget {
  public:
   explicit Budget(const Limits& limits) : limits_(limits) {}
 
-  // The operands that came with the request, and the working memory.
+  // The operands that came with the request.
   void ChargeOperands(const Operation& operation);
   // As far as its sizes are known; call it again when more are. Results that overflow the response
   // go to new arrays, if they may.

@@ -23,18 +23,20 @@ Context::Pause Context::Emit(const Step& step) {
 }
 
 void Context::Append(const Step& step) {
+  chain_writes_ = has_written_;
   chain_.push_back(step);
   load_.staged_bytes += step.StagedBytes();
   load_.moved_bytes += step.MovedBytes();
 }
 
 void Context::Resume() {
+  has_changed_arrays_ |= chain_writes_;
   chain_.clear();
   load_ = {0, 0};
   paused_.resume();
 }
 
-uint64_t Context::ItemsPerPiece(std::initializer_list<const Value*> values) const {
+uint64_t Context::ItemsPerPiece(absl::Span<const Value* const> values) const {
   uint64_t staged = 0;
   uint64_t moved = 0;
   for (const Value* value : values) {
@@ -112,6 +114,14 @@ absl::Status Context::Allocate(Result& result, uint64_t extra_bytes) {
   return absl::OkStatus();
 }
 
+absl::Status Context::AllocateAccumulator(Result& result, const arrays::Binning& binning,
+                                          uint64_t fingerprint) {
+  auto accumulator = std::make_unique<arrays::Accumulator>(binning, fingerprint);
+  PRIMD_RETURN_IF_ERROR(Allocate(result, accumulator->Bytes() - result.value->bytes()));
+  result.value->array->accumulator = std::move(accumulator);
+  return absl::OkStatus();
+}
+
 absl::Status Context::Reserve(const Operation& operation) {
   for (Result* result : operation.results()) {
     if (result->goes<Into>() == nullptr && result->value->region.on_device)
@@ -128,8 +138,7 @@ Procedure Context::Deliver(Result& result) {
 }
 
 Procedure Context::Publish(Result& result, Region from) {
-  const bool wanted = result.goes<Nowhere>() == nullptr || result.value->region.on_device;
-  if (!wanted) co_return absl::OkStatus();
+  if (!result.wanted()) co_return absl::OkStatus();
   PRIMD_CO_RETURN_IF_ERROR(Allocate(result));
   PRIMD_CO_RETURN_IF_ERROR(co_await Copy(from, result.value->region));
   co_return co_await Deliver(result);

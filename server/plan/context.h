@@ -3,11 +3,11 @@
 #include <coroutine>
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
 #include <optional>
 #include <utility>
 
 #include "absl/status/status.h"
+#include "absl/types/span.h"
 #include "server/arrays/heap.h"
 #include "server/plan/budget.h"
 #include "server/plan/operation.h"
@@ -62,7 +62,7 @@ class Context {
   Pause Sync() { return {*this, !chain_.empty(), std::nullopt}; }
 
   // How many items make a piece, if each item is an element of all the `values`.
-  uint64_t ItemsPerPiece(std::initializer_list<const Value*> values) const;
+  uint64_t ItemsPerPiece(absl::Span<const Value* const> values) const;
   const Pace& pace() const { return resources_.pace; }
 
   // The regions have one size, and may not overlap.
@@ -75,6 +75,9 @@ class Context {
   absl::Status AllocateOnDevice(Value& value, uint64_t extra_bytes = 0);
   // Gives a result the region that its operation must then fill. One on the host holds zeros.
   absl::Status Allocate(Result& result, uint64_t extra_bytes = 0);
+  // The same for a new array that is to be an accumulator.
+  absl::Status AllocateAccumulator(Result& result, const arrays::Binning& binning,
+                                   uint64_t fingerprint);
   // Allocates the results that need device memory now, so that none can fail after a write.
   absl::Status Reserve(const Operation& operation);
   // Fetches a filled result that is on the device and wanted in the response.
@@ -85,6 +88,8 @@ class Context {
   // Gives an array its next version, just before it is changed. The request then runs to its end.
   void BeginWrite(const Value& value);
   bool has_written() const { return has_written_; }
+  // Whether any of that has run.
+  bool has_changed_arrays() const { return has_changed_arrays_; }
 
   // For the plan: the chain at which the operation paused, and the way on once it has run.
   const Chain& chain() const { return chain_; }
@@ -99,6 +104,8 @@ class Context {
   Pace load_{0, 0};  // Of the chain.
   std::coroutine_handle<> paused_;
   bool has_written_ = false;
+  bool has_changed_arrays_ = false;
+  bool chain_writes_ = false;
 };
 
 }  // namespace primd::plan

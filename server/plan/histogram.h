@@ -1,43 +1,27 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "kernels/extent.h"
-#include "kernels/histogram.h"
+#include "server/arrays/accumulator.h"
+#include "server/plan/axis.h"
+#include "server/plan/counting.h"
+#include "server/plan/histogram_results.h"
 #include "server/plan/operation.h"
 
 namespace primd::plan {
 
-struct BinRange {
-  double lo;
-  double hi;
-};
-
-struct Bins {
-  uint64_t count = 0;
-  std::optional<BinRange> range{};
-  std::optional<Operand> range_of{};  // By default, the samples.
-};
-
-// Does one of four things:
-//
-//   samples, bins                    gives their counts
-//   samples, bins, new_accumulator   starts an accumulator with them
-//   samples, accumulator             adds them to it
-//   accumulator                      gives its counts
+// Counts samples into new bins. It gives the results or, instead, an accumulator that holds them.
 class Histogram final : public Operation {
  public:
   struct Arguments {
-    std::optional<Operand> samples;
-    Bins bins{};
-    Placement counts_to = ToResponse{};
-    Placement flow_to = ToResponse{};
-    Placement edges_to = Nowhere{};
+    Samples samples;
+    Bins bins;
+    Bins y_bins{};  // If the samples have a y.
+    HistogramResults::Placements to{};
     std::optional<ToNewArray> new_accumulator{};
-    std::optional<Operand> accumulator{};
   };
   explicit Histogram(Arguments arguments);
 
@@ -46,29 +30,26 @@ class Histogram final : public Operation {
   Procedure Run(Context& context) override;
   uint64_t WorkingBytes() const override;
 
+  const arrays::Binning& binning() const { return binning_; }
+
  private:
-  bool GivesResults() const;
-  const Operand& RangeSource() const;
-  absl::Status CheckBins(const Limits& limits);
-  absl::Status CheckAccumulator(const Operand& accumulator);
-  absl::Status MakeEdges();
-  Procedure FindExtent(Context& context);
-  Procedure Open(Context& context);
-  Procedure Count(Context& context, const Value& samples);
+  // As far as the numbers of bins and segments are known.
+  absl::Status Describe();
+  Procedure BuildAxes(Context& context);
+  Procedure CountIntoAccumulator(Context& context, Result& result);
+  Procedure CountIntoResults(Context& context);
+  Counting::Tables HostTables() const;
 
-  const Arguments arguments_;
-  Result counts_;
-  Result flow_;
-  Result edges_;
-  Result new_accumulator_;
+  Counting counting_;
+  std::list<Axis> axes_;  // They cannot move.
+  HistogramResults results_;
+  std::optional<Result> accumulator_;
 
-  kernels::HistogramSpec spec_;
-  kernels::Extent extent_{};
-  std::string host_edges_;
+  uint64_t max_bins_ = 0;
+  bool sized_ = false;
+  arrays::Binning binning_;
   std::vector<uint64_t> host_counters_;
   Value device_counters_;
-  Region counters_at_;  // The bins, then the flow.
-  Region edges_at_;
 };
 
 }  // namespace primd::plan

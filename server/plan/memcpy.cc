@@ -102,7 +102,7 @@ absl::Status Memcpy::Check(const Limits& /*limits*/) {
     }
     PRIMD_RETURN_IF_ERROR(CheckApart(*destination));
   }
-  if (const Into* into = output_.goes<Into>()) PRIMD_RETURN_IF_ERROR(CheckApart(into->slice));
+  PRIMD_RETURN_IF_ERROR(CheckResultsApart());
 
   const auto& placements = arguments_.destination_offsets;
   measured_ = OperandsSized() && !arguments_.source_offsets->region.on_device &&

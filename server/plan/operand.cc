@@ -42,8 +42,10 @@ template <typename T, typename Number>
 bool Holds(Number number) {
   if constexpr (std::is_integral_v<T>) {
     return std::in_range<T>(number);
+  } else if constexpr (std::is_same_v<T, kernels::Bool>) {
+    return number == 0 || number == 1;
   } else {
-    return std::isfinite(static_cast<T>(number)) || !std::isfinite(number);
+    return std::isfinite(kernels::Widen(kernels::Narrow<T>(number))) || !std::isfinite(number);
   }
 }
 
@@ -60,9 +62,9 @@ std::string Describe(size_t i, double number) {
 template <typename T, typename Number>
 absl::StatusOr<Value> Pack(const char* field, std::span<const Number> numbers) {
   constexpr const char* kType = NameOf(kernels::TypeOf<T>());
-  if constexpr (std::is_integral_v<T> && std::is_floating_point_v<Number>) {
+  if constexpr (!IsFloat(kernels::TypeOf<T>()) && std::is_floating_point_v<Number>) {
     return Error(Reason::kInvalidType, field, ".type is ", kType,
-                 "; a list of doubles must be f32 or f64, and integers go in ints or uints");
+                 "; a list of doubles must have a float type, and integers go in ints or uints");
   } else {
     const auto packed = std::make_shared<std::vector<T>>(numbers.size());
     for (size_t i = 0; i < numbers.size(); ++i) {
@@ -70,7 +72,7 @@ absl::StatusOr<Value> Pack(const char* field, std::span<const Number> numbers) {
         return Error(Reason::kInvalidValue, field, Describe(i, numbers[i]), "; it must fit in ",
                      kType);
       }
-      (*packed)[i] = static_cast<T>(numbers[i]);
+      (*packed)[i] = kernels::Narrow<T>(numbers[i]);
     }
     return Value{.type = kernels::TypeOf<T>(),
                  .region = Region::OnHost(std::span(*packed)),

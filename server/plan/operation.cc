@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/status_macros.h"
 #include "server/errors/error.h"
 
 namespace primd::plan {
@@ -56,6 +57,13 @@ absl::Status Operation::CheckApart(const Operand& written) const {
   for (const auto& [operand, mode] : uses_) {
     if (operand == &written || !written->Overlaps(*operand->value)) continue;
     return Error(Reason::kOverlap, written.field, " overlaps ", operand->field, "; it may not");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Operation::CheckResultsApart() const {
+  for (const Result* result : results_) {
+    if (const Into* into = result->goes<Into>()) PRIMD_RETURN_IF_ERROR(CheckApart(into->slice));
   }
   return absl::OkStatus();
 }

@@ -49,6 +49,9 @@ struct Result {
   // The elements of a result that went to the response, once the plan has run.
   std::string TakeBytes();
 
+  // Whether it goes anywhere, if only to a later operation.
+  bool wanted() const { return goes<Nowhere>() == nullptr || value->region.on_device; }
+
   template <typename Place>
   const Place* goes() const {
     return std::get_if<Place>(&placement);
@@ -88,6 +91,10 @@ class Operation {
   virtual absl::Status Prepare() { return absl::OkStatus(); }
   virtual Procedure Run(Context& context) = 0;
 
+  // Called if the plan ends before any of its writes has run. Returns whether it could take back
+  // all that it had promised.
+  virtual bool Retract() { return true; }
+
   // Beyond its operands and results: the host memory that it needs, and the bytes that it touches.
   virtual uint64_t WorkingBytes() const { return 0; }
   virtual uint64_t RevisitedBytes() const { return 0; }
@@ -102,11 +109,15 @@ class Operation {
 
   // An error if what the operation writes overlaps an operand that it reads.
   absl::Status CheckApart(const Operand& written) const;
+  // The same for all the slices that its results go into.
+  absl::Status CheckResultsApart() const;
 
  private:
   friend class Budget;
 
-  uint64_t touched_bytes_ = 0;  // As charged so far.
+  // As charged so far.
+  uint64_t working_bytes_ = 0;
+  uint64_t touched_bytes_ = 0;
   absl::InlinedVector<Use, 2> uses_;
   absl::InlinedVector<Result*, 3> results_;
 };

@@ -25,7 +25,7 @@ absl::Status Plan::Append(std::unique_ptr<Operation> operation) {
 }
 
 absl::Status Plan::AddClaim(const Operation::Use& use) {
-  const arrays::Array* array = use.operand->value->array.get();
+  arrays::Array* array = use.operand->value->array.get();
   if (array == nullptr) return absl::OkStatus();
   auto* const claim = std::ranges::find(claims_, array, &Claim::array);
   if (claim == claims_.end()) {
@@ -96,6 +96,10 @@ absl::StatusOr<const Chain*> Plan::Next() const {
 absl::Status Plan::Prepare(const Entry& entry, const arrays::Heap& heap) {
   for (const auto& [operand, mode] : entry.operation->uses()) {
     const Value& value = *operand->value;
+    if (value.array != nullptr && value.array->damaged) {
+      return Error(Reason::kLostArray, operand->field,
+                   " was lost when the device ran out of memory in the midst of a write to it");
+    }
     if (!value.demanded_version || *value.demanded_version == value.array->version) continue;
     return Error(Reason::kVersionChanged, operand->field, " demands version ",
                  *value.demanded_version, ", and the array has version ",
@@ -125,6 +129,15 @@ Procedure Plan::RunAll(Context& context) {
   }
   co_await context.Sync();  // Also after a failure, since earlier writes stay.
   co_return status;
+}
+
+void Plan::Abandon() {
+  if (!context_ || !procedure_ || !has_written() || procedure_->done()) return;
+  const auto retract = [](const Entry& entry) { return entry.operation->Retract(); };
+  if (!context_->has_changed_arrays() && std::ranges::all_of(entries_, retract)) return;
+  for (const auto& [array, mode] : claims_) {
+    if (mode == Mode::kAccumulate || mode == Mode::kWrite) array->damaged = true;
+  }
 }
 
 void Plan::Commit(arrays::Store& store) {

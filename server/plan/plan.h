@@ -22,7 +22,7 @@ namespace primd::plan {
 inline constexpr const char* kDefaultTenant = "default";
 
 struct Claim {
-  const arrays::Array* array;
+  arrays::Array* array;
   Mode mode;
 };
 
@@ -65,6 +65,9 @@ class Plan {
   // From its first write on, a plan must be run to its end.
   bool has_written() const { return context_ && context_->has_written(); }
 
+  // After a failure, while it still holds its arrays. Those that it may have left half written are
+  // marked, and no request can use them again.
+  void Abandon();
   // After a successful end: hands the new arrays over.
   void Commit(arrays::Store& store);
 

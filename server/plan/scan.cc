@@ -30,6 +30,11 @@ ElementType Scan::ResultType() const {
 absl::Status Scan::Check(const Limits& /*limits*/) {
   const Value& input = *arguments_.input.value;
   spec_ = {input.count(), input.type, ResultType(), arguments_.op, arguments_.exclusive};
+  for (const ElementType type : {spec_.input_type, spec_.output_type}) {
+    if (IsBuiltIn(type)) continue;
+    return Error(Reason::kInvalidType, "the scan has the type ", NameOf(type),
+                 "; its input and its result must be integers, f32 or f64");
+  }
   const std::optional carry =
       arguments_.carry.empty() ? ScanCarry(spec_) : ScanCarry::Decode(spec_, arguments_.carry);
   if (!carry) {

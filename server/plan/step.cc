@@ -1,5 +1,7 @@
 #include "server/plan/step.h"
 
+#include "kernels/cpu/run.h"
+
 namespace primd::plan {
 
 absl::InlinedVector<kernels::BufferUse, kMaxBuffers> Step::Uses() const {
@@ -26,6 +28,16 @@ uint64_t Step::StagedBytes() const {
 
 uint64_t Step::Kernel() const {
   return spec.index() << 32 | std::visit([](const auto& kernel) { return kernel.Kernel(); }, spec);
+}
+
+void Step::RunOnHost() const {
+  std::visit(
+      [this]<typename Kind>(const Kind& kernel) {
+        kernels::Problem<Kind> problem{kernel, {}};
+        for (size_t i = 0; i < Kind::kBufferCount; ++i) problem.buffers[i] = buffers[i].data;
+        kernels::cpu::Run(problem);
+      },
+      spec);
 }
 
 }  // namespace primd::plan

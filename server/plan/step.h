@@ -15,6 +15,7 @@
 #include "kernels/memcpy.h"
 #include "kernels/problem.h"
 #include "kernels/scan.h"
+#include "kernels/segments.h"
 
 namespace primd::plan {
 
@@ -35,11 +36,13 @@ struct Region {
   }
 
   Region Sub(uint64_t offset, uint64_t bytes) const { return {data + offset, bytes, on_device}; }
+  Region Sub(kernels::Interval bytes) const { return Sub(bytes.begin, bytes.size()); }
 };
 
 // A kernel joins the server here.
 using Spec = std::variant<kernels::ScanSpec, kernels::HistogramSpec, kernels::MemcpySpec,
-                          kernels::CopySpec, kernels::ExtentSpec, kernels::MeasureSpec>;
+                          kernels::CopySpec, kernels::ExtentSpec, kernels::MeasureSpec,
+                          kernels::MergeSpec, kernels::OffsetCheckSpec>;
 
 inline constexpr auto kKernelNames = []<typename... Specs>(std::variant<Specs...>) {
   return std::array{Specs::kName...};
@@ -62,6 +65,9 @@ struct Step {
   uint64_t StagedBytes() const;
   // Equal for steps that one launch can serve together.
   uint64_t Kernel() const;
+
+  // Runs it at once, on this machine's cores. All its buffers must be in their reach.
+  void RunOnHost() const;
 };
 
 // Steps that run back to back, with no trip to the host between them. So what one writes to a host

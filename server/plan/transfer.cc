@@ -27,7 +27,7 @@ Transfer::Transfer(Arguments arguments)
 }
 
 absl::Status Transfer::Check(const Limits& /*limits*/) {
-  if (const Into* into = to_.goes<Into>()) PRIMD_RETURN_IF_ERROR(CheckApart(into->slice));
+  PRIMD_RETURN_IF_ERROR(CheckResultsApart());
   return to_.Describe(from_->type, from_->shape);
 }
 

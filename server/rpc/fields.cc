@@ -29,6 +29,9 @@ constexpr v1::ElementType ToProto(kernels::ElementType type) {
     case kU64: return v1::ELEMENT_TYPE_U64;
     case kF32: return v1::ELEMENT_TYPE_F32;
     case kF64: return v1::ELEMENT_TYPE_F64;
+    case kBool: return v1::ELEMENT_TYPE_BOOL;
+    case kF16: return v1::ELEMENT_TYPE_F16;
+    case kBF16: return v1::ELEMENT_TYPE_BF16;
       // clang-format on
   }
   __builtin_unreachable();
@@ -43,14 +46,17 @@ void SetHandle(const Backend& backend, const arrays::Array& array, v1::ArrayHand
 
 void SetList(kernels::ElementType type, const std::string& bytes, v1::Operand& message) {
   Visit(type, [&]<typename T>(T) {
-    const T* begin = reinterpret_cast<const T*>(bytes.data());
-    const T* end = reinterpret_cast<const T*>(bytes.data() + bytes.size());
-    if constexpr (std::is_floating_point_v<T>) {
-      message.mutable_doubles()->Add(begin, end);
+    const auto fill = [&](auto& list) {
+      const std::span elements(reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T));
+      list.Reserve(static_cast<int>(elements.size()));
+      for (const T element : elements) list.AddAlreadyReserved(kernels::Widen(element));
+    };
+    if constexpr (IsFloat(kernels::TypeOf<T>())) {
+      fill(*message.mutable_doubles());
     } else if constexpr (std::is_signed_v<T>) {
-      message.mutable_ints()->Add(begin, end);
+      fill(*message.mutable_ints());
     } else {
-      message.mutable_uints()->Add(begin, end);
+      fill(*message.mutable_uints());
     }
   });
 }
@@ -113,7 +119,7 @@ void Describe(const Backend& backend, const arrays::Entry& entry, v1::ArrayInfo&
   info.set_version(array.version);
   if (entry.lease) info.set_lease_seconds(std::chrono::duration<double>(*entry.lease).count());
   info.set_device(backend.fleet.engines()[array.device]->id());
-  info.set_accumulator(array.bins.has_value());
+  info.set_accumulator(array.accumulator != nullptr);
 }
 
 void SetResult(const Backend& backend, plan::Result& result, v1::Operand& message) {

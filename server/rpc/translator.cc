@@ -1,4 +1,4 @@
-// The Translator's requests. Their operands and placements are in translator_operands.cc.
+// The Translator's requests. Its other files have histograms, their samples, and operands.
 
 #include "server/rpc/translator.h"
 
@@ -16,22 +16,6 @@ namespace {
 using errors::Error;
 using errors::Reason;
 
-// Even edges are computed in floating point, so here an integer becomes a double, as in NumPy.
-absl::StatusOr<double> ToBound(const v1::Number& number, const char* field) {
-  PRIMD_RETURN_IF_ERROR(CheckKnown(number, field));
-  switch (number.value_case()) {
-    case v1::Number::kIntValue:
-      return static_cast<double>(number.int_value());
-    case v1::Number::kUintValue:
-      return static_cast<double>(number.uint_value());
-    case v1::Number::kDoubleValue:
-      return number.double_value();
-    case v1::Number::VALUE_NOT_SET:
-      break;
-  }
-  return Missing(field);
-}
-
 absl::StatusOr<kernels::ScanOp> ToOp(v1::ScanOp op) {
   switch (op) {
     case v1::SCAN_OP_UNSPECIFIED:
@@ -47,15 +31,6 @@ absl::StatusOr<kernels::ScanOp> ToOp(v1::ScanOp op) {
 }
 
 }  // namespace
-
-template <typename Slot>
-void Translator::Show(plan::Result& result, Slot slot) {
-  responders_.emplace_back([&backend = backend_, &result, slot] {
-    const bool only_on_the_way =
-        result.goes<plan::Nowhere>() != nullptr && result.value->array == nullptr;
-    if (!only_on_the_way) SetResult(backend, result, *slot());
-  });
-}
 
 absl::Status Translator::Translate(const v1::ScanRequest& request, v1::ScanResponse& response) {
   PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
@@ -73,78 +48,6 @@ absl::Status Translator::Translate(const v1::ScanRequest& request, v1::ScanRespo
   Show(*scan->results()[0], [&response] { return response.mutable_output(); });
   if (request.return_carry())
     responders_.emplace_back([&response, scan] { response.set_carry(scan->Carry()); });
-  return absl::OkStatus();
-}
-
-absl::StatusOr<plan::Bins> Translator::ToBins(const v1::Bins& bins) {
-  PRIMD_RETURN_IF_ERROR(CheckKnown(bins, "bins"));
-  if (bins.kind_case() == v1::Bins::KIND_NOT_SET) return Missing("bins.count");
-  plan::Bins result{bins.count()};
-  if (bins.has_range()) {
-    PRIMD_RETURN_IF_ERROR(CheckKnown(bins.range(), "bins.range"));
-    PRIMD_ASSIGN_OR_RETURN(const double lo, ToBound(bins.range().lo(), "bins.range.lo"));
-    PRIMD_ASSIGN_OR_RETURN(const double hi, ToBound(bins.range().hi(), "bins.range.hi"));
-    result.range = {lo, hi};
-  }
-  PRIMD_ASSIGN_OR_RETURN(result.range_of,
-                         ToOptionalOperand(bins.has_range_of(), bins.range_of(), "bins.range_of"));
-  return result;
-}
-
-absl::Status Translator::AddAccumulation(const v1::HistogramRequest& request,
-                                         plan::Histogram::Arguments& arguments) {
-  const bool fills =
-      request.has_new_accumulator() || (request.has_accumulator() && request.has_samples());
-  if (fills && (request.return_edges() || request.has_counts_to() || request.has_flow_to() ||
-                request.has_edges_to())) {
-    return Error(Reason::kInvalidValue,
-                 "filling an accumulator gives no results; ask for them without samples");
-  }
-  if (request.has_new_accumulator()) {
-    PRIMD_ASSIGN_OR_RETURN(arguments.new_accumulator,
-                           ToNewArray(request.new_accumulator(), "new_accumulator"));
-  }
-  if (!request.has_accumulator()) return absl::OkStatus();
-  if (request.has_bins()) {
-    return Error(Reason::kInvalidValue, "bins must be left out; the accumulator has its own");
-  }
-  PRIMD_ASSIGN_OR_RETURN(auto array, Find(request.accumulator(), "accumulator"));
-  PRIMD_ASSIGN_OR_RETURN(arguments.accumulator,
-                         plan::OperandFromSlice({"accumulator"}, {std::move(array)}));
-  return absl::OkStatus();
-}
-
-absl::Status Translator::Translate(const v1::HistogramRequest& request,
-                                   v1::HistogramResponse& response) {
-  PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
-  plan::Histogram::Arguments arguments;
-  PRIMD_ASSIGN_OR_RETURN(arguments.samples,
-                         ToOptionalOperand(request.has_samples(), request.samples(), "samples"));
-  PRIMD_RETURN_IF_ERROR(AddAccumulation(request, arguments));
-  if (!arguments.accumulator) {
-    if (!arguments.samples) return Missing("samples");
-    if (!request.has_bins()) return Missing("bins");
-    PRIMD_ASSIGN_OR_RETURN(arguments.bins, ToBins(request.bins()));
-  }
-  const plan::Form form = arguments.samples ? arguments.samples->form : plan::Form::kBytes;
-  PRIMD_ASSIGN_OR_RETURN(arguments.counts_to, ToPlacement(request.counts_to(), "counts_to", form));
-  PRIMD_ASSIGN_OR_RETURN(arguments.flow_to, ToPlacement(request.flow_to(), "flow_to", form));
-  PRIMD_ASSIGN_OR_RETURN(arguments.edges_to,
-                         ToPlacement(request.edges_to(), "edges_to", form, /*optional=*/true));
-  if (request.return_edges() && std::holds_alternative<plan::Nowhere>(arguments.edges_to)) {
-    arguments.edges_to = plan::ToResponse{form};
-  }
-  PRIMD_ASSIGN_OR_RETURN(const plan::Histogram* histogram,
-                         plan_.Add<plan::Histogram>(std::move(arguments)));
-
-  const auto& results = histogram->results();
-  if (request.has_new_accumulator()) {
-    Show(*results[0], [&response] { return response.mutable_accumulator(); });
-  } else if (!results.empty()) {
-    Show(*results[0], [&response] { return response.mutable_counts(); });
-    Show(*results[1], [&response] { return response.mutable_flow(); });
-    Show(*results[2], [&response] { return response.mutable_edges(); });
-  }
   return absl::OkStatus();
 }
 

@@ -11,6 +11,7 @@
 #include "server/plan/histogram.h"
 #include "server/plan/plan.h"
 #include "server/rpc/backend.h"
+#include "server/rpc/fields.h"
 
 namespace primd::rpc {
 
@@ -34,9 +35,23 @@ class Translator {
 
  private:
   absl::Status TranslateStep(const v1::Step& step, v1::StepResponse& response);
-  absl::StatusOr<plan::Bins> ToBins(const v1::Bins& bins);
-  absl::Status AddAccumulation(const v1::HistogramRequest& request,
-                               plan::Histogram::Arguments& arguments);
+
+  // One for each form of a HistogramRequest.
+  absl::Status AddHistogram(const v1::HistogramRequest& request, v1::HistogramResponse& response);
+  absl::Status AddCreateLike(const v1::HistogramRequest& request, v1::HistogramResponse& response);
+  absl::Status AddFill(const v1::HistogramRequest& request, v1::HistogramResponse& response);
+  absl::Status AddSnapshot(const v1::HistogramRequest& request, v1::HistogramResponse& response);
+  absl::StatusOr<plan::HistogramResults::Placements> ToPlacements(
+      const v1::HistogramRequest& request, plan::Form form, bool two_axes, bool weighted);
+  absl::StatusOr<plan::Operand> ToAccumulator(const v1::ArrayRef& reference, const char* field);
+  void ShowHistogram(const plan::Operation& operation, const arrays::Binning& binning,
+                     v1::HistogramResponse& response);
+
+  absl::StatusOr<plan::Bins> ToBins(const v1::Bins& bins, const plan::AxisFields& fields);
+  absl::StatusOr<plan::Samples> ToSamples(const v1::HistogramRequest& request);
+  absl::StatusOr<plan::Selection::Arguments> ToSelection(const v1::HistogramRequest& request);
+  absl::StatusOr<plan::RangeFilter> ToFilter(const v1::RangeFilter& filter, const char* field);
+  absl::StatusOr<plan::Segments> ToSegments(const v1::HistogramSegments& segments);
 
   absl::StatusOr<std::shared_ptr<arrays::Array>> Find(const v1::ArrayRef& reference,
                                                       const char* field);
@@ -54,7 +69,13 @@ class Translator {
 
   // Has the response show the result in the message that `slot()` gives, if it went anywhere.
   template <typename Slot>
-  void Show(plan::Result& result, Slot slot);
+  void Show(plan::Result& result, Slot slot) {
+    responders_.emplace_back([&backend = backend_, &result, slot] {
+      const bool only_on_the_way =
+          result.goes<plan::Nowhere>() != nullptr && result.value->array == nullptr;
+      if (!only_on_the_way) SetResult(backend, result, *slot());
+    });
+  }
 
   const Backend& backend_;
   plan::Plan& plan_;

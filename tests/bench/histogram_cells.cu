@@ -1,24 +1,52 @@
-// Even-bin histograms, beside cub::DeviceHistogram, and checked by a plain search of the edges.
+// Histograms, beside cub::DeviceHistogram where it has the option, and checked by a plain search of
+// the edges.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cub/device/device_histogram.cuh>
-#include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
 
-#include "base/check.h"
-#include "kernels/even_bins.h"
+#include "kernels/build_axis.h"
+#include "kernels/histogram.h"
 #include "tests/bench/kernel_harness.cuh"
 
 namespace primd::bench {
 namespace {
 
-using Count = unsigned long long;  // NOLINT(google-runtime-int): as atomicAdd spells it.
+using kernels::HistogramSpec;
 
-enum class Data : uint8_t { kUniform, kSkewed, kConstant };
-constexpr std::array kDataNames = {"uniform", "skewed", "constant"};
+enum class Data : uint8_t { kUniform, kSkewed, kConstant, kOnEdges };
+constexpr std::array kDataNames = {"uniform", "skewed", "constant", "on-edges"};
+
+// A cell has at most one option. Weights and the filter's column are f32.
+enum class Option : uint8_t {
+  kNone,
+  kUneven,
+  kChannels,
+  kTwoAxes,
+  kWeighted,
+  kFiltered,
+  kRows,
+  kShortRows
+};
+constexpr std::array kOptionNames = {"",          "/uneven",   "/3-of-4", "/2-D",
+                                     "/weighted", "/filtered", "/rows",   "/short-rows"};
+
+struct Case {
+  uint32_t bins;  // Of each axis.
+  Data data = Data::kUniform;
+  Option option = Option::kNone;
+
+  constexpr uint32_t Channels() const { return option == Option::kChannels ? 4 : 1; }
+  constexpr uint32_t Counted() const { return option == Option::kChannels ? 3 : 1; }
+  constexpr uint64_t SegmentLength(uint64_t items) const {
+    if (option == Option::kRows) return std::min<uint64_t>(items, 1 << 20);
+    return option == Option::kShortRows ? 1024 : items;
+  }
+};
 
 // Floats lie in [0, 1), and integers in [0, bins).
 template <typename T>
@@ -28,89 +56,192 @@ constexpr T Draw(Data data, uint32_t bins, uint64_t i) {
     bits &= RandomBits(4 * i + 1) & RandomBits(4 * i + 2) & RandomBits(4 * i + 3);
   }
   if constexpr (std::is_integral_v<T>) return static_cast<T>(bits % bins);
+  if (data == Data::kOnEdges) return static_cast<T>(static_cast<double>(bits % bins) / bins);
   return static_cast<T>(static_cast<float>(bits >> 40) * 0x1p-24F);
 }
 
-template <typename T, typename Edge>
-void Check(const std::string& name, const DeviceArray<T>& samples, const DeviceArray<Edge>& edges,
-           const DeviceArray<Count>& counts) {
-  const DeviceArray<Count> expected(std::vector<Count>(counts.size()));
-  ForEachOnDevice(samples.size(), [x = samples.data(), edge = edges.data(), last = edges.size() - 1,
-                                   out = expected.data()] __device__(uint64_t i) {
-    uint64_t lo = 0;
-    for (uint64_t hi = last; hi - lo > 1;) {
-      const uint64_t middle = (lo + hi) / 2;
-      (x[i] < edge[middle] ? hi : lo) = middle;
-    }
-    atomicAdd(out + lo, 1);
+template <typename T>
+DeviceArray<T> Column(uint64_t count, Data data, uint32_t bins, uint64_t seed) {
+  DeviceArray<T> column(count);
+  ForEachOnDevice(count, [=, items = column.data()] __device__(uint64_t i) {
+    items[i] = Draw<T>(data, bins, seed + i);
   });
-  MustAgree(name, counts.size(), [a = counts.data(), b = expected.data()] __device__(uint64_t i) {
-    return a[i] == b[i];
-  });
+  return column;
+}
+
+// CUB's type for edges.
+template <typename T>
+using Level = std::conditional_t<std::is_integral_v<T>, int, T>;
+
+// Uneven edges are sorted random draws.
+template <typename T>
+std::vector<Level<T>> EdgesOf(const Case& c) {
+  std::vector<Level<T>> edges(c.bins + 1);
+  for (uint32_t i = 0; i <= c.bins; ++i) {
+    edges[i] = static_cast<Level<T>>(std::is_integral_v<T> ? i : static_cast<double>(i) / c.bins);
+    if (c.option == Option::kUneven && i % c.bins != 0)
+      edges[i] = Draw<T>(Data::kUniform, c.bins, ~i);
+  }
+  std::ranges::sort(edges);
+  return edges;
 }
 
 template <typename T>
-void RunCell(const Harness& harness, uint32_t bins, Data data, int log_size, Floor floor) {
+HistogramSpec SpecOf(const Case& c, uint64_t items, const kernels::Axis& axis) {
+  const uint64_t length = c.SegmentLength(items);
+  HistogramSpec spec{.segments = {items / length, length},
+                     .weight_type = kernels::ElementType::kF32};
+  spec.grid = {{axis, axis},
+               c.option == Option::kTwoAxes ? 2U : 1U,
+               static_cast<uint32_t>(items / length),
+               c.Counted(),
+               c.option == Option::kWeighted};
+  spec.selection.raster = {.columns = items,
+                           .channels = static_cast<uint8_t>(c.Channels()),
+                           .selected_count = static_cast<uint8_t>(c.Counted()),
+                           .selected = {0, 1, 2}};
+  if (c.option == Option::kFiltered) {
+    spec.selection.filters[spec.selection.filter_count++] =
+        kernels::Filter::Between(kernels::ElementType::kF32, std::nullopt, {{0.5, false, true}});
+  }
+  return spec;
+}
+
+// Weights are multiples of 2^-24, so their sums are exact in any order.
+template <typename T>
+void Check(const std::string& name, const Case& c, const kernels::Problem<HistogramSpec>& problem,
+           const Level<T>* edges) {
+  const kernels::Grid& grid = problem.spec.grid;
+  const DeviceArray<double> expected(std::vector<double>(grid.Counters()));
+  ForEachOnDevice(
+      problem.spec.Items() * c.Channels(), [=, out = expected.data()] __device__(uint64_t i) {
+        const auto bin_of = [&](int axis) {
+          const T sample = problem.Get<T>(HistogramSpec::kSamples + axis)[i];
+          uint64_t lo = 0;
+          for (uint64_t hi = c.bins; hi - lo > 1;) {
+            const uint64_t middle = (lo + hi) / 2;
+            (sample < edges[middle] ? hi : lo) = middle;
+          }
+          return lo;
+        };
+        const auto* other = problem.Get<float>(HistogramSpec::kWeights);
+        if (i % c.Channels() >= c.Counted() || (c.option == Option::kFiltered && other[i] >= 0.5F))
+          return;
+        uint64_t row = c.Channels() == 1 ? i / problem.spec.segments.length : i % c.Channels();
+        if (c.option == Option::kTwoAxes) row = bin_of(0);
+        atomicAdd(out + row * c.bins + bin_of(c.option == Option::kTwoAxes ? 1 : 0),
+                  c.option == Option::kWeighted ? other[i] : 1);
+      });
+  MustAgree(name, grid.Counters(),
+            [ours = problem.buffers[HistogramSpec::kCounters], weighted = grid.weighted,
+             right = expected.data()] __device__(uint64_t i) {
+              return right[i] == (weighted ? static_cast<double*>(ours)[i]
+                                           : static_cast<double>(static_cast<uint64_t*>(ours)[i]));
+            });
+}
+
+template <typename T>
+cudaError_t CallCub(void* scratch, size_t& bytes, const Case& c, const DeviceArray<T>& samples,
+                    const Level<T>* edges, int* counts) {
+  using Cub = cub::DeviceHistogram;
+  const auto count = static_cast<int>(samples.size());
+  const auto levels = static_cast<int>(c.bins + 1);
+  const auto hi = static_cast<Level<T>>(std::is_integral_v<T> ? c.bins : 1);
+  if constexpr (std::is_same_v<T, float>) {
+    if (c.option == Option::kUneven) {
+      return Cub::HistogramRange(scratch, bytes, samples.data(), counts, levels, edges, count);
+    }
+  }
+  if constexpr (std::is_same_v<T, uint8_t>) {
+    if (c.option == Option::kChannels) {
+      using cuda::std::array;
+      return Cub::MultiHistogramEven<4, 3>(
+          scratch, bytes, samples.data(), array{counts, counts + c.bins, counts + 2 * c.bins},
+          array{levels, levels, levels}, array{0, 0, 0}, array{hi, hi, hi}, count / 4);
+    }
+  }
+  return Cub::HistogramEven(scratch, bytes, samples.data(), counts, levels, Level<T>{0}, hi, count);
+}
+
+template <typename T>
+void RunCell(const Harness& harness, const Case& c, int log_size, Floor floor) {
   constexpr kernels::ElementType kType = kernels::TypeOf<T>();
-  const std::string name = std::string("histogram/") + NameOf(kType) + "/" + std::to_string(bins) +
-                           "/" + kDataNames[static_cast<int>(data)] + "/2^" +
-                           std::to_string(log_size);
+  const std::string name = std::string("histogram/") + NameOf(kType) + "/" +
+                           std::to_string(c.bins) + kOptionNames[static_cast<int>(c.option)] + "/" +
+                           kDataNames[static_cast<int>(c.data)] + "/2^" + std::to_string(log_size);
   if (!harness.report.Wants(name)) return;
 
-  const int count = 1 << log_size;
-  const DeviceArray<T> samples(count);
-  ForEachOnDevice(count, [=, items = samples.data()] __device__(uint64_t i) {
-    items[i] = Draw<T>(data, bins, i);
-  });
+  const uint64_t count = uint64_t{1} << log_size;
+  const DeviceArray<T> x = Column<T>(count, c.data, c.bins, 0);
+  const DeviceArray<T> y = Column<T>(count, c.data, c.bins, count);
+  const DeviceArray<float> other = Column<float>(count, Data::kUniform, 1, 2 * count);
+  const std::vector<Level<T>> host_edges = EdgesOf<T>(c);
+  const DeviceArray edges(host_edges);
+  const auto [axis, host_table] = kernels::BuildAxis(
+      kernels::Edges::Given(kernels::TypeOf<Level<T>>(), c.bins, host_edges.data()), kType,
+      /*open_end=*/false);
+  const DeviceArray table(std::vector(host_table.begin(), host_table.end()));
+  const HistogramSpec spec = SpecOf<T>(c, count / c.Channels(), axis);
+  const DeviceArray<std::byte> counters(spec.grid.CounterBytes());
+  const kernels::Problem<HistogramSpec> problem{
+      spec,
+      {x.data(), y.data(), table.data(), table.data(), counters.data(), other.data(), nullptr,
+       other.data()}};
 
-  using Edge = kernels::EdgeOf<T>;
-  using Level = std::conditional_t<std::is_integral_v<T>, int, T>;
-  const auto hi = static_cast<Level>(std::is_integral_v<T> ? bins : 1);
-  std::vector<Edge> host_edges(bins + 1);
-  PRIMD_CHECK(kernels::FillEvenEdges<double>(0, hi, std::span(host_edges)));
-  const DeviceArray<Edge> edges(host_edges);
-  const kernels::HistogramSpec spec{samples.size(), bins, kType,
-                                    kernels::CalibrateGuess(host_edges, kType)};
-  const DeviceArray<Count> our_counts(spec.Counters());
-  const DeviceArray<int> peer_counts(bins);
-
-  const auto add = harness.WithScratch<kernels::HistogramSpec>(
-      {spec, {samples.data(), edges.data(), our_counts.data()}});
+  const auto add = harness.WithScratch(problem);
   const auto ours = [&] {
-    Must(cudaMemsetAsync(our_counts.data(), 0, our_counts.bytes()));
+    Must(cudaMemsetAsync(counters.data(), 0, counters.bytes()));
     add();
   };
-  const auto peer = WithCubScratch([&](void* scratch, size_t& bytes) {
-    return cub::DeviceHistogram::HistogramEven(scratch, bytes, samples.data(), peer_counts.data(),
-                                               static_cast<int>(bins + 1), Level{0}, hi, count);
-  });
   ours();
-  Check(name, samples, edges, our_counts);
-  harness.Time(name, samples.bytes(), harness.read_rate, floor, ours, peer);
+  Check<T>(name, c, problem, edges.data());
+  const uint64_t bytes = spec.Items() * spec.BytesPerItem();
+  if (c.option > Option::kChannels) return harness.TimeAlone(name, bytes, harness.read_rate, ours);
+
+  const DeviceArray<int> peer_counts(c.bins * c.Counted());
+  const auto peer = WithCubScratch([&](void* scratch, size_t& scratch_bytes) {
+    return CallCub(scratch, scratch_bytes, c, x, edges.data(), peer_counts.data());
+  });
+  harness.Time(name, bytes, harness.read_rate, floor, ours, peer);
 }
 
 template <typename T>
-void RunSizes(const Harness& harness, uint32_t bins, Data data, Floor full_size_floor) {
+void RunSizes(const Harness& harness, const Case& c, Floor full_size_floor = {}) {
   for (const int log_size : kLogSizes) {
-    RunCell<T>(harness, bins, data, log_size,
-               log_size == kLogSizes.back() ? full_size_floor : Floor{});
+    RunCell<T>(harness, c, log_size, log_size == kLogSizes.back() ? full_size_floor : Floor{});
   }
 }
 
 }  // namespace
 
 void RunHistogramCells(const Harness& harness) {
-  for (const Data data : {Data::kUniform, Data::kSkewed, Data::kConstant}) {
-    RunSizes<int32_t>(harness, 256, data, {.of_limit = 0.8});
+  constexpr Data kUniform = Data::kUniform;
+  for (const Data data : {kUniform, Data::kSkewed, Data::kConstant}) {
+    RunSizes<int32_t>(harness, {256, data}, {.of_limit = 0.8});
     // With 2,000 bins scaling rounds, so some samples must consult the edges.
     for (const uint32_t bins : {256, 2000, 2048, 8192}) {
-      RunSizes<float>(harness, bins, data, {.of_limit = 0.8});
+      RunSizes<float>(harness, {bins, data}, {.of_limit = 0.8});
     }
   }
-  RunSizes<float>(harness, 32768, Data::kUniform, {.of_peer = 10});
-  RunSizes<float>(harness, 1 << 20, Data::kUniform, {.of_peer = 5});
-  RunSizes<uint16_t>(harness, 65536, Data::kUniform, {.of_peer = 3});
-  RunSizes<uint8_t>(harness, 256, Data::kUniform, {.of_peer = 1});
+  RunSizes<float>(harness, {2000, Data::kOnEdges});
+  RunSizes<float>(harness, {32768}, {.of_peer = 10});
+  RunSizes<float>(harness, {1 << 20}, {.of_peer = 5});
+  RunSizes<uint16_t>(harness, {65536}, {.of_peer = 3});
+  RunSizes<uint16_t>(harness, {65536, Data::kSkewed});
+  RunSizes<uint8_t>(harness, {256}, {.of_peer = 1});
+  RunSizes<uint8_t>(harness, {256, kUniform, Option::kChannels}, {.of_peer = 1});
+  for (const uint32_t bins : {256, 2048}) {
+    RunSizes<float>(harness, {bins, kUniform, Option::kUneven}, {.of_peer = 3});
+  }
+
+  RunSizes<float>(harness, {512, kUniform, Option::kTwoAxes});
+  RunSizes<float>(harness, {128, kUniform, Option::kTwoAxes});
+  RunSizes<float>(harness, {2048, kUniform, Option::kFiltered});
+  for (const Data data : {kUniform, Data::kSkewed})
+    RunSizes<float>(harness, {256, data, Option::kWeighted});
+  RunSizes<float>(harness, {2048, kUniform, Option::kWeighted});
+  RunSizes<uint8_t>(harness, {256, kUniform, Option::kRows});
+  RunSizes<float>(harness, {64, kUniform, Option::kShortRows});
 }
 
 }  // namespace primd::bench

@@ -153,6 +153,13 @@ struct Harness {
     report.Add({name, our_rate * 1e-9, peer_rate * 1e-9, limit * 1e-9, "GB/s",
                 our_rate >= floor.of_limit * limit && our_rate >= floor.of_peer * peer_rate});
   }
+
+  // For what CUB does not offer, and so has no floor.
+  template <typename Ours>
+  void TimeAlone(const std::string& name, uint64_t bytes, double limit, Ours ours) const {
+    report.Add({name, static_cast<double>(bytes) / MedianSeconds(ours) * 1e-9, 0, limit * 1e-9,
+                "GB/s", true});
+  }
 };
 
 void RunScanCells(const Harness& harness);

@@ -30,13 +30,13 @@ bool Report::Wants(std::string_view name) const {
 void Report::Begin(std::string device) {
   device_ = std::move(device);
   std::cout << device_ << ", commit " << Commit() << "\n"
-            << absl::StrFormat("%-40s %9s %9s %9s %-5s %7s %8s  %s\n", "cell", "ours", "peer",
+            << absl::StrFormat("%-46s %9s %9s %9s %-5s %7s %8s  %s\n", "cell", "ours", "peer",
                                "limit", "unit", "of peer", "of limit", "floor");
 }
 
 void Report::Add(Cell cell) {
   std::cout << absl::StrFormat(
-                   "%-40s %9.1f %9s %9.1f %-5s %7s %7.0f%%  %s\n", cell.name, cell.ours,
+                   "%-46s %9.1f %9s %9.1f %-5s %7s %7.0f%%  %s\n", cell.name, cell.ours,
                    OrElse(cell.peer, absl::StrFormat("%.1f", cell.peer), "-"), cell.limit,
                    cell.unit,
                    OrElse(cell.peer, absl::StrFormat("%.2fx", cell.ours / cell.peer), "-"),

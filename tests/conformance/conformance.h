@@ -51,6 +51,7 @@ class Conformance : public testing::TestWithParam<std::string> {
     return std::make_unique<plan::Plan>(plan::Limits{.max_message_bytes = uint64_t{1} << 32});
   }
   void RunAlone(const std::unique_ptr<plan::Plan>& plan) { RunOn(*lane_, {&plan, 1}); }
+  void RunTogether(std::span<const std::unique_ptr<plan::Plan>> plans) { RunOn(*lane_, plans); }
   // The same elements, in a resident array, at an offset that spoils their alignment.
   plan::Operand Resident(const plan::Operand& operand);
 

@@ -14,6 +14,7 @@
 
 #include "server/device/devices.h"
 #include "server/engine/fleet.h"
+#include "server/plan/accumulators.h"
 #include "server/plan/histogram.h"
 #include "server/plan/memcpy.h"
 #include "server/plan/transfer.h"
@@ -136,13 +137,13 @@ class AgainstAModel : public testing::TestWithParam<std::string> {
         };
         break;
       case 3:
-        ValueOf(plan.Add<plan::Histogram>({.samples = in_a, .accumulator = accumulator}));
+        ValueOf(plan.Add<plan::Fill>({accumulator, {in_a}}));
         request.apply = [=](Model& model) {
           return model[sum].append(model[a], at, count).substr(0, 0);
         };
         break;
       case 4:
-        answer(plan.Add<plan::Histogram>({.samples = std::nullopt, .accumulator = accumulator}));
+        answer(plan.Add<plan::Snapshot>({accumulator}));
         request.apply = [=](Model& model) { return Counts(model[sum]); };
         break;
       case 5:  // Swaps the halves of a slice into another array.
@@ -163,7 +164,7 @@ class AgainstAModel : public testing::TestWithParam<std::string> {
       default:  // Two steps, of which the second reads the first.
         ValueOf(plan.Add<plan::Scan>({.input = in_a, .output_to = plan::Into{in_b}}));
         answer(plan.Add<plan::Histogram>(
-            {ValueOf(plan.EarlierResult("sums", 0, "")), {kBins, {{0, 256}}}}));
+            {{ValueOf(plan.EarlierResult("sums", 0, ""))}, {kBins, {{0, 256}}}}));
         request.apply = [=](Model& model) {
           return Counts(
               model[b].replace(at, count, Sums(model[a].substr(at, count))).substr(at, count));
@@ -206,7 +207,7 @@ INSTANTIATE_TEST_SUITE_P(On, AgainstAModel, testing::Values("fake", "cpu", "cuda
 TEST_P(AgainstAModel, ConcurrentRequestsActAsIfOneByOne) {
   for (uint64_t seed = 0; seed < 5; ++seed) {
     arrays_ = {MakeZeros(), MakeZeros(), MakeZeros(), MakeZeros()};
-    accumulator_ = Make<plan::Histogram>({.samples = MakeOperand(Type::kU8, Numbers()),
+    accumulator_ = Make<plan::Histogram>({.samples = {MakeOperand(Type::kU8, Numbers())},
                                           .bins = {kBins, {{0, 256}}},
                                           .new_accumulator = plan::ToNewArray()},
                                          "");

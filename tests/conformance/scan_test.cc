@@ -93,7 +93,7 @@ TEST_P(Scan, NanPropagatesAndZerosKeepTheirSign) {
 }
 
 TEST_P(Scan, EveryKernelIsRightAroundItsBoundaries) {
-  for (const Type type : kernels::kElementTypes) {
+  for (const Type type : kBuiltInTypes) {
     for (const ScanOp op : kOps) {
       for (const std::optional<Type> result : {std::optional<Type>(), std::optional(type)}) {
         if (result && (op != ScanOp::kSum || !IsInteger(type))) continue;  // As the default.
@@ -110,8 +110,8 @@ TEST_P(Scan, EveryKernelIsRightAroundItsBoundaries) {
 }
 
 TEST_P(Scan, ConvertsBeforeItCombines) {
-  for (const Type from : kernels::kElementTypes) {
-    for (const Type to : kernels::kElementTypes) {
+  for (const Type from : kBuiltInTypes) {
+    for (const Type to : kBuiltInTypes) {
       const ScanOp op = kOps[random_() % kOps.size()];
       ExpectRight({PlanScan(from, RandomNumbers(random_, from, 9000), op, false, to),
                    PlanScan(from, RandomNumbers(random_, from, 3), op, true, to)});
@@ -164,10 +164,10 @@ TEST_P(Scan, FloatBitsDependOnNeitherNeighboursNorLoad) {
 
 TEST_P(Scan, PiecesAndCallsContinueFromTheirCarries) {
   pace_ = {100'000, 150'000};
-  for (const Type type : kernels::kElementTypes) {
+  for (const Type type : kBuiltInTypes) {
     for (const ScanOp op : kOps) {
       const Type result =
-          kernels::kElementTypes[random_() % 2 == 0 ? static_cast<size_t>(type) : random_() % 10];
+          kBuiltInTypes[random_() % 2 == 0 ? static_cast<size_t>(type) : random_() % 10];
       const Numbers input = InputFor(result == type ? op : ScanOp::kSum, type, 100'003);
       const Arguments whole = PlanScan(type, input, op, random_() % 2, result);
       std::string carry;

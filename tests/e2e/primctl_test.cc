@@ -1,32 +1,12 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
-#include <cstdlib>
-#include <filesystem>
 #include <string>
 
-#include "tests/support/matchers.h"
-#include "tests/support/process.h"
+#include "tests/e2e/primctl_fixture.h"
 
 namespace primd::test {
 namespace {
-
-class Primctl : public testing::Test {
- protected:
-  void SetUp() override { ASSERT_NE(mkdtemp(folder_.data()), nullptr); }
-  void TearDown() override { std::filesystem::remove_all(folder_); }
-
-  // In a folder of its own, where `bytes` holds 3, 1, 4, 1, 5.
-  Exit Run(const std::string& script) const {
-    return Shell("cd " + folder_ + R"( && printf '\3\1\4\1\5' >bytes && export PRIMD_SERVER=)" +
-                 daemon_.address() + " && " + script);
-  }
-
-  Daemon daemon_;
-
- private:
-  std::string folder_ = testing::TempDir() + "primctl.XXXXXX";
-};
 
 TEST_F(Primctl, DescribesTheDaemon) {
   EXPECT_THAT(Run("primctl info"), ExitsWith(0, "max_bins             67108864\n"));
@@ -41,20 +21,6 @@ TEST_F(Primctl, ScansRawBytesStandardInputAndNpy) {
                 "primctl scan sums.npy")
                 .output,
             "3\n7\n15\n24\n38\n");
-}
-
-TEST_F(Primctl, DrawsAHistogramOrGivesItAsJson) {
-  EXPECT_EQ(Run("primctl histogram bytes --dtype u8 --bins 3 --range -2 4").output,
-            "[-2,  0) 0\n"
-            "[ 0,  2) 2 " +
-                std::string(50, '#') +
-                "\n"
-                "[ 2,  4] 2 " +
-                std::string(50, '#') +
-                "\n"
-                "in no bin: 0 below, 1 above, 0 NaN\n");
-  EXPECT_THAT(Run("primctl histogram bytes --dtype u8 --bins 2 --json"),
-              ExitsWith(0, R"({"counts": [2, 3], "edges": [1.0, 3.0, 5.0], "below": 0, )"));
 }
 
 TEST_F(Primctl, CopiesRanges) {

@@ -9,10 +9,11 @@
 #include <string>
 #include <vector>
 
+#include "kernels/build_axis.h"
 #include "kernels/cpu/run.h"
-#include "kernels/even_bins.h"
 #include "tests/support/gpu.h"
 #include "tests/support/reference.h"
+#include "tests/support/reference_histogram.h"
 
 #ifdef PRIMD_CUDA
 #include "kernels/cuda/launch.h"
@@ -133,19 +134,26 @@ TEST_P(RawMemory, AScanStartsAtAnyElementAndMayBeInPlace) {
 }
 
 TEST_P(RawMemory, AHistogramStartsAtAnyElementAndAddsToItsCounts) {
-  std::vector<double> edges(11);
-  ASSERT_TRUE(kernels::FillEvenEdges(-100.0, 200.0, std::span(edges)));
-  const Numbers edge_numbers(edges.begin(), edges.end());
+  const Numbers edges = {-100, 0, 100, 200};
   for (const Type type : {Type::kI8, Type::kI16, Type::kF64}) {
+    const auto [axis, table] =
+        kernels::BuildAxis(kernels::Edges::Even(Type::kF64, 3, -100, 200, Type::kF64), type, false);
     for (const size_t count : {1, 5, 31, 20'001}) {
       const Numbers samples = RandomNumbers(random_, type, count);
-      Numbers expected = ReferenceHistogram(type, samples, edge_numbers);
+      Numbers expected = ReferenceHistogram({MakeOperand(type, samples)}, {{Type::kF64, edges}});
       for (long double& counter : expected) counter += 1LL << 40;
-      for (size_t skew = 0; skew < 16; skew += SizeOf(type)) {
+      for (size_t skew = 0; skew < 32; skew += SizeOf(type)) {
         char* counts = Put(Encode(Type::kU64, Numbers(expected.size(), 1LL << 40)));
-        Run<HistogramSpec>(
-            {{{count, 10, type, kernels::CalibrateGuess(edges, type)},
-              {Put(Encode(type, samples), skew), Put(Encode(Type::kF64, edge_numbers)), counts}}});
+        Problem<HistogramSpec> problem{{.grid = {{axis}}, .selection = {{count}}}, {}};
+        problem.buffers[HistogramSpec::kSamples] = Put(Encode(type, samples), skew % 16);
+        problem.buffers[HistogramSpec::kTables] = Put(table);
+        problem.buffers[HistogramSpec::kCounters] = counts;
+        if (skew >= 16) {  // A mask takes the other kernel.
+          problem.spec.selection.filters[problem.spec.selection.filter_count++] =
+              kernels::Filter::NotZero(Type::kU8);
+          problem.buffers[HistogramSpec::kFilters] = Put(std::string(count, 'y'), skew % 3);
+        }
+        Run<HistogramSpec>({problem});
         EXPECT_EQ(Decode(Type::kU64, Get(counts, expected.size() * 8)), expected);
       }
     }

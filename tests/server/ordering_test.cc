@@ -1,6 +1,7 @@
 // The ordering rule, and the lifetime of arrays in use.
 
-#include "server/plan/histogram.h"
+#include "kernels/build_axis.h"
+#include "server/plan/accumulators.h"
 #include "server/plan/transfer.h"
 #include "tests/server/engine_fixture.h"
 
@@ -25,11 +26,15 @@ class Ordering : public Engine {
   }
 
   static plan::Operand NewAccumulator() {
-    const plan::Operand storage = NewArray(Encode(Type::kF64, {0, 0, 0, 0, /*edges=*/0, 256}));
+    const auto [axis, table] = kernels::BuildAxis(
+        kernels::Edges::Even(Type::kF64, 1, 0, 256, Type::kF64), Type::kU8, false);
+    const plan::Operand storage =
+        NewArray(Encode(Type::kI64, {0, 0, 0, 0}) + table + Encode(Type::kF64, {0, 256}));
     storage->array->type = Type::kI64;
     storage->array->shape = {1};
     storage->array->bytes = sizeof(int64_t);
-    storage->array->bins = {.bins = 1, .sample_type = Type::kU8};
+    storage->array->accumulator = std::make_unique<arrays::Accumulator>(
+        arrays::Binning{.grid = {{axis}}, .edge_types = {Type::kF64}}, 0);
     return ValueOf(plan::OperandFromSlice({"accumulator"}, {storage->array}));
   }
 
@@ -41,6 +46,10 @@ class Ordering : public Engine {
   }
   TestJob& Read(const plan::Operand& array) {
     return Do<plan::Transfer>({array, plan::ToResponse{}});
+  }
+  TestJob& Fill(const plan::Operand& accumulator, uint64_t sequence) {
+    return Do<plan::Fill>(
+        {accumulator, {MakeOperand(Type::kU8, Numbers{1, 2})}, {{"writer", sequence}}});
   }
   TestJob& Write(const plan::Operand& array, const std::string& text) {
     return Do<plan::Transfer>({MakeOperand(Type::kU8, text), plan::Into{array}});
@@ -76,14 +85,43 @@ TEST_F(Ordering, ReadersShareButDoNotOvertakeAWaitingWriter) {
 TEST_F(Ordering, FillsShareAndASnapshotWaitsForThem) {
   const plan::Operand accumulator = NewAccumulator();
   for (const size_t batch : {0, 1}) {
-    Do<plan::Histogram>(
-        {.samples = MakeOperand(Type::kU8, Numbers{1, 2}), .accumulator = accumulator});
+    Fill(accumulator, batch);
     device_.AwaitBatch(batch);
   }
-  Do<plan::Histogram>({.samples = std::nullopt, .accumulator = accumulator});
+  Do<plan::Snapshot>({accumulator});
   EXPECT_EQ(Waiting(), 1);
   device_.ReleaseAll();
   EXPECT_EQ(Decode(Type::kI64, Answer(2)), Numbers{4});
+}
+
+TEST_F(Ordering, AFillForWhichALaneHadNoRoomCountsWhenItIsRetried) {
+  const plan::Operand accumulator = NewAccumulator();
+  TestJob& first = Fill(accumulator, 7);
+  device_.Release(0, absl::ResourceExhaustedError("full"));
+  EXPECT_THAT(first.result(), FailsWith(kResourceExhausted, "no room"));
+  device_.ReleaseAll();
+  Fill(accumulator, 7);
+  Do<plan::Snapshot>({accumulator});
+  EXPECT_EQ(Decode(Type::kI64, Answer(2)), Numbers{2});
+}
+
+TEST_F(Ordering, AnAccumulatorIsLostIfAFillFailsAfterItsRepeatSucceeded) {
+  const plan::Operand accumulator = NewAccumulator();
+  Fill(accumulator, 7);
+  device_.AwaitBatch(0);
+  ValueOf(Fill(accumulator, 7).result());
+  TestJob& snapshot = Do<plan::Snapshot>({accumulator});
+  device_.Release(0, absl::ResourceExhaustedError("full"));
+  EXPECT_THAT(snapshot.result(), FailsWith(kNotFound, "in the midst of a write"));
+}
+
+TEST_F(Ordering, NoOneSeesAWriteThatALaneHadNoRoomToFinish) {
+  const plan::Operand array = NewArray(std::string(1000, '.'));
+  Write(array, std::string(1000, 'a'));
+  TestJob& read = Read(array);
+  device_.Release(0, absl::OkStatus());
+  device_.Release(1, absl::ResourceExhaustedError("full"));
+  EXPECT_THAT(read.result(), FailsWith(kNotFound, "in the midst of a write"));
 }
 
 TEST_F(Ordering, AWriteThatHasBegunFinishesEvenIfCancelledAndOneThatHasNotWritesNothing) {

@@ -1,13 +1,14 @@
 #include <gmock/gmock.h>
 
 #include <array>
+#include <cmath>
 #include <optional>
 
 #include "server/errors/error.h"
-#include "server/plan/histogram.h"
 #include "server/plan/memcpy.h"
 #include "server/plan/plan.h"
 #include "server/plan/scan.h"
+#include "tests/server/plan_check.h"
 #include "tests/support/matchers.h"
 #include "tests/support/numbers.h"
 
@@ -57,41 +58,35 @@ TEST(Operand, AListKeepsEveryIntegerExactOrIsRefused) {
   EXPECT_THAT(FromList<int64_t>(Type::kU8, {255, 256}),
               FailsWith(kInvalidArgument, "input.ints[1] is 256; it must fit in u8"));
   EXPECT_THAT(FromList<int64_t>(Type::kU64, {-1}), FailsWith(kInvalidArgument, "is -1"));
-  EXPECT_THAT(FromList<double>(Type::kI32, {1.5}), FailsWith(kInvalidArgument, "f32 or f64"));
+  EXPECT_THAT(FromList<double>(Type::kI32, {1.5}), FailsWith(kInvalidArgument, "a float type"));
   EXPECT_THAT(FromList<double>(Type::kF32, {1e300}), FailsWith(kInvalidArgument, "fit in f32"));
 }
 
-// Every check that the host makes before a device has run anything. Gives the bytes to reserve.
-template <typename Kind>
-absl::StatusOr<uint64_t> Check(const typename Kind::Arguments& arguments,
-                               const plan::Limits& limits = {}) {
-  plan::Plan plan(limits);
-  PRIMD_ASSIGN_OR_RETURN(Kind* const operation, plan.Add<Kind>(arguments));
-  PRIMD_RETURN_IF_ERROR(operation->Prepare());
-  return plan.host_bytes();
+TEST(Operand, ListsOfNarrowTypesAreRoundedOnceAndMustFit) {
+  for (const Type type : {Type::kF16, Type::kBF16}) {
+    std::vector<double> list;
+    for (uint32_t bits = 0; bits < 1 << 16; ++bits) {
+      const long double value =
+          Decode(type, Encode(Type::kU16, {static_cast<long double>(bits)}))[0];
+      if (std::isnan(value)) continue;
+      list.push_back(static_cast<double>(value));
+      if (std::abs(value) >= Highest(type)) continue;
+      const auto halfway = static_cast<double>((value + Around(type, value)[2]) / 2);
+      list.insert(list.end(),
+                  {std::nextafter(halfway, 0), halfway, std::nextafter(halfway, 2 * halfway)});
+    }
+    EXPECT_TRUE(Decode(ValueOf(FromList(type, list))) ==
+                Decode(type, Encode(type, {list.begin(), list.end()})));
+  }
+  EXPECT_THAT(FromList<double>(Type::kF16, {65520}),
+              FailsWith(kInvalidArgument, "must fit in f16"));
+  EXPECT_THAT(FromList<int64_t>(Type::kBool, {0, 1, 2}),
+              FailsWith(kInvalidArgument, "ints[2] is 2"));
 }
 
-absl::StatusOr<uint64_t> PlanBins(Type type, const Numbers& samples, uint64_t bins,
-                                  std::optional<plan::BinRange> range = std::nullopt) {
-  return Check<plan::Histogram>({MakeOperand(type, samples, "samples"), {bins, range}});
-}
-
-TEST(HistogramPlan, RefusesBinsThatCannotBeMade) {
-  EXPECT_THAT(PlanBins(Type::kF32, {}, 0),
-              FailsWith(kInvalidArgument, "bins.count is 0; it must be between 1 and 67108864"));
-  EXPECT_THAT(PlanBins(Type::kF32, {}, kHuge), FailsWith(kResourceExhausted, "between 1 and"));
-  EXPECT_THAT(PlanBins(Type::kF32, {}, 1 << 26),
-              FailsWith(kResourceExhausted, "max_message_bytes"));
-  EXPECT_THAT(PlanBins(Type::kF32, {}, 2, {{1.0000001, 1}}),
-              FailsWith(kInvalidArgument, "bins.range is [1.0000001, 1]"));
-  EXPECT_THAT(PlanBins(Type::kF32, {}, 2, {{0, kNan}}), FailsWith(kInvalidArgument, "finite"));
-  EXPECT_THAT(PlanBins(Type::kF32, {}, 9, {{1, 1.0000002}}),
-              FailsWith(kInvalidArgument, "distinct"));
-  EXPECT_THAT(PlanBins(Type::kF32, {}, 1, {{0, 1e300}}), FailsWith(kInvalidArgument, "in f32"));
-  EXPECT_THAT(PlanBins(Type::kF64, {}, 2, {{-1e308, 1e308}}),
-              FailsWith(kInvalidArgument, "in f64"));
-  EXPECT_THAT(PlanBins(Type::kF64, {1, kInfinity}, 2),
-              FailsWith(kInvalidArgument, "samples holds NaN or an infinity"));
+TEST(ScanPlan, RefusesTheTypesThatItLacks) {
+  EXPECT_THAT(Check<plan::Scan>({MakeOperand(Type::kF16, Numbers{1})}),
+              FailsWith(kInvalidArgument, "has the type f16"));
 }
 
 // From a source of eight bytes.

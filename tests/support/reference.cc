@@ -77,24 +77,6 @@ testing::AssertionResult IsScanOf(const Numbers& input, const kernels::ScanSpec&
   return testing::AssertionSuccess();
 }
 
-Numbers ReferenceHistogram(Type type, const Numbers& samples, const Numbers& edges) {
-  const size_t bins = edges.size() - 1;
-  Numbers counts(bins + 3);
-  for (long double sample : samples) {
-    if (IsInteger(type)) sample = static_cast<double>(sample);  // As NumPy compares them.
-    if (sample < edges.front()) {
-      ++counts[bins];
-    } else if (sample > edges.back()) {
-      ++counts[bins + 1];
-    } else if (std::isnan(sample)) {
-      ++counts[bins + 2];
-    } else {
-      ++counts[std::upper_bound(edges.begin(), edges.end() - 1, sample) - edges.begin() - 1];
-    }
-  }
-  return counts;
-}
-
 std::string ReferenceMemcpy(const std::string& source, const std::vector<Copy>& copies,
                             std::string destination) {
   for (const Copy& copy : copies) {

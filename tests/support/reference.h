@@ -17,9 +17,6 @@ namespace primd::test {
 testing::AssertionResult IsScanOf(const Numbers& input, const kernels::ScanSpec& spec,
                                   const Numbers& output);
 
-// The count of each bin, then of the samples below, above and NaN.
-Numbers ReferenceHistogram(Type type, const Numbers& samples, const Numbers& edges);
-
 struct Copy {
   uint64_t from;
   uint64_t size;

@@ -68,6 +68,9 @@ class Client {
   absl::StatusOr<HistogramResult> Histogram(const Operand& samples, const Bins& bins,
                                             const HistogramOptions& options = {},
                                             const CallOptions& call = {}) const;
+  absl::StatusOr<HistogramResult> Histogram(const Samples& samples, const Axes& axes,
+                                            const HistogramOptions& options = {},
+                                            const CallOptions& call = {}) const;
   absl::StatusOr<MemcpyResult> Memcpy(const Operand& source, const ByteRanges& ranges,
                                       const MemcpyOptions& options = {},
                                       const CallOptions& call = {}) const;
@@ -78,8 +81,20 @@ class Client {
   absl::StatusOr<Array> CreateAccumulator(ElementType sample_type, const Bins& bins,
                                           const NewArray& where = {},
                                           const CallOptions& call = {}) const;
+  // One that starts with these samples, which may be empty. They fix what its fills must be like.
+  absl::StatusOr<Array> CreateAccumulator(const Samples& samples, const Axes& axes,
+                                          const NewArray& where = {},
+                                          const CallOptions& call = {}) const;
+  // Others see all of a fill or none, whatever its size. With an id, it is safe to retry.
+  absl::StatusOr<FillResult> Fill(const Array& accumulator, const Samples& samples,
+                                  const FillOptions& options = {},
+                                  const CallOptions& call = {}) const;
   absl::Status Fill(const Array& accumulator, const Operand& samples,
                     const CallOptions& call = {}) const;
+  // Adds an accumulator that has the same bins, as one fill.
+  absl::StatusOr<FillResult> Merge(const Array& accumulator, const Array& from,
+                                   const FillOptions& options = {},
+                                   const CallOptions& call = {}) const;
   absl::StatusOr<HistogramResult> Snapshot(const Array& accumulator,
                                            const HistogramOptions& options = {},
                                            const CallOptions& call = {}) const;
@@ -108,6 +123,8 @@ class Client {
   void ScanAsync(const Operand& input, const ScanOptions& options, Callback<ScanResult> done,
                  const CallOptions& call = {}) const;
   void HistogramAsync(const Operand& samples, const Bins& bins, const HistogramOptions& options,
+                      Callback<HistogramResult> done, const CallOptions& call = {}) const;
+  void HistogramAsync(const Samples& samples, const Axes& axes, const HistogramOptions& options,
                       Callback<HistogramResult> done, const CallOptions& call = {}) const;
   void MemcpyAsync(const Operand& source, const ByteRanges& ranges, const MemcpyOptions& options,
                    Callback<MemcpyResult> done, const CallOptions& call = {}) const;

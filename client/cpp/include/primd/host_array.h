@@ -14,11 +14,28 @@
 namespace primd {
 
 // Numbered as on the wire.
-enum class ElementType : uint8_t { kI8 = 1, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF32, kF64 };
+// clang-format off
+enum class ElementType : uint8_t {
+  kI8 = 1, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF32, kF64, kBool, kF16, kBF16
+};
+// clang-format on
 
 inline constexpr std::array kElementTypes = {
-    ElementType::kI8,  ElementType::kI16, ElementType::kI32, ElementType::kI64, ElementType::kU8,
-    ElementType::kU16, ElementType::kU32, ElementType::kU64, ElementType::kF32, ElementType::kF64};
+    ElementType::kI8,   ElementType::kI16, ElementType::kI32, ElementType::kI64, ElementType::kU8,
+    ElementType::kU16,  ElementType::kU32, ElementType::kU64, ElementType::kF32, ElementType::kF64,
+    ElementType::kBool, ElementType::kF16, ElementType::kBF16};
+
+// The bits of an IEEE 754 binary16 number, and of a bfloat16 one. Each reads as a float.
+// NOLINTBEGIN(google-explicit-constructor)
+struct Float16 {
+  uint16_t bits;
+  operator float() const;
+};
+struct BFloat16 {
+  uint16_t bits;
+  operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
+};
+// NOLINTEND(google-explicit-constructor)
 
 // Calls `visitor` with a zero of the C++ type that `type` names.
 template <typename Visitor>
@@ -35,6 +52,9 @@ constexpr decltype(auto) Visit(ElementType type, Visitor visitor) {
     case ElementType::kU64: return visitor(uint64_t{});
     case ElementType::kF32: return visitor(float{});
     case ElementType::kF64: return visitor(double{});
+    case ElementType::kBool: return visitor(bool{});
+    case ElementType::kF16: return visitor(Float16{});
+    case ElementType::kBF16: return visitor(BFloat16{});
       // clang-format on
   }
   __builtin_unreachable();
@@ -45,15 +65,19 @@ size_t SizeOf(ElementType type);
 std::string NameOf(ElementType type);
 
 template <typename T>
-concept Element =
-    (std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8) ||
-    std::is_same_v<T, std::byte> || std::is_same_v<T, float> || std::is_same_v<T, double>;
+concept Element = (std::is_integral_v<T> && sizeof(T) <= 8) || std::is_same_v<T, std::byte> ||
+                  std::is_same_v<T, float> || std::is_same_v<T, double> ||
+                  std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
 
 // Both char and std::byte are u8.
 template <Element T>
 constexpr ElementType ElementTypeOf() {
   using enum ElementType;
-  if constexpr (std::is_floating_point_v<T>) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return kBool;
+  } else if constexpr (std::is_class_v<T>) {
+    return std::is_same_v<T, Float16> ? kF16 : kBF16;
+  } else if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? kF32 : kF64;
   } else if constexpr (std::is_signed_v<T> && !std::is_same_v<T, char>) {
     return std::array{kI8, kI16, kI32, kI64}[std::countr_zero(sizeof(T))];

@@ -1,26 +1,18 @@
 // The options and results of each operation. docs/operations.md has the rules.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "primd/array.h"
+#include "primd/execution.h"
+#include "primd/histogram.h"
 #include "primd/host_array.h"
 #include "primd/operand.h"
 
 namespace primd {
-
-// How a request was run.
-struct Execution {
-  std::string device;
-  uint32_t batch_size = 0;  // The requests that shared its launch, itself included.
-  std::chrono::duration<double> queue_time{};
-  std::chrono::duration<double> run_time{};
-};
 
 enum class ScanOp : uint8_t { kSum = 1, kMin, kMax };  // Numbered as on the wire.
 
@@ -37,34 +29,6 @@ struct ScanOptions {
 struct ScanResult {
   Output output;
   std::string carry;
-  Execution execution;
-};
-
-using Number = std::variant<int64_t, uint64_t, double>;
-
-struct BinRange {
-  Number lo;
-  Number hi;
-};
-
-// Even bins, over the samples' own range unless one is given.
-struct Bins {
-  uint64_t count = 0;
-  std::optional<BinRange> range{};
-  std::optional<Operand> range_of{};  // Other samples, whose own range is taken.
-};
-
-struct HistogramOptions {
-  bool return_edges = false;
-  Placement counts_to{};
-  Placement flow_to{};
-  Placement edges_to{};  // Giving it implies return_edges.
-};
-
-struct HistogramResult {
-  Output counts;  // i64.
-  Output flow;    // Three i64: the samples below the range, above it, and NaN.
-  Output edges;   // f32 for f32 samples, and else f64. Empty unless asked for.
   Execution execution;
 };
 

@@ -24,9 +24,15 @@ struct HistogramStep {
   StepResult counts;
   StepResult flow;
   StepResult edges;
+  StepResult y_edges;
+  StepResult squares;
+  StepResult flow_squares;
 };
 struct MemcpyStep {
   StepResult output;
+};
+struct FillStep {
+  uint32_t index;
 };
 
 // It can be executed any number of times. Only results that are given a placement come back.
@@ -34,9 +40,11 @@ class Run {
  public:
   ScanStep Scan(Operand input, ScanOptions options = {});
   HistogramStep Histogram(Operand samples, Bins bins, HistogramOptions options = {});
+  HistogramStep Histogram(Samples samples, Axes axes, HistogramOptions options = {});
   MemcpyStep Memcpy(Operand source, ByteRanges ranges, MemcpyOptions options = {});
   // Adds samples to an accumulator.
-  void Fill(Array accumulator, Operand samples);
+  FillStep Fill(Array accumulator, Operand samples);
+  FillStep Fill(Array accumulator, Samples samples, FillOptions options = {});
 
  private:
   friend struct internal::Access;
@@ -45,8 +53,8 @@ class Run {
     ScanOptions options;
   };
   struct HistogramArguments {
-    Operand samples;
-    Bins bins;
+    Samples samples;
+    Axes axes;
     HistogramOptions options;
   };
   struct MemcpyArguments {
@@ -56,7 +64,8 @@ class Run {
   };
   struct FillArguments {
     Array accumulator;
-    Operand samples;
+    Samples samples;
+    FillOptions options;
   };
 
   StepResult OfLastStep(const char* field) const;
@@ -69,8 +78,9 @@ struct RunResult {
   const ScanResult& operator[](const ScanStep& step) const;
   const HistogramResult& operator[](const HistogramStep& step) const;
   const MemcpyResult& operator[](const MemcpyStep& step) const;
+  const FillResult& operator[](const FillStep& step) const;
 
-  std::vector<std::variant<std::monostate, ScanResult, HistogramResult, MemcpyResult>> steps;
+  std::vector<std::variant<FillResult, ScanResult, HistogramResult, MemcpyResult>> steps;
   Execution execution;
 };
 

@@ -1,0 +1,29 @@
+// Flags whose values take parsing. A value that is wrong is thrown as a CLI::ValidationError.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <type_traits>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "client/cli/histogram_arguments.h"
+
+namespace primd::cli {
+
+// CLI11's own conversions read 010 as octal, and round a double twice.
+template <typename T>
+T ParseNumber(const std::string& flag, const std::string& text) {
+  T value{};
+  if constexpr (std::is_integral_v<T>) {
+    if (absl::SimpleAtoi(text, &value)) return value;
+    throw CLI::ValidationError(absl::StrCat(flag, " is ", text, "; it must be a positive integer"));
+  } else {
+    if (absl::SimpleAtod(text, &value)) return value;
+    throw CLI::ValidationError(absl::StrCat(flag, " has ", text, ", which is not a number"));
+  }
+}
+
+void DeclareHistogramFlags(CLI::App& command, HistogramArguments& arguments);
+
+}  // namespace primd::cli

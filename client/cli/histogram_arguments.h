@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "primd/histogram.h"
+
+namespace primd::cli {
+
+// The flags of `histogram`. A string that names an input is empty if its flag is not given.
+struct HistogramArguments {
+  struct Axis {
+    bool given = false;     // Any of its flags.
+    bool has_kind = false;  // A count, edges or integers.
+    Bins bins;
+    std::string edges;
+  };
+  struct Filter {
+    std::string column;
+    std::optional<Number> lo;
+    std::optional<Number> hi;
+    bool lo_open = false;
+    bool hi_open = false;
+  };
+
+  Axis x;
+  Axis y;
+  std::string y_samples;
+  std::string weights;
+  std::string mask;
+  std::vector<Filter> where;
+  std::optional<Channels> channels;
+  std::optional<std::array<uint64_t, 4>> region;  // Left, top, width and height.
+  bool rows = false;
+  std::optional<uint64_t> segments;
+  std::string offsets;
+
+  std::string new_accumulator;
+  std::string into;
+  FillOptions fill;
+
+  // Whether any flag says more about the samples.
+  bool DescribesSamples() const {
+    return !(y_samples + weights + mask + offsets).empty() || !where.empty() || channels ||
+           region || rows || segments;
+  }
+};
+
+}  // namespace primd::cli

@@ -1,0 +1,50 @@
+// Where a command's inputs come from, and where its output goes.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/status_macros.h"
+#include "client/cli/array_files.h"
+#include "client/cli/commands.h"
+
+namespace primd::cli {
+
+struct Input {
+  Operand operand;
+  ElementType type;
+  Shape shape;
+  std::optional<Array> array{};  // If it is resident.
+};
+
+// Where a name is expected anyway, its @ may be left out.
+std::string Bare(const std::string& name);
+
+// The command's INPUT.
+absl::StatusOr<Input> OpenInput(const Client& client, const Arguments& arguments);
+// A further one, from a flag: a .npy file, or @NAME.
+absl::StatusOr<Operand> OpenColumn(const Client& client, const std::string& input,
+                                   const CallOptions& call);
+
+// Where an array that is to get `name` should be made.
+NewArray HomeFor(const std::string& name, const Arguments& arguments);
+absl::Status Publish(const Client& client, const Array& array, const std::string& name,
+                     IfTaken if_taken, const Arguments& arguments);
+
+// Runs `operation(placement)`, and sends the `output` of its result where -o says.
+template <typename Operation>
+absl::Status Deliver(const Client& client, const Arguments& arguments, Operation operation) {
+  if (arguments.output.starts_with('@')) {
+    const std::string name = Bare(arguments.output);
+    PRIMD_ASSIGN_OR_RETURN(const auto result, operation(HomeFor(name, arguments)));
+    return Publish(client, result.output.array(), name, IfTaken::kReplace, arguments);
+  }
+  ArraySink sink(arguments.output, arguments.json);
+  PRIMD_RETURN_IF_ERROR(sink.Open());
+  PRIMD_ASSIGN_OR_RETURN(const auto result, operation(sink.writer()));
+  return sink.Finish(result.execution);
+}
+
+}  // namespace primd::cli

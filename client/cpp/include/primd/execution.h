@@ -1,0 +1,17 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace primd {
+
+// How a request was run.
+struct Execution {
+  std::string device;
+  uint32_t batch_size = 0;  // The requests that shared its launch, itself included.
+  std::chrono::duration<double> queue_time{};
+  std::chrono::duration<double> run_time{};
+};
+
+}  // namespace primd

@@ -1,0 +1,133 @@
+// The arguments and results of histograms. docs/histogram.md has the rules.
+//
+//   client.Histogram(delay, {.count = 200});
+//   client.Histogram({.x = delay, .y = distance, .where = {{hour, 6, 9}}},
+//                    {.x = {.count = 200}, .y = primd::Bins{.edges = miles}});
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "primd/execution.h"
+#include "primd/operand.h"
+
+namespace primd {
+
+using Number = std::variant<int64_t, uint64_t, double>;
+
+// For integer bins, `hi` is the last integer.
+struct BinRange {
+  Number lo;
+  Number hi;
+};
+
+// One bin for each integer. Without a range, they run from 0 to the greatest sample.
+struct IntegerBins {
+  uint64_t min_count = 0;
+};
+
+// Give one of `count`, `edges` and `integers`.
+struct Bins {
+  uint64_t count = 0;                 // Of even bins.
+  std::optional<BinRange> range{};    // By default, that of the selected samples.
+  std::optional<Operand> range_of{};  // Other samples, whose own range is taken.
+  std::optional<Operand> edges{};
+  std::optional<IntegerBins> integers{};
+  bool open_end = false;   // The last bin leaves out its upper edge.
+  bool f64_edges = false;  // Also for samples of a narrower float type.
+  bool skip_nan = false;   // The default range passes over NaN and infinities.
+};
+
+struct Axes {
+  Bins x;
+  std::optional<Bins> y{};
+};
+
+// Keeps the samples whose element of `column` lies between the bounds that are given.
+struct RangeFilter {
+  Operand column;
+  std::optional<Number> lo{};
+  std::optional<Number> hi{};
+  bool lo_open = false;
+  bool hi_open = false;
+};
+
+// The samples are pixels of `count` interleaved channels, which are counted apart.
+struct Channels {
+  uint32_t count = 0;
+  std::vector<uint32_t> selected{};  // By default, all.
+};
+
+// A rectangle of an image, or of each in a stack. Columns are in pixels, and the offset and the
+// strides in elements. By default there are no gaps.
+struct Region {
+  uint64_t offset = 0;
+  uint64_t columns = 0;
+  uint64_t rows = 0;
+  std::optional<uint64_t> row_stride{};
+  uint64_t frames = 1;
+  std::optional<uint64_t> frame_stride{};
+};
+
+// Consecutive parts of the samples, which are counted apart.
+struct Segments {
+  uint64_t count = 0;  // Of one length, unless there are offsets.
+  std::optional<Operand> offsets{};
+  std::optional<uint64_t> first{};  // Lets a fill cover an accumulator's segments from this one on.
+};
+
+// Weights, the mask, filters and segments go by the samples, or pixels, of the region.
+struct Samples {
+  Operand x;
+  std::optional<Operand> y{};
+  std::optional<Operand> weights{};
+  std::optional<Operand> mask{};  // Samples with a 0 are left out.
+  std::vector<RangeFilter> where{};
+  std::optional<Channels> channels{};
+  std::optional<Region> region{};
+  std::optional<Segments> segments{};
+};
+
+// A result that the histogram does not have stays empty, and may not be sent to an array.
+struct HistogramOptions {
+  bool return_edges = false;  // Of both axes.
+  Placement counts_to{};
+  Placement flow_to{};
+  Placement edges_to{};  // Giving it asks for them.
+  Placement y_edges_to{};
+  Placement squares_to{};
+  Placement flow_squares_to{};
+};
+
+struct HistogramResult {
+  // Of i64 or, with weights, f64. The shapes start with [segments, channels], where there are any.
+  Output counts;
+  Output flow;   // For each axis, the samples below its bins, above them, and NaN.
+  Output edges;  // Empty unless asked for.
+  Execution execution;
+  Output y_edges{};
+  Output squares{};  // Of the weights, if there are any.
+  Output flow_squares{};
+  bool open_end = false;  // As it always is for integer bins.
+  bool y_open_end = false;
+};
+
+// An accumulator takes a fill of one id once, however often it is sent.
+struct FillId {
+  std::string writer;
+  uint64_t sequence = 0;
+};
+
+struct FillOptions {
+  std::optional<FillId> id{};
+};
+
+struct FillResult {
+  bool repeated = false;  // Its id had been taken before, so nothing was added.
+  Execution execution{};
+};
+
+}  // namespace primd

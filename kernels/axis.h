@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/element_type.h"
+#include "kernels/sample_key.h"
+
+namespace primd::kernels {
+
+// Why no bin takes a sample.
+enum Flow : uint8_t { kBelow, kAbove, kNan, kFlowCount };
+
+// The bins of one axis, as BinFinder needs them. BuildAxis makes one, and its table:
+//
+//   bins + 1 keys         the thresholds of the edges, in order; the greatest key for one that has
+//   none cells + 1 uint32_t    the guide, if there are cells
+//
+// A sample's slot is the number of thresholds that it reaches: 0 if it is below the bins, i + 1 in
+// bin i, and bins + 1 above them. That of NaN is bins + 2.
+struct Axis {
+  ElementType sample_type{};
+  uint32_t bins = 0;
+  uint32_t reachable = 0;  // How many thresholds exist. No key reaches the edges after those.
+  uint32_t cells = 0;      // None if the edges are even enough to guess by.
+
+  // A key lies (key - origin + lead) * scale of the way through the cells or, if none, the bins.
+  uint64_t origin = 0;  // ToBits of a key.
+  double scale = 0;
+  float lead = 0;
+  float margin = 0;  // Of a guess, in bins. It is at most a half.
+
+  constexpr uint32_t Slots() const { return bins + kFlowCount; }
+  constexpr uint64_t TableBytes() const {
+    return (bins + uint64_t{1}) * KeyBytes(sample_type) +
+           (cells == 0 ? 0 : (cells + 1) * sizeof(uint32_t));
+  }
+};
+
+}  // namespace primd::kernels

@@ -1,0 +1,35 @@
+// Launches work that treats each of a spec's `count` items by itself.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/cuda/batch_table.cuh"
+#include "kernels/cuda/launch.h"
+
+namespace primd::kernels::gpu {
+
+inline constexpr uint32_t kItemThreads = 256;
+inline constexpr uint64_t kItemsPerBlock = 8 * kItemThreads;
+
+template <typename Spec, typename Work>
+__global__ void ItemKernel(const __grid_constant__ BatchTable<Spec> table) {
+  const auto row = table.Find(blockIdx.x);
+  const uint64_t begin = (blockIdx.x - row.first_unit) * kItemsPerBlock;
+  const uint64_t end = min(begin + kItemsPerBlock, row.problem.spec.count);
+  for (uint64_t item = begin + threadIdx.x; item < end; item += kItemThreads)
+    Work{}(row.problem, item);
+}
+
+// Has `Work{}(problem, item)` called for each item of each problem.
+template <typename Work, typename Spec>
+cudaError_t LaunchForEachItem(Batch<Spec> batch, Workspace workspace) {
+  BatchTable<Spec> table;
+  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(
+      batch, workspace, [](const Spec& spec) { return CeilDiv(spec.count, kItemsPerBlock); }));
+  if (table.units() == 0) return cudaSuccess;
+  ItemKernel<Spec, Work><<<table.units(), kItemThreads, 0, workspace.stream>>>(table);
+  return cudaGetLastError();
+}
+
+}  // namespace primd::kernels::gpu

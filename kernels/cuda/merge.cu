@@ -1,0 +1,36 @@
+// Adds counters with atomics, since fills on other lanes may be adding to the same.
+
+#include "kernels/cuda/item_launcher.cuh"
+#include "kernels/histogram.h"
+
+namespace primd::kernels::gpu {
+namespace {
+
+struct AddCounter {
+  __device__ void operator()(const Problem<MergeSpec>& problem, uint64_t item) const {
+    const auto add = [&]<typename Counter>(Counter) {
+      const Counter amount = problem.Get<const Counter>(MergeSpec::kFrom)[item];
+      if (amount != 0) atomicAdd(problem.Get<Counter>(MergeSpec::kInto) + item, amount);
+    };
+    problem.spec.doubles ? add(double{}) : add(Atomic64{});
+  }
+};
+
+}  // namespace
+
+template <>
+cudaError_t Launcher<MergeSpec>::Load(const Capacity& /*gpu*/) {
+  return LoadKernel(ItemKernel<MergeSpec, AddCounter>);
+}
+
+template <>
+size_t Launcher<MergeSpec>::ScratchBytes(Batch<MergeSpec> batch) {
+  return BatchTable<MergeSpec>::ScratchBytes(batch);
+}
+
+template <>
+cudaError_t Launcher<MergeSpec>::Launch(Batch<MergeSpec> batch, Workspace workspace) {
+  return LaunchForEachItem<AddCounter>(batch, workspace);
+}
+
+}  // namespace primd::kernels::gpu

@@ -1,0 +1,33 @@
+// Checks each offset against the one before it. The first that is wrong has the largest verdict.
+
+#include "kernels/cuda/item_launcher.cuh"
+#include "kernels/segments.h"
+
+namespace primd::kernels::gpu {
+namespace {
+
+struct CheckOffset {
+  __device__ void operator()(const Problem<OffsetCheckSpec>& problem, uint64_t item) const {
+    if (problem.spec.Holds(problem.buffers[OffsetCheckSpec::kOffsets], item)) return;
+    atomicMax(problem.Get<Atomic64>(OffsetCheckSpec::kVerdict), problem.spec.count - item);
+  }
+};
+
+}  // namespace
+
+template <>
+cudaError_t Launcher<OffsetCheckSpec>::Load(const Capacity& /*gpu*/) {
+  return LoadKernel(ItemKernel<OffsetCheckSpec, CheckOffset>);
+}
+
+template <>
+size_t Launcher<OffsetCheckSpec>::ScratchBytes(Batch<OffsetCheckSpec> batch) {
+  return BatchTable<OffsetCheckSpec>::ScratchBytes(batch);
+}
+
+template <>
+cudaError_t Launcher<OffsetCheckSpec>::Launch(Batch<OffsetCheckSpec> batch, Workspace workspace) {
+  return LaunchForEachItem<CheckOffset>(batch, workspace);
+}
+
+}  // namespace primd::kernels::gpu

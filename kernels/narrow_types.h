@@ -1,0 +1,83 @@
+// The element types that C++ has no type for. They only store; arithmetic is done on WideOf them.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/host_device.h"
+
+namespace primd::kernels {
+
+// Any byte but 0 is true. A C++ bool with such a byte would be undefined.
+struct Bool {
+  uint8_t byte;
+};
+
+// A 16-bit float with IEEE 754's layout and rules.
+template <int kExponentBits>
+struct Minifloat {
+  static constexpr int kMantissaBits = 15 - kExponentBits;
+  static constexpr int kBias = (1 << (kExponentBits - 1)) - 1;
+  static constexpr uint16_t kSign = 0x8000;
+  static constexpr uint16_t kInfinity = ((1 << kExponentBits) - 1) << kMantissaBits;
+
+  // Rounds once, to even.
+  static Minifloat Nearest(double value) {
+    int magnitude = std::isnan(value) ? kInfinity | 1 << (kMantissaBits - 1) : kInfinity;
+    if (std::abs(value) < std::ldexp(2.0, kBias)) {
+      const int exponent = std::max(std::ilogb(value), 1 - kBias);
+      const double mantissa = std::nearbyint(std::ldexp(std::abs(value), kMantissaBits - exponent));
+      // The mantissa's leading bit, and a carry out of it, add to the exponent.
+      magnitude = ((exponent + kBias - 1) << kMantissaBits) + static_cast<int>(mantissa);
+    }
+    return {static_cast<uint16_t>((std::signbit(value) ? kSign : 0) | magnitude)};
+  }
+
+  uint16_t bits;
+};
+using Float16 = Minifloat<5>;
+using BFloat16 = Minifloat<8>;
+
+template <typename T>
+constexpr T Widen(T value) {
+  return value;
+}
+
+constexpr uint8_t Widen(Bool value) { return value.byte != 0 ? 1 : 0; }
+
+constexpr float Widen(BFloat16 value) { return std::bit_cast<float>(uint32_t{value.bits} << 16); }
+
+PRIMD_HOST_DEVICE inline float Widen(Float16 value) {
+#ifdef __CUDA_ARCH__
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+  return wide;
+#else
+  const uint32_t magnitude = value.bits & ~uint32_t{Float16::kSign};
+  const uint32_t exponent = magnitude >= Float16::kInfinity ? 0x7F800000 : 0;
+  // The product makes up for the difference of the two biases, also for subnormals.
+  const float wide = std::bit_cast<float>(magnitude << 13 | exponent) * 0x1p112F;
+  return (value.bits & Float16::kSign) != 0 ? -wide : wide;
+#endif
+}
+
+// The built-in type that holds every value of T.
+template <typename T>
+using WideOf = decltype(Widen(T{}));
+
+// The T for a built-in number. Floats are rounded; an integer must fit.
+template <typename T, typename Number>
+T Narrow(Number value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return static_cast<T>(value);
+  } else if constexpr (std::is_same_v<T, Bool>) {
+    return {static_cast<uint8_t>(value != 0)};
+  } else {
+    return T::Nearest(static_cast<double>(value));
+  }
+}
+
+}  // namespace primd::kernels

@@ -1,0 +1,234 @@
+#include "server/plan/axis.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include "base/status_macros.h"
+#include "server/errors/error.h"
+
+namespace primd::plan {
+namespace {
+
+using errors::Error;
+using errors::Exactly;
+using errors::Reason;
+using kernels::Edges;
+using kernels::Exact;
+using kernels::ExtentSpec;
+
+constexpr uint64_t kEdgePieceBytes = 1 << 20;
+
+}  // namespace
+
+Axis::Axis(const char* field, Bins bins, const Operand& samples, const Selection& selection)
+    : field_(field), bins_(std::move(bins)), samples_(samples), selection_(selection) {}
+
+const Operand* Axis::operand() const {
+  if (bins_.edges) return &*bins_.edges;
+  return bins_.range_of ? &*bins_.range_of : nullptr;
+}
+
+ElementType Axis::edge_type() const {
+  const ElementType samples = samples_->type;
+  if (bins_.edges) return (*bins_.edges)->type;
+  if (bins_.min_integers) return samples == ElementType::kU64 ? samples : ElementType::kI64;
+  return IsFloat(samples) && !bins_.f64_edges ? samples : ElementType::kF64;
+}
+
+uint64_t Axis::WorkingBytes() const {
+  const uint32_t bins = count_.value_or(0);
+  const uint64_t edges = (bins + uint64_t{1}) * SizeOf(edge_type());
+  const bool fetches_edges = bins_.edges && (*bins_.edges)->region.on_device;
+  return kernels::MostTableBytes(bins, samples_->type) +
+         (fetches_edges ? edges : std::min(edges, kEdgePieceBytes));
+}
+
+absl::Status Axis::Check(const Limits& limits) {
+  max_bins_ = limits.max_bins;
+  PRIMD_RETURN_IF_ERROR(CheckOptions());
+  if (bins_.range_of) PRIMD_RETURN_IF_ERROR(all_of_range_of_.Check(*bins_.range_of));
+  if (bins_.range) PRIMD_RETURN_IF_ERROR(CheckRange(*bins_.range));
+  if (const std::optional<Operand>& edges = bins_.edges) {
+    if (!(*edges)->shape) return absl::OkStatus();
+    if ((*edges)->count() >= 2)
+      return SetCount(".edges makes a number of bins that", (*edges)->count() - 1, 1);
+    return Error(Reason::kInvalidEdges, edges->field, " has ", (*edges)->count(),
+                 " elements; it must have at least 2");
+  }
+  if (!bins_.min_integers) return SetCount(".count", bins_.count, 1);
+  if (bins_.range)
+    return SetCount(".range has a number of integers that", bins_.range->hi - bins_.range->lo + 1,
+                    1);
+  PRIMD_RETURN_IF_ERROR(SetCount(".integers.min_count", *bins_.min_integers, 0));
+  count_.reset();  // The samples may need more.
+  return absl::OkStatus();
+}
+
+absl::Status Axis::CheckOptions() const {
+  const bool integers = bins_.min_integers.has_value();
+  const bool even = !integers && !bins_.edges;
+  const auto conflicts = std::to_array<std::pair<bool, const char*>>(
+      {{bins_.range && bins_.range_of, "range and range_of"},
+       {bins_.edges && (bins_.range || bins_.range_of), "edges and a range"},
+       {bins_.range && bins_.min_integers > 0, "range and integers.min_count"},
+       {integers && bins_.open_end, "integers and open_end"},
+       {!even && bins_.f64_edges, "f64_edges and no count"},
+       {!even && bins_.skip_nan, "skip_nan and no count"}});
+  for (const auto& [found, what] : conflicts) {
+    if (found)
+      return Error(Reason::kInvalidValue, field_, " has ", what, "; those do not go together");
+  }
+  if (integers && IsFloat(samples_->type)) {
+    return Error(Reason::kInvalidType, samples_.field, " holds ", NameOf(samples_->type), "; ",
+                 field_, ".integers needs integers or bool");
+  }
+  if (RangeSource()->type == samples_->type) return absl::OkStatus();
+  return Error(Reason::kInvalidType, RangeSource().field, " holds ", NameOf(RangeSource()->type),
+               "; it must hold ", NameOf(samples_->type), ", as the samples do");
+}
+
+absl::Status Axis::CheckRange(const BinRange& range) const {
+  const auto [lo, hi] = range;
+  const auto wrong = [&](const auto&... rule) {
+    return Error(Reason::kInvalidEdges, field_, ".range is [", Exactly(range.lo), ", ",
+                 Exactly(range.hi), "]; ", rule...);
+  };
+  if (!std::isfinite(lo) || !std::isfinite(hi) || lo > hi)
+    return wrong("both ends must be finite, and lo may not exceed hi");
+  if (!bins_.min_integers) return absl::OkStatus();
+  const bool fits = edge_type() == ElementType::kU64 ? lo >= 0 && hi + 1 < 0x1p64L
+                                                     : lo >= -0x1p63L && hi + 1 < 0x1p63L;
+  if (fits && lo == std::floor(lo) && hi == std::floor(hi)) return absl::OkStatus();
+  return wrong("for integer bins, lo and hi + 1 must be values of ", NameOf(edge_type()));
+}
+
+absl::Status Axis::SetCount(const char* what, Exact count, uint32_t least) {
+  if (count < least || count > max_bins_) {
+    return Error(count < least ? Reason::kInvalidValue : Reason::kLimitExceeded, field_, what,
+                 " is ", Exactly(count), "; it must be between ", least, " and ", max_bins_);
+  }
+  count_ = static_cast<uint32_t>(count);
+  return absl::OkStatus();
+}
+
+bool Axis::RangeOnHost() const {
+  const auto on_host = [](const Operand* operand) { return !(*operand)->region.on_device; };
+  return on_host(&RangeSource()) && std::ranges::all_of(RangeSelection().columns(), on_host);
+}
+
+Step Axis::ExtentStep(const Selection::Piece& piece) {
+  Step step{ExtentSpec{piece.selection, samples_->type, bins_.skip_nan},
+            {piece.Elements(*RangeSource().value), Region::OfObject(extent_)}};
+  RangeSelection().BindFilters(piece, step, ExtentSpec::kFilters);
+  return step;
+}
+
+void Axis::FindExtentOnHost() {
+  if (RangeSelection().items() == 0) return;
+  ExtentStep(RangeSelection().PieceAt(0, std::numeric_limits<uint64_t>::max())).RunOnHost();
+}
+
+absl::Status Axis::Prepare() {
+  if (!count_ || (bins_.edges && (*bins_.edges)->region.on_device)) return absl::OkStatus();
+  if (NeedsExtent() && !RangeOnHost()) return absl::OkStatus();
+  if (NeedsExtent()) FindExtentOnHost();
+  return Build();
+}
+
+Procedure Axis::Look(Context& context) {
+  if (!built_.table.empty() || bins_.range) co_return absl::OkStatus();
+  if (bins_.edges) {
+    const Region edges = (*bins_.edges)->region;
+    edge_bytes_.resize(edges.size);
+    PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy(edges, Region::OnHost(std::span(edge_bytes_))));
+    co_await context.Sync();
+    co_return absl::OkStatus();
+  }
+
+  const Selection& selection = RangeSelection();
+  if (RangeOnHost()) {
+    FindExtentOnHost();
+  } else {
+    const uint64_t most_elements = selection.ElementsPerPiece(context, {RangeSource().value.get()});
+    for (uint64_t item = 0; item < selection.items();) {
+      const Selection::Piece piece = selection.PieceAt(item, most_elements);
+      const Step step = ExtentStep(piece);
+      item = piece.end();
+      co_await context.Emit(step);
+      co_await context.Sync();
+    }
+  }
+  if (!bins_.min_integers) co_return absl::OkStatus();
+  const Exact needed = extent_.empty() ? 0 : Exact{extent_.hi()} + 1;
+  co_return SetCount(".integers needs a number of bins that",
+                     std::max<Exact>(needed, *bins_.min_integers), 0);
+}
+
+Edges Axis::MakeEdges() const {
+  const ElementType type = edge_type();
+  const uint32_t count = count_.value_or(0);
+  if (bins_.edges) {
+    const Region given = (*bins_.edges)->region;
+    return Edges::Given(type, count,
+                        given.on_device ? Region::OnHost(std::span(edge_bytes_)).data : given.data);
+  }
+  if (bins_.min_integers) return Edges::Integers(type, count, bins_.range ? bins_.range->lo : 0);
+  // NumPy computes in the type of the range's ends.
+  if (!bins_.range && !extent_.empty())
+    return Edges::Even(type, count, extent_.lo(), extent_.hi(), type);
+  const auto [lo, hi] = bins_.range.value_or(BinRange{0, 1});
+  return Edges::Even(type, count, static_cast<double>(lo), static_cast<double>(hi),
+                     ElementType::kF64);
+}
+
+absl::Status Axis::CheckEdges(const Edges& edges) const {
+  if (bins_.min_integers) return absl::OkStatus();
+  Exact previous = -std::numeric_limits<Exact>::infinity();
+  for (uint32_t i = 0; i <= edges.bins(); ++i) {
+    const Exact edge = edges[i];
+    if (bins_.edges && (std::isnan(edge) || edge < previous)) {
+      return Error(Reason::kInvalidEdges, bins_.edges->field, "[", i, "] is ", Exactly(edge),
+                   "; edges may not decrease or be NaN");
+    }
+    if (!bins_.edges && (!std::isfinite(edge) || edge <= previous)) {
+      const auto [lo, hi] = bins_.range.value_or(
+          extent_.empty() ? BinRange{0, 1} : BinRange{extent_.lo(), extent_.hi()});
+      return Error(Reason::kInvalidEdges, field_, ".count is ", edges.bins(), " over [",
+                   Exactly(lo), ", ", Exactly(hi), "]; the edges must be finite and distinct in ",
+                   NameOf(edges.type()),
+                   edges.type() == ElementType::kF64 ? "" : ", unless f64_edges is set");
+    }
+    previous = edge;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Axis::Build() {
+  if (!built_.table.empty()) return absl::OkStatus();
+  if (!extent_.empty() && (!std::isfinite(extent_.lo()) || !std::isfinite(extent_.hi()))) {
+    return Error(Reason::kInvalidEdges, RangeSource().field, " holds NaN or an infinity; without ",
+                 field_, ".range or skip_nan, every sample must be finite");
+  }
+  const Edges edges = MakeEdges();
+  PRIMD_RETURN_IF_ERROR(CheckEdges(edges));
+  built_ = kernels::BuildAxis(edges, samples_->type, open_end());
+  return absl::OkStatus();
+}
+
+Procedure Axis::WriteEdges(Context& context, Region to) {
+  if (bins_.edges) co_return co_await context.Copy((*bins_.edges)->region, to);
+  const Edges edges = MakeEdges();
+  for (uint64_t at = 0; at < to.size; at += kEdgePieceBytes) {
+    if (at != 0 && to.on_device) co_await context.Sync();  // The last piece must have left.
+    edge_bytes_.resize(std::min(kEdgePieceBytes, to.size - at));
+    const Region piece = Region::OnHost(std::span(edge_bytes_));
+    edges.Write(at / SizeOf(edges.type()), {piece.data, piece.size});
+    PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy(piece, to.Sub(at, piece.size)));
+  }
+  co_return absl::OkStatus();
+}
+
+}  // namespace primd::plan

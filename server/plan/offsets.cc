@@ -1,0 +1,68 @@
+#include "server/plan/offsets.h"
+
+#include <array>
+#include <cstddef>
+#include <string>
+
+#include "kernels/segments.h"
+#include "server/errors/error.h"
+
+namespace primd::plan {
+namespace {
+
+using errors::Error;
+using errors::Reason;
+using kernels::OffsetCheckSpec;
+
+Step CheckStep(const Operand& offsets, uint64_t items, uint64_t& verdict) {
+  return {OffsetCheckSpec{offsets->count(), items, offsets->type},
+          {offsets->region, Region::OfObject(verdict)}};
+}
+
+// `element` is a copy, on the host, of the offset at `index`.
+absl::Status Wrong(const Operand& offsets, uint64_t index, const void* element, uint64_t items) {
+  const uint64_t value = kernels::LoadIndex(element, offsets->type, 0);
+  const std::string fact = absl::StrCat(
+      offsets.field, "[", index, "] is ",
+      IsUnsigned(offsets->type) ? absl::StrCat(value) : absl::StrCat(static_cast<int64_t>(value)));
+  return Error(value > items ? Reason::kOutOfBounds : Reason::kInvalidValue, fact,
+               "; offsets must start at 0, never decrease, and end at ", items);
+}
+
+}  // namespace
+
+absl::Status CheckOffsets(const Operand& offsets, std::optional<uint64_t> items) {
+  if (!IsInteger(offsets->type)) {
+    return Error(Reason::kInvalidType, offsets.field, ".type is ", NameOf(offsets->type),
+                 "; it must be an integer type");
+  }
+  if (offsets->shape && offsets->count() == 0) {
+    return Error(Reason::kInvalidShape, offsets.field,
+                 " is empty; it must have one element more than there are segments");
+  }
+  if (!items || offsets->region.on_device) return absl::OkStatus();
+  uint64_t verdict = 0;
+  CheckStep(offsets, *items, verdict).RunOnHost();
+  if (verdict == 0) return absl::OkStatus();
+  const uint64_t index = offsets->count() - verdict;
+  return Wrong(offsets, index, offsets->Items(index, 1).data, *items);
+}
+
+Procedure CheckOffsetsOnDevice(Context& context, const Operand& offsets, uint64_t items) {
+  if (!offsets->region.on_device) co_return absl::OkStatus();
+  uint64_t verdict = 0;
+  const Step step = CheckStep(offsets, items, verdict);
+  co_await context.Emit(step);
+  co_await context.Sync();
+  if (verdict == 0) co_return absl::OkStatus();
+
+  const uint64_t index = offsets->count() - verdict;
+  alignas(uint64_t) std::array<std::byte, sizeof(uint64_t)> element{};
+  const Region from = offsets->Items(index, 1);
+  PRIMD_CO_RETURN_IF_ERROR(
+      co_await context.Copy(from, Region::OfObject(element).Sub(0, from.size)));
+  co_await context.Sync();
+  co_return Wrong(offsets, index, element.data(), items);
+}
+
+}  // namespace primd::plan

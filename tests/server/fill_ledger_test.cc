@@ -1,0 +1,44 @@
+#include "server/arrays/fill_ledger.h"
+
+#include <gmock/gmock.h>
+
+#include <map>
+#include <set>
+
+#include "tests/support/matchers.h"
+#include "tests/support/numbers.h"
+
+namespace primd::test {
+namespace {
+
+using arrays::FillLedger;
+using enum absl::StatusCode;
+
+TEST(FillLedger, TakesEachIdOnceAndRefusesThoseTooOldToJudge) {
+  Random random(1);
+  FillLedger ledger;
+  std::map<std::string, std::set<uint64_t>> taken = {{"a", {}}, {"b", {}}};
+  for (uint64_t now = 0; now < 20'000; now += random() % 1000 == 0 ? 2000 : random() % 2) {
+    auto& [writer, sequences] = *taken.find(random() % 2 == 0 ? "a" : "b");
+    const uint64_t sequence = Between(random, now, now + 1100);
+    const auto receipt = ledger.Record({writer, sequence});
+    if (!sequences.empty() && sequence + 1024 <= *sequences.rbegin()) {
+      ASSERT_THAT(receipt, FailsWith(kFailedPrecondition, "it must be above"));
+    } else {
+      ASSERT_EQ(ValueOf(receipt).has_value(), sequences.insert(sequence).second) << sequence;
+    }
+  }
+  EXPECT_TRUE(ValueOf(ledger.Record({"a", ~uint64_t{0}})).has_value());
+  EXPECT_FALSE(ValueOf(ledger.Record({"a", ~uint64_t{0}})).has_value());
+}
+
+TEST(FillLedger, RefusesAWriterTooManyAndForgetsNone) {
+  FillLedger ledger;
+  for (size_t writer = 0; writer < FillLedger::kMaxWriters; ++writer)
+    ValueOf(ledger.Record({std::to_string(writer), 0}));
+  EXPECT_THAT(ledger.Record({"another", 0}), FailsWith(kResourceExhausted, "65536 writers"));
+  EXPECT_FALSE(ValueOf(ledger.Record({"0", 0})).has_value());
+}
+
+}  // namespace
+}  // namespace primd::test
