@@ -1,7 +1,6 @@
 primd_layer(primd_kernels
-  SOURCES build_axis.cc edges.cc scan_carry.cc selection.cc
-  PUBLIC primd_base
-  PRIVATE absl::hash)
+  SOURCES axis_builder.cc edges.cc scan_carry.cc selection.cc
+  PUBLIC primd_base)
 
 add_library(primd_kernels_cpu STATIC
   cpu/histogram.cc cpu/memcpy.cc cpu/offset_check.cc cpu/scan.cc)

@@ -10,7 +10,7 @@ namespace primd::kernels {
 // Why no bin takes a sample.
 enum Flow : uint8_t { kBelow, kAbove, kNan, kFlowCount };
 
-// The bins of one axis, as BinFinder needs them. BuildAxis makes one, and its table:
+// The bins of one axis, as BinFinder needs them. AxisBuilder makes one, and its table:
 //
 //   bins + 1 keys         the thresholds of the edges, in order; the greatest key for one that has
 //   none cells + 1 uint32_t    the guide, if there are cells

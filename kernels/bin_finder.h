@@ -1,7 +1,7 @@
 // Maps a key to its slot, exactly, and seldom reads the thresholds to do so.
 //
 // Both methods scale the key to a position. That rounds, but it never decreases as the key grows,
-// and BuildAxis evaluates it at every threshold with this very arithmetic.
+// and AxisBuilder evaluates it at every threshold with this very arithmetic.
 //
 // Guess, for even edges. The position names the nearest edge. If a threshold, or the key before it,
 // seems to be on the wrong side of its edge, it is so by less than `margin`. So a key further off
@@ -60,9 +60,9 @@ class BinFinder {
   template <typename Body>
   PRIMD_ON_DEVICE void With(Body body) const {
     if (guided_) {
-      body([this](const auto& keys) { return Search(keys); });
+      body([this](const auto& keys) { return this->Search(keys); });
     } else {
-      body([this](const auto& keys) { return Guess(keys); });
+      body([this](const auto& keys) { return this->Guess(keys); });
     }
   }
 
@@ -73,15 +73,16 @@ class BinFinder {
     constexpr float kNoFraction = 0x1.8p23F;
     const float share = __saturatef(ShareOfRange(key));
     const float sum = fmaf(share, steps_, kNoFraction);
-    return {__float_as_uint(sum) - __float_as_uint(kNoFraction),
-            fmaf(share, steps_, kNoFraction - sum), share == 0 || share == 1};
+    const uint32_t nearest = __float_as_uint(sum) - __float_as_uint(kNoFraction);
+    const float past = fmaf(share, steps_, kNoFraction - sum);
 #else
     constexpr double kNoFraction = 0x1.8p52;
-    const double position = double{std::min(std::max(0.0F, ShareOfRange(key)), 1.0F)} * steps_;
-    const double nearest = position + kNoFraction - kNoFraction;
-    return {static_cast<uint32_t>(nearest), static_cast<float>(position - nearest),
-            position == 0 || position == steps_};
+    const float share = std::min(std::max(0.0F, ShareOfRange(key)), 1.0F);
+    const double position = double{share} * steps_;
+    const auto nearest = static_cast<uint32_t>(position + kNoFraction - kNoFraction);
+    const auto past = static_cast<float>(position - nearest);
 #endif
+    return {nearest, past, std::abs(share - 0.5F) == 0.5F};
   }
 
  private:

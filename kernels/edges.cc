@@ -2,21 +2,32 @@
 
 #include <cstring>
 
-#include "absl/hash/hash.h"
-
 namespace primd::kernels {
 
+namespace {
+
 // A double has over twice the digits of the narrower floats, so rounding through it is exact.
-Edges Edges::Even(ElementType type, uint32_t bins, double lo, double hi, ElementType computed_in) {
-  const auto round = [computed_in](double value) { return RoundTo(computed_in, value); };
+template <typename Real, typename Edge>
+std::function<Exact(uint32_t)> EvenEdges(uint32_t bins, double lo, double hi) {
   if (lo == hi) {
-    lo = round(lo - 0.5);
-    hi = round(hi + 0.5);
+    lo = RoundTo<Real>(lo - 0.5);
+    hi = RoundTo<Real>(hi + 0.5);
   }
-  const double step = round(round(hi - lo) / round(bins));
-  return {type, bins, [=](uint32_t i) {
-            return RoundTo(type, i == bins ? hi : round(round(round(i) * step) + lo));
-          }};
+  const double step = RoundTo<Real>(RoundTo<Real>(hi - lo) / RoundTo<Real>(bins));
+  return [=](uint32_t i) {
+    return RoundTo<Edge>(i == bins ? hi
+                                   : RoundTo<Real>(RoundTo<Real>(RoundTo<Real>(i) * step) + lo));
+  };
+}
+
+}  // namespace
+
+Edges Edges::Even(ElementType type, uint32_t bins, double lo, double hi, Arithmetic arithmetic) {
+  return Visit(type, [&]<typename Edge>(Edge) -> Edges {
+    const auto edges =
+        arithmetic == Arithmetic::kInF64 ? EvenEdges<double, Edge> : EvenEdges<Edge, Edge>;
+    return {type, bins, edges(bins, lo, hi)};
+  });
 }
 
 Edges Edges::Integers(ElementType type, uint32_t bins, Exact first) {
@@ -36,16 +47,6 @@ void Edges::Write(uint32_t first, std::span<std::byte> elements) const {
       std::memcpy(&elements[i * sizeof(T)], &element, sizeof(T));
     }
   });
-}
-
-uint64_t Edges::Fingerprint() const {
-  uint64_t hash = absl::HashOf(type_);
-  for (uint32_t i = 0; i <= bins_; ++i) {
-    const Exact edge = edge_(i);
-    const auto rounded = static_cast<double>(edge);
-    hash = absl::HashOf(hash, rounded, edge == rounded ? 0 : static_cast<double>(edge - rounded));
-  }
-  return hash;
 }
 
 }  // namespace primd::kernels

@@ -14,9 +14,11 @@ namespace primd::kernels {
 // The edges of one axis's bins. Those that follow a rule are computed on demand, and take no room.
 class Edges {
  public:
-  // As numpy.linspace gives them: every operation is rounded to `computed_in`, and the result to
-  // `type`. A range of no width grows by 0.5 each way.
-  static Edges Even(ElementType type, uint32_t bins, double lo, double hi, ElementType computed_in);
+  enum class Arithmetic : uint8_t { kInF64, kInTheirType };
+
+  // Of a float type, as numpy.linspace gives them. A range of no width grows by 0.5 each way.
+  static Edges Even(ElementType type, uint32_t bins, double lo, double hi,
+                    Arithmetic arithmetic = Arithmetic::kInF64);
   // first, first + 1, and so on. They must all fit the type.
   static Edges Integers(ElementType type, uint32_t bins, Exact first);
   // Borrows the bins + 1 `elements`.
@@ -28,8 +30,6 @@ class Edges {
 
   // Fills `elements` with the edges from `first` on.
   void Write(uint32_t first, std::span<std::byte> elements) const;
-  // Equal for equal edges and, but for a chance of 2^-64, for no others.
-  uint64_t Fingerprint() const;
 
  private:
   Edges(ElementType type, uint32_t bins, std::function<Exact(uint32_t)> edge)

@@ -124,9 +124,4 @@ constexpr uint64_t LoadIndex(const void* values, ElementType type, uint64_t inde
   });
 }
 
-// The nearest value of a float type.
-inline double RoundTo(ElementType type, double value) {
-  return Visit(type, [=]<typename T>(T) { return static_cast<double>(Widen(Narrow<T>(value))); });
-}
-
 }  // namespace primd::kernels

@@ -71,6 +71,7 @@ class ExtentFinder {
 // Merges the selected samples into an Extent.
 struct ExtentSpec {
   static constexpr const char* kName = "extent";
+  // NOLINTNEXTLINE(readability-enum-initial-value): some stand for several buffers.
   enum Buffer : uint8_t { kSamples, kExtent, kFilters, kBufferCount = kFilters + kMaxFilters };
 
   Selection selection{};

@@ -59,6 +59,7 @@ struct Grid {
 // Adds each selected sample, or its weight, to the counter of its slot.
 struct HistogramSpec {
   static constexpr const char* kName = "histogram";
+  // NOLINTNEXTLINE(readability-enum-initial-value): some stand for several buffers.
   enum Buffer : uint8_t {
     kSamples,                       // One for each axis, both in the selection's raster.
     kTables = kSamples + kMaxAxes,  // One for each axis.

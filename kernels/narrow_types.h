@@ -80,4 +80,10 @@ T Narrow(Number value) {
   }
 }
 
+// The nearest value of a float type.
+template <typename Float>
+double RoundTo(double value) {
+  return static_cast<double>(Widen(Narrow<Float>(value)));
+}
+
 }  // namespace primd::kernels

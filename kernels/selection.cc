@@ -8,8 +8,10 @@ Filter Filter::Between(ElementType type, std::optional<Bound> lo, std::optional<
   return VisitKey(type, [&]<typename Key>(Key) -> Filter {
     using Keys = Thresholds<Key>;
     const auto threshold = [type](const Bound& bound, bool strictly) {
-      const Exact value =
-          IsFloat(type) ? RoundTo(type, static_cast<double>(bound.value)) : bound.value;
+      const auto rounded = [&]<typename T>(T) {
+        return RoundTo<T>(static_cast<double>(bound.value));
+      };
+      const Exact value = IsFloat(type) ? Visit(type, rounded) : bound.value;
       return Keys(type, IsFloat(type) || !bound.integer).From(value, strictly);
     };
     const std::optional<Key> first = lo ? threshold(*lo, lo->open) : kLeastKey<Key>;

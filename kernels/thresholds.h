@@ -5,7 +5,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <type_traits>
@@ -17,13 +19,23 @@ namespace primd::kernels {
 
 // Holds any element of any type.
 using Exact = long double;
+#ifndef __CUDA_ARCH__
 static_assert(std::numeric_limits<Exact>::digits >= 64);
+#endif
 
 // Whether NumPy would compare the two types as floats. Doubles give the answers that it would get.
 constexpr bool ComparedAsDoubles(ElementType a, ElementType b) {
   const auto is_signed = [](ElementType type) { return IsInteger(type) && !IsUnsigned(type); };
   return IsFloat(a) || IsFloat(b) || (a == ElementType::kU64 && is_signed(b)) ||
          (b == ElementType::kU64 && is_signed(a));
+}
+
+// As std::nextafter toward infinity, for anything less. That call would be most of an edge's cost.
+template <typename Float>
+constexpr Float NextUp(Float value) {
+  using Bits = std::conditional_t<sizeof(Float) == 4, int32_t, int64_t>;
+  const auto bits = std::bit_cast<Bits>(value + Float{0});  // The sum makes -0.0 into 0.
+  return std::bit_cast<Float>(bits < 0 ? bits - 1 : bits + 1);
 }
 
 template <typename Key>
@@ -39,12 +51,12 @@ class Thresholds {
     if (!as_doubles_) return KeyFrom(number + (strictly ? 1 : 0));
     auto least = static_cast<double>(number);
     if (strictly && least == kInfinity) return std::nullopt;
-    if (strictly) least = std::nextafter(least, kInfinity);
+    if (strictly) least = NextUp(least);
     if constexpr (std::is_integral_v<Key>) {
       return KeyFrom(FirstIntegerFrom(least));
     } else {
       const auto key = static_cast<Key>(least);
-      return key < least ? std::nextafter(key, kGreatestKey<Key>) : key;
+      return key < least ? NextUp(key) : key;
     }
   }
 
@@ -53,7 +65,7 @@ class Thresholds {
     if constexpr (std::is_integral_v<Key>) {
       return key - 1;
     } else {
-      return std::nextafter(key, kLeastKey<Key>);
+      return -NextUp(-key);
     }
   }
 
@@ -72,13 +84,15 @@ class Thresholds {
   static Exact FirstIntegerFrom(double least) {
     const double whole = std::ceil(std::clamp(least, -0x1p65, 0x1p65));
     if (std::abs(whole) < 0x1p53) return whole;
-    const Exact halfway = std::ceil((Exact{std::nextafter(whole, -kInfinity)} + whole) / 2);
+    const Exact halfway = std::ceil((Exact{-NextUp(-whole)} + whole) / 2);
     return static_cast<double>(halfway) == whole ? halfway : halfway + 1;
   }
 
   std::optional<Key> KeyFrom(Exact integer) const {
     if (integer + zero_ > kGreatestKey<Key>) return std::nullopt;
-    return static_cast<Key>(std::max<Exact>(integer + zero_, 0));
+    // Where a double will do, it converts several times faster.
+    using Holder = std::conditional_t<sizeof(Key) == 4, double, Exact>;
+    return static_cast<Key>(std::max(static_cast<Holder>(integer + zero_), Holder{0}));
   }
 
   Exact zero_;  // The key of a sample of 0.

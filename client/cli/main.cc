@@ -9,6 +9,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "base/status_macros.h"
 #include "base/version.h"
 #include "client/cli/commands.h"
@@ -106,7 +107,8 @@ int Main(int argc, char** argv) {
   CLI::App app("Calls a primd daemon.", "primctl");
   app.fallthrough()->require_subcommand(0, 1)->footer(kExamples);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
-    return absl::StrCat("primctl: ", error.what(), " (see --help)\n");
+    return absl::StrCat("primctl: ", absl::StripPrefix(error.what(), "primctl: "),
+                        " (see --help)\n");
   });
   DeclareCommon(app, arguments);
   DeclareCommands(app, arguments, command);

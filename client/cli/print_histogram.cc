@@ -95,8 +95,8 @@ std::string FlowLine(const char* axis, Cells flow) {
 }
 
 // Lists of lists, of every `stride`th cell.
-std::string Nested(Cells cells, std::span<const uint64_t> shape,
-                   size_t stride = 1) {  // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the shape is long.
+std::string Nested(Cells cells, std::span<const uint64_t> shape, size_t stride = 1) {
   if (shape.empty()) return cells.front();
   const size_t step = CountOf(Shape(shape.begin() + 1, shape.end())) * stride;
   Texts parts;
@@ -159,6 +159,8 @@ std::string HistogramJson(const HistogramResult& result) {
     add_array("squares", result.squares);
     add_flow(result.flow_squares, "_squares");
   }
+  add("open_end", result.open_end ? "true" : "false");
+  if (AxesOf(result) == 2) add("y_open_end", result.y_open_end ? "true" : "false");
   add("execution", JsonExecution(result.execution));
   return "{" + absl::StrJoin(members, ", ") + "}\n";
 }

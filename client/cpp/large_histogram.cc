@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/cord.h"
+#include "absl/strings/str_cat.h"
 #include "exchange.h"
 #include "large.h"
 #include "sample_chunks.h"
@@ -17,12 +19,28 @@ constexpr Method<v1::HistogramRequest, v1::HistogramResponse> kHistogram = &Rpc:
 bool TakesSamplesRange(const Bins& bins) { return !bins.range && !bins.range_of && !bins.edges; }
 
 // Only the server applies filters, so a range that depends on them needs the samples there at once.
+bool RangeNeedsFilters(const Samples& samples, const Axes& axes) {
+  return (samples.mask || !samples.where.empty()) &&
+         (TakesSamplesRange(axes.x) || (axes.y && TakesSamplesRange(*axes.y)));
+}
+
 absl::StatusOr<std::optional<SampleChunks>> ChunksOf(Session& session, const Samples& samples,
                                                      const Axes& axes, const Terms& terms) {
-  const bool filtered = samples.mask || !samples.where.empty();
-  const bool automatic = TakesSamplesRange(axes.x) || (axes.y && TakesSamplesRange(*axes.y));
-  if ((filtered && automatic) || samples.y.has_value() != axes.y.has_value()) return std::nullopt;
+  if (RangeNeedsFilters(samples, axes) || samples.y.has_value() != axes.y.has_value())
+    return std::nullopt;
   return SampleChunks::Of(session, samples, terms);
+}
+
+// For a failure to upload such samples.
+absl::Status WithAdvice(const absl::Status& status, const Samples& samples, const Axes& axes) {
+  if (!absl::IsResourceExhausted(status) || !RangeNeedsFilters(samples, axes)) return status;
+  absl::Status advised(status.code(),
+                       absl::StrCat(status.message(),
+                                    " (the samples must fit the device to be filtered for their "
+                                    "range; with a range they would go in chunks)"));
+  status.ForEachPayload(
+      [&](absl::string_view url, const absl::Cord& payload) { advised.SetPayload(url, payload); });
+  return advised;
 }
 
 // Has the bins take their range from few enough samples for a message.
@@ -122,6 +140,7 @@ absl::StatusOr<HistogramResult> Histogram(Session& session, const Samples& sampl
   Exchange exchange(session, terms, /*may_block=*/true);
   v1::HistogramRequest request;
   exchange.Set(samples, condensed, options, request);
+  PRIMD_RETURN_IF_ERROR(WithAdvice(exchange.Seal(), samples, axes));
   PRIMD_ASSIGN_OR_RETURN(auto response, exchange.Call(kHistogram, request));
   return exchange.Take(response, options);
 }

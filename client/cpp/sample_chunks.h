@@ -45,7 +45,7 @@ class SampleChunks {
 
   const Samples& samples_;
   std::vector<Reader> axes_;
-  Region region_;  // With both strides.
+  Region region_{};  // With both strides.
   uint64_t channels_ = 1;
   uint64_t segments_ = 1;
   std::vector<uint64_t> offsets_;  // If the segments have them.

@@ -33,8 +33,10 @@ template <bool kDrops, typename Count>
 __device__ void WithCountTally(const HistogramBlock& block, Count count) {
   if (block.cut.counter_bits == 32) {
     WithTally<WordTally<kDrops>>(block, count);
+  } else if (!kDrops && block.cut.slices == 1 && !block.cut.spills) {
+    WithTally<PackedTally</*kHoldsAll=*/true>>(block, count);
   } else {
-    WithTally<PackedTally>(block, count);
+    WithTally<PackedTally</*kHoldsAll=*/false>>(block, count);
   }
 }
 

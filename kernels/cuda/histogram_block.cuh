@@ -52,7 +52,7 @@ struct HistogramBlock {
   }
 
   __device__ void AddToResult(uint32_t slot, double sum, double squares) const {
-    double* counter = ResultOf<double>(slot);
+    auto* counter = ResultOf<double>(slot);
     atomicAdd(counter, sum);
     atomicAdd(counter + problem.spec.grid.Counters(), squares);
   }

@@ -40,19 +40,20 @@ class WordTally {
 
 // Several narrow counters to a word. They are left to overflow into each other. The atomic tells
 // exactly one thread of each overflow, and that thread makes up for it in the result.
+template <bool kHoldsAll>
 class PackedTally {
  public:
   __device__ explicit PackedTally(const HistogramBlock& block)
       : block_(block),
         words_(block.Counters<uint32_t>()),
-        first_(block.window_first),
+        first_(kHoldsAll ? 0 : block.window_first),
         size_(block.window_size),
         bits_(block.cut.counter_bits),
         spills_(block.cut.spills) {}
 
   template <size_t kCount>
   __device__ void Add(const std::array<uint32_t, kCount>& slots) {
-    if (spills_) {
+    if (!kHoldsAll && spills_) {
       for (const uint32_t slot : slots) {
         if (!Holds(slot) && slot != kNoSlot) Spill(block_, slot);
       }
@@ -87,7 +88,7 @@ class PackedTally {
   }
 
  private:
-  __device__ bool Holds(uint32_t slot) const { return slot - first_ < size_; }
+  __device__ bool Holds(uint32_t slot) const { return kHoldsAll || slot - first_ < size_; }
   static constexpr uint32_t Mask(uint32_t bits) { return (1U << bits) - 1; }
   static constexpr bool IsFull(uint32_t counter, uint32_t bits) {
     return (~counter & Mask(bits)) == 0;

@@ -9,7 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "base/version.h"
-#include "kernels/build_axis.h"
+#include "kernels/axis_builder.h"
 
 namespace primd::daemon {
 namespace {

@@ -5,7 +5,9 @@
 #include <limits>
 #include <span>
 #include <utility>
+#include <vector>
 
+#include "absl/hash/hash.h"
 #include "base/status_macros.h"
 #include "server/errors/error.h"
 
@@ -19,7 +21,7 @@ using kernels::Edges;
 using kernels::Exact;
 using kernels::ExtentSpec;
 
-constexpr uint64_t kEdgePieceBytes = 1 << 20;
+constexpr uint32_t kPieceEdges = kernels::AxisBuilder::kPieceEdges;
 
 }  // namespace
 
@@ -40,10 +42,8 @@ ElementType Axis::edge_type() const {
 
 uint64_t Axis::WorkingBytes() const {
   const uint32_t bins = count_.value_or(0);
-  const uint64_t edges = (bins + uint64_t{1}) * SizeOf(edge_type());
-  const bool fetches_edges = bins_.edges && (*bins_.edges)->region.on_device;
   return kernels::MostTableBytes(bins, samples_->type) +
-         (fetches_edges ? edges : std::min(edges, kEdgePieceBytes));
+         std::min(bins + 1, kPieceEdges) * SizeOf(edge_type());
 }
 
 absl::Status Axis::Check(const Limits& limits) {
@@ -53,16 +53,14 @@ absl::Status Axis::Check(const Limits& limits) {
   if (bins_.range) PRIMD_RETURN_IF_ERROR(CheckRange(*bins_.range));
   if (const std::optional<Operand>& edges = bins_.edges) {
     if (!(*edges)->shape) return absl::OkStatus();
-    if ((*edges)->count() >= 2)
-      return SetCount(".edges makes a number of bins that", (*edges)->count() - 1, 1);
+    if ((*edges)->count() >= 2) return SetCount(".edges makes ", (*edges)->count() - 1, " bins", 1);
     return Error(Reason::kInvalidEdges, edges->field, " has ", (*edges)->count(),
                  " elements; it must have at least 2");
   }
-  if (!bins_.min_integers) return SetCount(".count", bins_.count, 1);
+  if (!bins_.min_integers) return SetCount(".count is ", bins_.count, "", 1);
   if (bins_.range)
-    return SetCount(".range has a number of integers that", bins_.range->hi - bins_.range->lo + 1,
-                    1);
-  PRIMD_RETURN_IF_ERROR(SetCount(".integers.min_count", *bins_.min_integers, 0));
+    return SetCount(".range has ", bins_.range->hi - bins_.range->lo + 1, " integers", 1);
+  PRIMD_RETURN_IF_ERROR(SetCount(".integers.min_count is ", *bins_.min_integers, "", 0));
   count_.reset();  // The samples may need more.
   return absl::OkStatus();
 }
@@ -75,6 +73,7 @@ absl::Status Axis::CheckOptions() const {
        {bins_.edges && (bins_.range || bins_.range_of), "edges and a range"},
        {bins_.range && bins_.min_integers > 0, "range and integers.min_count"},
        {integers && bins_.open_end, "integers and open_end"},
+       {bins_.range && bins_.skip_nan, "range and skip_nan"},
        {!even && bins_.f64_edges, "f64_edges and no count"},
        {!even && bins_.skip_nan, "skip_nan and no count"}});
   for (const auto& [found, what] : conflicts) {
@@ -105,10 +104,12 @@ absl::Status Axis::CheckRange(const BinRange& range) const {
   return wrong("for integer bins, lo and hi + 1 must be values of ", NameOf(edge_type()));
 }
 
-absl::Status Axis::SetCount(const char* what, Exact count, uint32_t least) {
+absl::Status Axis::SetCount(const char* what, Exact count, const char* unit, uint32_t least) {
   if (count < least || count > max_bins_) {
     return Error(count < least ? Reason::kInvalidValue : Reason::kLimitExceeded, field_, what,
-                 " is ", Exactly(count), "; it must be between ", least, " and ", max_bins_);
+                 Exactly(count), unit,
+                 *unit == 0 ? "; it must be between " : "; there must be between ", least, " and ",
+                 max_bins_);
   }
   count_ = static_cast<uint32_t>(count);
   return absl::OkStatus();
@@ -131,23 +132,15 @@ void Axis::FindExtentOnHost() {
   ExtentStep(RangeSelection().PieceAt(0, std::numeric_limits<uint64_t>::max())).RunOnHost();
 }
 
-absl::Status Axis::Prepare() {
-  if (!count_ || (bins_.edges && (*bins_.edges)->region.on_device)) return absl::OkStatus();
-  if (NeedsExtent() && !RangeOnHost()) return absl::OkStatus();
-  if (NeedsExtent()) FindExtentOnHost();
-  return Build();
+absl::StatusOr<bool> Axis::Prepare() {
+  if (built_ || !count_ || FetchesEdges() || (NeedsExtent() && !RangeOnHost())) return true;
+  if (NeedsExtent() && added_edges_ == 0) FindExtentOnHost();
+  PRIMD_RETURN_IF_ERROR(BuildPiece());
+  return built_;
 }
 
 Procedure Axis::Look(Context& context) {
-  if (!built_.table.empty() || bins_.range) co_return absl::OkStatus();
-  if (bins_.edges) {
-    const Region edges = (*bins_.edges)->region;
-    edge_bytes_.resize(edges.size);
-    PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy(edges, Region::OnHost(std::span(edge_bytes_))));
-    co_await context.Sync();
-    co_return absl::OkStatus();
-  }
-
+  if (built_ || !NeedsExtent()) co_return absl::OkStatus();
   const Selection& selection = RangeSelection();
   if (RangeOnHost()) {
     FindExtentOnHost();
@@ -163,67 +156,97 @@ Procedure Axis::Look(Context& context) {
   }
   if (!bins_.min_integers) co_return absl::OkStatus();
   const Exact needed = extent_.empty() ? 0 : Exact{extent_.hi()} + 1;
-  co_return SetCount(".integers needs a number of bins that",
-                     std::max<Exact>(needed, *bins_.min_integers), 0);
+  co_return SetCount(".integers needs ", std::max<Exact>(needed, *bins_.min_integers), " bins", 0);
 }
 
-Edges Axis::MakeEdges() const {
+Edges Axis::RuledEdges() const {
   const ElementType type = edge_type();
   const uint32_t count = count_.value_or(0);
-  if (bins_.edges) {
-    const Region given = (*bins_.edges)->region;
-    return Edges::Given(type, count,
-                        given.on_device ? Region::OnHost(std::span(edge_bytes_)).data : given.data);
-  }
   if (bins_.min_integers) return Edges::Integers(type, count, bins_.range ? bins_.range->lo : 0);
   // NumPy computes in the type of the range's ends.
-  if (!bins_.range && !extent_.empty())
-    return Edges::Even(type, count, extent_.lo(), extent_.hi(), type);
+  if (!bins_.range && !extent_.empty()) {
+    return Edges::Even(type, count, extent_.lo(), extent_.hi(), Edges::Arithmetic::kInTheirType);
+  }
   const auto [lo, hi] = bins_.range.value_or(BinRange{0, 1});
-  return Edges::Even(type, count, static_cast<double>(lo), static_cast<double>(hi),
-                     ElementType::kF64);
+  return Edges::Even(type, count, static_cast<double>(lo), static_cast<double>(hi));
 }
 
-absl::Status Axis::CheckEdges(const Edges& edges) const {
-  if (bins_.min_integers) return absl::OkStatus();
-  Exact previous = -std::numeric_limits<Exact>::infinity();
-  for (uint32_t i = 0; i <= edges.bins(); ++i) {
-    const Exact edge = edges[i];
-    if (bins_.edges && (std::isnan(edge) || edge < previous)) {
-      return Error(Reason::kInvalidEdges, bins_.edges->field, "[", i, "] is ", Exactly(edge),
-                   "; edges may not decrease or be NaN");
-    }
-    if (!bins_.edges && (!std::isfinite(edge) || edge <= previous)) {
-      const auto [lo, hi] = bins_.range.value_or(
-          extent_.empty() ? BinRange{0, 1} : BinRange{extent_.lo(), extent_.hi()});
-      return Error(Reason::kInvalidEdges, field_, ".count is ", edges.bins(), " over [",
-                   Exactly(lo), ", ", Exactly(hi), "]; the edges must be finite and distinct in ",
-                   NameOf(edges.type()),
-                   edges.type() == ElementType::kF64 ? "" : ", unless f64_edges is set");
-    }
-    previous = edge;
+absl::Status Axis::WrongEdge(uint32_t index, Exact edge) const {
+  if (bins_.edges) {
+    return Error(Reason::kInvalidEdges, bins_.edges->field, "[", index, "] is ", Exactly(edge),
+                 "; edges may not decrease or be NaN");
   }
+  const auto [lo, hi] =
+      bins_.range.value_or(extent_.empty() ? BinRange{0, 1} : BinRange{extent_.lo(), extent_.hi()});
+  if (!std::isfinite(lo) || !std::isfinite(hi)) {
+    return Error(Reason::kInvalidEdges, "the data from which ", field_,
+                 " takes its range holds NaN or an infinity; give a range, or set skip_nan");
+  }
+  return Error(Reason::kInvalidEdges, field_, ".count is ", bins_.count, " over [", Exactly(lo),
+               ", ", Exactly(hi), "]; the edges must be finite and distinct in ",
+               NameOf(edge_type()),
+               edge_type() == ElementType::kF64 ? "" : " or, with f64_edges, in f64");
+}
+
+uint32_t Axis::NextEdgeCount() const {
+  return std::min(count_.value_or(0) + 1 - added_edges_, kPieceEdges);
+}
+
+absl::Status Axis::AddEdges() {
+  std::vector<Exact> piece(NextEdgeCount());
+  const void* given =
+      bins_.edges ? (*bins_.edges)->Items(added_edges_, piece.size()).data : nullptr;
+  const Edges edges = bins_.edges ? Edges::Given(edge_type(), piece.size() - 1,
+                                                 FetchesEdges() ? edge_bytes_.data() : given)
+                                  : RuledEdges();
+  const uint32_t first = bins_.edges ? 0 : added_edges_;
+  for (uint32_t i = 0; i < piece.size(); ++i) {
+    const Exact edge = piece[i] = edges[first + i];
+    const bool in_order =
+        bins_.edges ? edge >= last_edge_ : edge > last_edge_ && std::isfinite(edge);
+    if (!in_order) return WrongEdge(added_edges_ + i, edge);
+    last_edge_ = edge;
+    const auto rounded = static_cast<double>(edge);
+    fingerprint_ = absl::HashOf(fingerprint_, rounded,
+                                edge == rounded ? 0 : static_cast<double>(edge - rounded));
+  }
+  if (added_edges_ == 0)
+    builder_ =
+        kernels::AxisBuilder::For(samples_->type, edge_type(), count_.value_or(0), open_end());
+  builder_->Add(piece);
+  added_edges_ += piece.size();
   return absl::OkStatus();
 }
 
-absl::Status Axis::Build() {
-  if (!built_.table.empty()) return absl::OkStatus();
-  if (!extent_.empty() && (!std::isfinite(extent_.lo()) || !std::isfinite(extent_.hi()))) {
-    return Error(Reason::kInvalidEdges, RangeSource().field, " holds NaN or an infinity; without ",
-                 field_, ".range or skip_nan, every sample must be finite");
-  }
-  const Edges edges = MakeEdges();
-  PRIMD_RETURN_IF_ERROR(CheckEdges(edges));
-  built_ = kernels::BuildAxis(edges, samples_->type, open_end());
+absl::Status Axis::BuildPiece() {
+  if (NextEdgeCount() != 0) PRIMD_RETURN_IF_ERROR(AddEdges());
+  built_ = NextEdgeCount() == 0 && builder_->Continue();
   return absl::OkStatus();
+}
+
+Procedure Axis::Build(Context& context) {
+  while (!built_) {
+    if (bins_.edges && FetchesEdges() && NextEdgeCount() != 0) {
+      const Region piece = (*bins_.edges)->Items(added_edges_, NextEdgeCount());
+      edge_bytes_.resize(piece.size);
+      PRIMD_CO_RETURN_IF_ERROR(
+          co_await context.Copy(piece, Region::OnHost(std::span(edge_bytes_))));
+      co_await context.Sync();
+    } else if (added_edges_ != 0) {
+      co_await context.Yield();
+    }
+    PRIMD_CO_RETURN_IF_ERROR(BuildPiece());
+  }
+  co_return absl::OkStatus();
 }
 
 Procedure Axis::WriteEdges(Context& context, Region to) {
   if (bins_.edges) co_return co_await context.Copy((*bins_.edges)->region, to);
-  const Edges edges = MakeEdges();
-  for (uint64_t at = 0; at < to.size; at += kEdgePieceBytes) {
-    if (at != 0 && to.on_device) co_await context.Sync();  // The last piece must have left.
-    edge_bytes_.resize(std::min(kEdgePieceBytes, to.size - at));
+  const Edges edges = RuledEdges();
+  const uint64_t piece_bytes = kPieceEdges * SizeOf(edges.type());
+  for (uint64_t at = 0; at < to.size; at += piece_bytes) {
+    if (at != 0) co_await context.Yield();  // The last piece has then left, too.
+    edge_bytes_.resize(std::min(piece_bytes, to.size - at));
     const Region piece = Region::OnHost(std::span(edge_bytes_));
     edges.Write(at / SizeOf(edges.type()), {piece.data, piece.size});
     PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy(piece, to.Sub(at, piece.size)));

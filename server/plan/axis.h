@@ -2,11 +2,14 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "absl/status/status.h"
-#include "kernels/build_axis.h"
+#include "absl/status/statusor.h"
+#include "kernels/axis_builder.h"
 #include "kernels/edges.h"
 #include "kernels/extent.h"
 #include "server/plan/context.h"
@@ -49,10 +52,10 @@ class Axis {
   Axis(const char* field, Bins bins, const Operand& samples, const Selection& selection);
 
   absl::Status Check(const Limits& limits);
-  absl::Status Prepare();
-  // Reads what the edges depend on. The number of bins is known after it.
+  absl::StatusOr<bool> Prepare();  // As an Operation's.
+  // Finds an automatic range. The number of bins is known after it.
   Procedure Look(Context& context);
-  absl::Status Build();
+  Procedure Build(Context& context);
 
   // The operand besides the samples that it reads, if any.
   const Operand* operand() const;
@@ -62,23 +65,28 @@ class Axis {
   uint64_t WorkingBytes() const;
 
   // These follow Build.
-  const kernels::Axis& axis() const { return built_.axis; }
-  Region table() const { return Region::OnHost(std::span(built_.table)); }
-  uint64_t Fingerprint() const { return MakeEdges().Fingerprint(); }
+  const kernels::Axis& axis() const { return builder_->axis(); }
+  Region table() const { return Region::OnHost(std::span(builder_->table())); }
+  // Equal for equal edges and, but for a chance of 2^-64, for no others.
+  uint64_t fingerprint() const { return fingerprint_; }
   Procedure WriteEdges(Context& context, Region to);
 
  private:
   absl::Status CheckOptions() const;
   absl::Status CheckRange(const BinRange& range) const;
-  absl::Status SetCount(const char* what, kernels::Exact count, uint32_t least);
+  absl::Status SetCount(const char* what, kernels::Exact count, const char* unit, uint32_t least);
   bool NeedsExtent() const { return !bins_.edges && !bins_.range; }
   const Operand& RangeSource() const { return bins_.range_of ? *bins_.range_of : samples_; }
   const Selection& RangeSelection() const { return bins_.range_of ? all_of_range_of_ : selection_; }
   bool RangeOnHost() const;
   Step ExtentStep(const Selection::Piece& piece);
   void FindExtentOnHost();
-  kernels::Edges MakeEdges() const;
-  absl::Status CheckEdges(const kernels::Edges& edges) const;
+  bool FetchesEdges() const { return bins_.edges && (*bins_.edges)->region.on_device; }
+  uint32_t NextEdgeCount() const;
+  kernels::Edges RuledEdges() const;
+  absl::Status BuildPiece();
+  absl::Status AddEdges();
+  absl::Status WrongEdge(uint32_t index, kernels::Exact edge) const;
 
   const char* const field_;
   const Bins bins_;
@@ -89,8 +97,12 @@ class Axis {
   uint64_t max_bins_ = 0;
   std::optional<uint32_t> count_;
   kernels::Extent extent_{};
-  std::string edge_bytes_;  // Given edges that were on the device, or made ones on their way there.
-  kernels::BuiltAxis built_;
+  std::string edge_bytes_;  // A piece of the edges, on its way from the device or to it.
+  std::unique_ptr<kernels::AxisBuilder> builder_;
+  uint32_t added_edges_ = 0;
+  kernels::Exact last_edge_ = -std::numeric_limits<kernels::Exact>::infinity();
+  uint64_t fingerprint_ = 0;
+  bool built_ = false;
 };
 
 }  // namespace primd::plan

@@ -22,6 +22,11 @@ Context::Pause Context::Emit(const Step& step) {
   return {*this, !chain_.empty() && !fits, step};
 }
 
+Context::Pause Context::Yield() {
+  if (chain_.empty()) chain_.push_back({CopySpec()});
+  return Sync();
+}
+
 void Context::Append(const Step& step) {
   chain_writes_ = has_written_;
   chain_.push_back(step);

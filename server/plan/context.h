@@ -60,6 +60,8 @@ class Context {
   Pause Emit(const Step& step);
   // Runs the chain, so that what it wrote to the host can be read.
   Pause Sync() { return {*this, !chain_.empty(), std::nullopt}; }
+  // The same, and lets other requests pass even if there is none. For long work on the host.
+  Pause Yield();
 
   // How many items make a piece, if each item is an element of all the `values`.
   uint64_t ItemsPerPiece(absl::Span<const Value* const> values) const;

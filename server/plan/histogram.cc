@@ -80,9 +80,12 @@ uint64_t Histogram::WorkingBytes() const {
   return bytes;
 }
 
-absl::Status Histogram::Prepare() {
-  for (Axis& axis : axes_) PRIMD_RETURN_IF_ERROR(axis.Prepare());
-  return absl::OkStatus();
+absl::StatusOr<bool> Histogram::Prepare() {
+  for (Axis& axis : axes_) {
+    PRIMD_ASSIGN_OR_RETURN(const bool prepared, axis.Prepare());
+    if (!prepared) return false;
+  }
+  return true;
 }
 
 Procedure Histogram::BuildAxes(Context& context) {
@@ -92,7 +95,7 @@ Procedure Histogram::BuildAxes(Context& context) {
     PRIMD_CO_RETURN_IF_ERROR(context.Settle(*this));
   }
   for (uint32_t index = 0; Axis& axis : axes_) {
-    PRIMD_CO_RETURN_IF_ERROR(axis.Build());
+    PRIMD_CO_RETURN_IF_ERROR(co_await axis.Build(context));
     binning_.grid.axes[index++] = axis.axis();
   }
   co_return absl::OkStatus();
@@ -103,8 +106,13 @@ Counting::Tables Histogram::HostTables() const {
 }
 
 Procedure Histogram::CountIntoAccumulator(Context& context, Result& result) {
+  if (binning_.grid.Bins() == 0) {
+    co_return Error(Reason::kInvalidValue,
+                    "the accumulator would have no bins; give integers a range or a min_count");
+  }
   uint64_t fingerprint = 0;
-  for (const Axis& axis : axes_) fingerprint = absl::HashOf(fingerprint, axis.Fingerprint());
+  for (const Axis& axis : axes_)
+    fingerprint = absl::HashOf(fingerprint, axis.edge_type(), axis.fingerprint());
   PRIMD_CO_RETURN_IF_ERROR(context.AllocateAccumulator(result, binning_, fingerprint));
   const Value& made = *result.value;
   const arrays::Accumulator& accumulator = *made.array->accumulator;

@@ -26,7 +26,7 @@ class Histogram final : public Operation {
   explicit Histogram(Arguments arguments);
 
   absl::Status Check(const Limits& limits) override;
-  absl::Status Prepare() override;
+  absl::StatusOr<bool> Prepare() override;
   Procedure Run(Context& context) override;
   uint64_t WorkingBytes() const override;
 

@@ -10,6 +10,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "server/arrays/store.h"
 #include "server/plan/operand.h"
 #include "server/plan/procedure.h"
@@ -87,8 +88,8 @@ class Operation {
   // one is not, it is called again when they all are. It allocates nothing by a client's number.
   virtual absl::Status Check(const Limits& limits) = 0;
   // The rest of the host's work and checks. It follows admission, and precedes every operation's
-  // Run.
-  virtual absl::Status Prepare() { return absl::OkStatus(); }
+  // Run. It is called until it returns true, and other requests may pass between the calls.
+  virtual absl::StatusOr<bool> Prepare() { return true; }
   virtual Procedure Run(Context& context) = 0;
 
   // Called if the plan ends before any of its writes has run. Returns whether it could take back

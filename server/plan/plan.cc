@@ -27,6 +27,10 @@ absl::Status Plan::Append(std::unique_ptr<Operation> operation) {
 absl::Status Plan::AddClaim(const Operation::Use& use) {
   arrays::Array* array = use.operand->value->array.get();
   if (array == nullptr) return absl::OkStatus();
+  if (use.mode == Mode::kWrite && array->accumulator != nullptr) {
+    return Error(Reason::kInvalidType, use.operand->field,
+                 " is an accumulator; only a fill or a merge may change it");
+  }
   auto* const claim = std::ranges::find(claims_, array, &Claim::array);
   if (claim == claims_.end()) {
     claims_.push_back({array, use.mode});
@@ -74,7 +78,7 @@ std::optional<size_t> Plan::device() const {
 
 absl::StatusOr<const Chain*> Plan::Start(Resources resources) {
   for (size_t index = 0; index < entries_.size(); ++index) {
-    PRIMD_RETURN_IF_ERROR(AtStep(index, Prepare(entries_[index], resources.heap)));
+    PRIMD_RETURN_IF_ERROR(AtStep(index, CheckArrays(entries_[index], resources.heap)));
   }
   procedure_.emplace(RunAll(context_.emplace(std::move(resources), budget_))).Start();
   return Next();
@@ -93,7 +97,7 @@ absl::StatusOr<const Chain*> Plan::Next() const {
   return nullptr;
 }
 
-absl::Status Plan::Prepare(const Entry& entry, const arrays::Heap& heap) {
+absl::Status Plan::CheckArrays(const Entry& entry, const arrays::Heap& heap) {
   for (const auto& [operand, mode] : entry.operation->uses()) {
     const Value& value = *operand->value;
     if (value.array != nullptr && value.array->damaged) {
@@ -109,7 +113,7 @@ absl::Status Plan::Prepare(const Entry& entry, const arrays::Heap& heap) {
     const Value& value = *result->value;
     if (value.region.on_device) PRIMD_RETURN_IF_ERROR(heap.CheckCouldHold(value.bytes()));
   }
-  return entry.operation->Prepare();
+  return absl::OkStatus();
 }
 
 Procedure Plan::RunOne(const Entry& entry, Context& context) {
@@ -122,6 +126,16 @@ Procedure Plan::RunOne(const Entry& entry, Context& context) {
 }
 
 Procedure Plan::RunAll(Context& context) {
+  for (size_t index = 0; index < entries_.size();) {
+    const absl::StatusOr<bool> prepared = entries_[index].operation->Prepare();
+    if (!prepared.ok()) co_return AtStep(index, prepared.status());
+    if (*prepared) {
+      ++index;
+    } else {
+      co_await context.Yield();
+    }
+  }
+
   absl::Status status;
   for (size_t index = 0; index < entries_.size() && status.ok(); ++index) {
     status = co_await RunOne(entries_[index], context);

@@ -79,7 +79,7 @@ class Plan {
 
   absl::Status Append(std::unique_ptr<Operation> operation);
   absl::Status AddClaim(const Operation::Use& use);
-  static absl::Status Prepare(const Entry& entry, const arrays::Heap& heap);
+  static absl::Status CheckArrays(const Entry& entry, const arrays::Heap& heap);
   Procedure RunOne(const Entry& entry, Context& context);
   Procedure RunAll(Context& context);
   absl::StatusOr<const Chain*> Next() const;

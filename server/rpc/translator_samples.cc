@@ -2,8 +2,10 @@
 
 #include <array>
 #include <optional>
+#include <string>
 #include <utility>
 
+#include "absl/strings/strip.h"
 #include "base/status_macros.h"
 #include "server/rpc/fields.h"
 #include "server/rpc/translator.h"
@@ -78,12 +80,13 @@ absl::StatusOr<plan::RangeFilter> Translator::ToFilter(const v1::RangeFilter& fi
   PRIMD_RETURN_IF_ERROR(CheckKnown(filter, field));
   plan::RangeFilter result;
   PRIMD_ASSIGN_OR_RETURN(result.column, ToOperand(filter.has_column(), filter.column(), field));
+  const std::string path(absl::StripSuffix(field, "column"));
   // A bound that is said to be open must be there.
   if (filter.has_lo() || filter.lo_open()) {
-    PRIMD_ASSIGN_OR_RETURN(result.lo, ToBound(filter.lo(), filter.lo_open(), field, "'s lo"));
+    PRIMD_ASSIGN_OR_RETURN(result.lo, ToBound(filter.lo(), filter.lo_open(), path.c_str(), "lo"));
   }
   if (filter.has_hi() || filter.hi_open()) {
-    PRIMD_ASSIGN_OR_RETURN(result.hi, ToBound(filter.hi(), filter.hi_open(), field, "'s hi"));
+    PRIMD_ASSIGN_OR_RETURN(result.hi, ToBound(filter.hi(), filter.hi_open(), path.c_str(), "hi"));
   }
   return result;
 }
@@ -99,6 +102,8 @@ absl::StatusOr<plan::Selection::Arguments> Translator::ToSelection(
   }
   if (request.has_region()) {
     PRIMD_RETURN_IF_ERROR(CheckKnown(request.region(), "region"));
+    if (!request.region().has_columns()) return Missing("region.columns");
+    if (!request.region().has_rows()) return Missing("region.rows");
     selection.region = ToRectangle(request.region());
   }
   PRIMD_ASSIGN_OR_RETURN(selection.mask,

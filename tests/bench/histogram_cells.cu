@@ -9,9 +9,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "kernels/build_axis.h"
 #include "kernels/histogram.h"
 #include "tests/bench/kernel_harness.cuh"
+#include "tests/support/build_axis.h"
 
 namespace primd::bench {
 namespace {
@@ -177,9 +177,8 @@ void RunCell(const Harness& harness, const Case& c, int log_size, Floor floor) {
   const DeviceArray<float> other = Column<float>(count, Data::kUniform, 1, 2 * count);
   const std::vector<Level<T>> host_edges = EdgesOf<T>(c);
   const DeviceArray edges(host_edges);
-  const auto [axis, host_table] = kernels::BuildAxis(
-      kernels::Edges::Given(kernels::TypeOf<Level<T>>(), c.bins, host_edges.data()), kType,
-      /*open_end=*/false);
+  const auto [axis, host_table] = test::BuildAxis(
+      kernels::Edges::Given(kernels::TypeOf<Level<T>>(), c.bins, host_edges.data()), kType);
   const DeviceArray table(std::vector(host_table.begin(), host_table.end()));
   const HistogramSpec spec = SpecOf<T>(c, count / c.Channels(), axis);
   const DeviceArray<std::byte> counters(spec.grid.CounterBytes());

@@ -50,6 +50,7 @@ absl::Status RunKernelCells(Report& report) {
   const Harness harness = MeasureLimits(report, properties);
   RunScanCells(harness);
   RunHistogramCells(harness);
+  RunExtentCells(harness);
   RunMemcpyCells(harness);
   return absl::OkStatus();
 }

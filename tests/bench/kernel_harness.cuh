@@ -154,7 +154,7 @@ struct Harness {
                 our_rate >= floor.of_limit * limit && our_rate >= floor.of_peer * peer_rate});
   }
 
-  // For what CUB does not offer, and so has no floor.
+  // For a cell that has no peer, and no floor.
   template <typename Ours>
   void TimeAlone(const std::string& name, uint64_t bytes, double limit, Ours ours) const {
     report.Add({name, static_cast<double>(bytes) / MedianSeconds(ours) * 1e-9, 0, limit * 1e-9,
@@ -164,6 +164,7 @@ struct Harness {
 
 void RunScanCells(const Harness& harness);
 void RunHistogramCells(const Harness& harness);
+void RunExtentCells(const Harness& harness);
 void RunMemcpyCells(const Harness& harness);
 
 }  // namespace primd::bench

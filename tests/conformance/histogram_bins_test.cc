@@ -220,10 +220,13 @@ TEST_P(HistogramBins, GivenEdgesOfAnyTypeAreComparedAsNumPyWould) {
 }
 
 TEST_P(HistogramBins, GivenEdgesMayCrowdIntoOneCell) {
-  Numbers edges(20'000);
-  for (size_t i = 0; i < edges.size(); ++i) edges[i] = std::exp(i / 250.0L - 40);
+  Numbers edges(70'000);
+  for (size_t i = 0; i < edges.size(); ++i) edges[i] = std::exp(i / 900.0L - 40);
   for (const Type type : {Type::kF32, Type::kF64, Type::kU32})
     ExpectRightAroundEdges(type, {Given(Type::kF64, edges)});
+  EXPECT_TRUE(ExpectRight({AroundEdges(Type::kF64, Given(Type::kF64, edges))}, /*resident=*/true)[0]
+                  .axes[0]
+                  .edges == Decode(Type::kF64, Encode(Type::kF64, edges)));
 }
 
 TEST_P(HistogramBins, IntegerBinsAreExactToTheEndsOfTheirType) {
@@ -251,7 +254,7 @@ TEST_P(HistogramBins, IntegerBinsReachTheGreatestSample) {
     EXPECT_THAT(answers[2].counters, ElementsAre(0, 0, 0));
     EXPECT_THAT(answers[3].counters, ElementsAre(1, 0, 0));
     EXPECT_THAT([&] { Answers({bincount({1 << 26}, 0)}, resident); },
-                ThrowsMessage<std::exception>(HasSubstr("is 67108865; it must be between")));
+                ThrowsMessage<std::exception>(HasSubstr("needs 67108865 bins")));
   }
 }
 

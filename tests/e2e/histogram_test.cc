@@ -116,6 +116,8 @@ TEST(Histograms, InChunksTheyEqualThoseInAMessage) {
     samples.where = {{weights, 0}};
     axes = {{3, {{0, 200}}}, Bins{.edges = std::vector{0, 3, 9}}};
     expect_same();
+    EXPECT_THAT(chunked.client.Histogram(samples, {{3}, Bins{2}}),
+                FailsWith(kResourceExhausted, "with a range they would go in chunks"));
   }
   EXPECT_EQ(chunked.ArrayBytes(), 0);
 }
@@ -173,6 +175,10 @@ TEST(Histograms, AnAccumulatorRefusesWhatIsNotLikeItsOwn) {
               FailsWith(kInvalidArgument, "merge is a plain array"));
   EXPECT_THAT(client.Snapshot(accumulator, {.squares_to = NewArray()}),
               FailsWith(kInvalidArgument, "without weights"));
+  EXPECT_THAT(client.Write(accumulator, std::vector<int64_t>(8)),
+              FailsWith(kInvalidArgument, "only a fill or a merge"));
+  EXPECT_THAT(client.CreateAccumulator({std::vector{-1}}, {{.integers = IntegerBins()}}),
+              FailsWith(kInvalidArgument, "would have no bins"));
   EXPECT_THAT(served.Get<int64_t>(accumulator), ElementsAre(2, 0, 0, 0, 0, 0, 0, 2));
 }
 
@@ -255,17 +261,16 @@ TEST(SlowHistograms, OneBinTakesMoreThan2To32SamplesInEveryKindOfCounter) {
 TEST(SlowHistograms, TheMostBinsWorkWithinTheDefaultLimits) {
   constexpr int kBins = 1 << 26;
   const Served served;
-  std::vector<float> edges(kBins + 1);
-  for (int i = 0; i <= kBins; ++i) edges[i] = static_cast<float>(i);  // Beyond 2^24 they repeat.
-  const std::vector<int32_t> samples = {0, 12'345'678, 12'345'678, kBins - 1};
+  std::vector<double> edges(kBins + 1);
+  std::iota(edges.begin(), edges.end(), 0);
+  const std::vector<int64_t> samples = {0, 12'345'678, 12'345'678, kBins - 1};
   for (const Bins& bins :
        {Bins{kBins, {{0, kBins}}}, Bins{.integers = IntegerBins()}, Bins{.edges = edges}}) {
     const std::vector<int64_t> counts =
         Values<int64_t>(ValueOf(served.client.Histogram(samples, bins)).counts);
     ASSERT_EQ(counts.size(), kBins);
     EXPECT_EQ(std::reduce(counts.begin(), counts.end()), 4);
-    EXPECT_THAT((std::array{counts[0], counts[12'345'678], counts[kBins - (bins.edges ? 3 : 1)]}),
-                ElementsAre(1, 2, 1));
+    EXPECT_THAT((std::array{counts[0], counts[12'345'678], counts.back()}), ElementsAre(1, 2, 1));
   }
 }
 

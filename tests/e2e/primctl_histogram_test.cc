@@ -7,8 +7,8 @@
 namespace primd::test {
 namespace {
 
-// Goes on after making @b of 3, 1, 4, 1, 5.
-const std::string kPut = "primctl put bytes --dtype u8 --name b && ";
+// A command that makes @b of 3, 1, 4, 1, 5.
+std::string PutB() { return "primctl put bytes --dtype u8 --name b && "; }
 
 // A command that writes a .npy file of bytes.
 std::string WriteNpy(const std::string& name, const Shape& shape, const std::string& bytes) {
@@ -49,8 +49,9 @@ TEST_F(Primctl, TakesEveryKindOfBins) {
 
 TEST_F(Primctl, WeighsAndFiltersSamples) {
   EXPECT_THAT(
-      Run(kPut + "primctl histogram @b --bins 2 --range 0 6 --weights @b --where '@b(1,]' --where "
-                 "'@b[,5)' --mask @b --json"),
+      Run(PutB() +
+          "primctl histogram @b --bins 2 --range 0 6 --weights @b --where '@b(1,]' --where "
+          "'@b[,5)' --mask @b --json"),
       ExitsWith(
           0,
           R"("counts": [0.0, 7.0], "edges": [0.0, 3.0, 6.0], "below": 0.0, "above": 0.0, "nan": 0.0, "squares": [0.0, 25.0],)"));
@@ -58,7 +59,7 @@ TEST_F(Primctl, WeighsAndFiltersSamples) {
 
 TEST_F(Primctl, PrintsTwoAxesAsATable) {
   EXPECT_EQ(
-      Run(kPut + "primctl histogram @b --edges 0,2,9 --y @b --y-edges 0,4,5 --y-open-end").output,
+      Run(PutB() + "primctl histogram @b --edges 0,2,9 --y @b --y-edges 0,4,5 --y-open-end").output,
       " x \\ y [0, 4) [4, 5)\n"
       "[0, 2)      2      0\n"
       "[2, 9]      1      1\n"
@@ -85,7 +86,7 @@ TEST_F(Primctl, CountsARegionOfEachFrameByChannel) {
 TEST_F(Primctl, StartsFillsMergesAndReadsAccumulators) {
   const std::string fill = "primctl histogram bytes --dtype u8 --into sum --fill-id job:1 && ";
   EXPECT_THAT(
-      Run(kPut +
+      Run(PutB() +
           "primctl histogram @b --bins 2 --new sum && primctl histogram @b --bins 2 --new more "
           "&& " +
           fill + fill + "primctl histogram @more --into @sum && primctl histogram @sum --json"),

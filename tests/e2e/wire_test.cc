@@ -114,6 +114,29 @@ TEST_F(Wire, AnArrayIsWrittenAndReadAsLists) {
       FailsWith(kOutOfRange, "within the array's 4"));
 }
 
+TEST_F(Wire, AHistogramIgnoresNoFieldAndGuessesNone) {
+  const auto with = [this](const std::string& fields) {
+    return Call(&Stub::Histogram, "samples { ints: [1, 2] } bins { count: 1 } " + fields);
+  };
+  const auto refused = [](const char* cause) { return FailsWith(kInvalidArgument, cause); };
+  EXPECT_THAT(with("y_samples { ints: [1, 2] }"), refused("y_bins is missing"));
+  EXPECT_THAT(with("y_bins { count: 1 }"), refused("y_samples is missing"));
+  EXPECT_THAT(with("region { columns: 2 }"), refused("region.rows is missing"));
+  EXPECT_THAT(with("segments {}"), refused("segments.count or .offsets is missing"));
+  EXPECT_THAT(with("where { column { ints: [1, 2] } hi_open: true }"),
+              refused("where[0].hi is missing"));
+  EXPECT_THAT(with("where: [{}, {}, {}, {}, {}, {}, {}, {}, {}]"), refused("where has 9 filters"));
+  EXPECT_THAT(with("fill_id { writer: 'a' }"), refused("fill_id must be left out"));
+  EXPECT_THAT(with("merge { name: 'a' }"), refused("merge must be left out"));
+  EXPECT_THAT(with("new_accumulator {} return_edges: true"),
+              refused("return_edges must be left out"));
+  EXPECT_THAT(with("new_accumulator {} like { name: 'a' }"), refused("samples must be left out"));
+  EXPECT_THAT(with("accumulator { name: 'a' }"), refused("bins must be left out"));
+  EXPECT_THAT(
+      ValueOf(with("weights { type: ELEMENT_TYPE_BF16 doubles: [0.5, 257] }")).squares().doubles(),
+      ElementsAre(65536.25));
+}
+
 TEST_F(Wire, ANewerClientsFieldIsRefusedRatherThanIgnored) {
   auto request = Parse<v1::ScanRequest>("input {}");
   v1::Operand::GetReflection()->MutableUnknownFields(request.mutable_input())->AddVarint(900, 1);

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "kernels/build_axis.h"
 #include "kernels/cpu/run.h"
+#include "tests/support/build_axis.h"
 #include "tests/support/gpu.h"
 #include "tests/support/reference.h"
 #include "tests/support/reference_histogram.h"
@@ -136,18 +136,18 @@ TEST_P(RawMemory, AScanStartsAtAnyElementAndMayBeInPlace) {
 TEST_P(RawMemory, AHistogramStartsAtAnyElementAndAddsToItsCounts) {
   const Numbers edges = {-100, 0, 100, 200};
   for (const Type type : {Type::kI8, Type::kI16, Type::kF64}) {
-    const auto [axis, table] =
-        kernels::BuildAxis(kernels::Edges::Even(Type::kF64, 3, -100, 200, Type::kF64), type, false);
+    const auto [axis, table] = BuildAxis(kernels::Edges::Even(Type::kF64, 3, -100, 200), type);
     for (const size_t count : {1, 5, 31, 20'001}) {
       const Numbers samples = RandomNumbers(random_, type, count);
       Numbers expected = ReferenceHistogram({MakeOperand(type, samples)}, {{Type::kF64, edges}});
       for (long double& counter : expected) counter += 1LL << 40;
       for (size_t skew = 0; skew < 32; skew += SizeOf(type)) {
-        char* counts = Put(Encode(Type::kU64, Numbers(expected.size(), 1LL << 40)));
         Problem<HistogramSpec> problem{{.grid = {{axis}}, .selection = {{count}}}, {}};
+        problem.buffers[HistogramSpec::kCounters] =
+            Put(Encode(Type::kU64, Numbers(expected.size(), 1LL << 40)));
+        const auto* counts = problem.Get<const char>(HistogramSpec::kCounters);
         problem.buffers[HistogramSpec::kSamples] = Put(Encode(type, samples), skew % 16);
         problem.buffers[HistogramSpec::kTables] = Put(table);
-        problem.buffers[HistogramSpec::kCounters] = counts;
         if (skew >= 16) {  // A mask takes the other kernel.
           problem.spec.selection.filters[problem.spec.selection.filter_count++] =
               kernels::Filter::NotZero(Type::kU8);

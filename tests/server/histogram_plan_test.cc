@@ -33,7 +33,7 @@ TEST(HistogramPlan, RefusesBinsThatCannotBeMade) {
   EXPECT_THAT(PlanBins(Type::kF64, {}, 2, {{-1e308, 1e308}}),
               FailsWith(kInvalidArgument, "in f64"));
   EXPECT_THAT(PlanBins(Type::kF64, {1, kInfinity}, 2),
-              FailsWith(kInvalidArgument, "samples holds NaN or an infinity"));
+              FailsWith(kInvalidArgument, "its range holds NaN or an infinity"));
 }
 
 plan::Operand Twelve(Type type = Type::kU8, const char* field = "samples") {
@@ -57,9 +57,12 @@ TEST(HistogramPlan, RefusesEdgesThatDecreaseOrAreNaN) {
   EXPECT_THAT(edges({0, 2, 1.5}),
               FailsWith(kInvalidArgument, "bins.edges[2] is 1.5; edges may not decrease"));
   EXPECT_THAT(edges({kNan, 1}), FailsWith(kInvalidArgument, "bins.edges[0] is nan"));
+  Numbers many(70'000, 1);
+  many[1 << 16] = 0;
+  EXPECT_THAT(edges(many), FailsWith(kInvalidArgument, "bins.edges[65536] is 0"));
   EXPECT_THAT(edges({1}), FailsWith(kInvalidArgument, "it must have at least 2"));
   EXPECT_THAT(WithBins({3000, {{0, 3000}}}, Type::kF16),
-              FailsWith(kInvalidArgument, "distinct in f16, unless f64_edges"));
+              FailsWith(kInvalidArgument, "distinct in f16 or, with f64_edges,"));
 }
 
 TEST(HistogramPlan, RefusesIntegerBinsThatAreNotIntegers) {
@@ -71,8 +74,9 @@ TEST(HistogramPlan, RefusesIntegerBinsThatAreNotIntegers) {
               FailsWith(kInvalidArgument, "must be values of u64"));
   EXPECT_THAT(WithBins({.range = {{Highest(Type::kI64), Highest(Type::kI64)}}, .min_integers = 0}),
               FailsWith(kInvalidArgument, "[9223372036854775807, 9223372036854775807]"));
-  EXPECT_THAT(WithBins({.range = {{0, 1e9}}, .min_integers = 0}),
-              FailsWith(kResourceExhausted, "is 1000000001; it must be between"));
+  EXPECT_THAT(
+      WithBins({.range = {{0, 1e9}}, .min_integers = 0}),
+      FailsWith(kResourceExhausted, "bins.range has 1000000001 integers; there must be between"));
 }
 
 TEST(HistogramPlan, IgnoresNoOptionOfItsBins) {
@@ -81,6 +85,7 @@ TEST(HistogramPlan, IgnoresNoOptionOfItsBins) {
                                {.range = {{0, 1}}, .edges = Twelve()},
                                {.range = {{0, 1}}, .min_integers = 5},
                                {.min_integers = 0, .open_end = true},
+                               {.count = 2, .range = {{0, 1}}, .skip_nan = true},
                                {.edges = Twelve(), .f64_edges = true},
                                {.edges = Twelve(), .skip_nan = true}}) {
     EXPECT_THAT(WithBins(bins), FailsWith(kInvalidArgument, "those do not go together"));

@@ -1,9 +1,10 @@
 // The ordering rule, and the lifetime of arrays in use.
 
-#include "kernels/build_axis.h"
 #include "server/plan/accumulators.h"
+#include "server/plan/histogram.h"
 #include "server/plan/transfer.h"
 #include "tests/server/engine_fixture.h"
+#include "tests/support/build_axis.h"
 
 namespace primd::test {
 namespace {
@@ -26,8 +27,7 @@ class Ordering : public Engine {
   }
 
   static plan::Operand NewAccumulator() {
-    const auto [axis, table] = kernels::BuildAxis(
-        kernels::Edges::Even(Type::kF64, 1, 0, 256, Type::kF64), Type::kU8, false);
+    const auto [axis, table] = BuildAxis(kernels::Edges::Even(Type::kF64, 1, 0, 256), Type::kU8);
     const plan::Operand storage =
         NewArray(Encode(Type::kI64, {0, 0, 0, 0}) + table + Encode(Type::kF64, {0, 256}));
     storage->array->type = Type::kI64;
@@ -96,7 +96,7 @@ TEST_F(Ordering, FillsShareAndASnapshotWaitsForThem) {
 
 TEST_F(Ordering, AFillForWhichALaneHadNoRoomCountsWhenItIsRetried) {
   const plan::Operand accumulator = NewAccumulator();
-  TestJob& first = Fill(accumulator, 7);
+  const TestJob& first = Fill(accumulator, 7);
   device_.Release(0, absl::ResourceExhaustedError("full"));
   EXPECT_THAT(first.result(), FailsWith(kResourceExhausted, "no room"));
   device_.ReleaseAll();
@@ -110,7 +110,7 @@ TEST_F(Ordering, AnAccumulatorIsLostIfAFillFailsAfterItsRepeatSucceeded) {
   Fill(accumulator, 7);
   device_.AwaitBatch(0);
   ValueOf(Fill(accumulator, 7).result());
-  TestJob& snapshot = Do<plan::Snapshot>({accumulator});
+  const TestJob& snapshot = Do<plan::Snapshot>({accumulator});
   device_.Release(0, absl::ResourceExhaustedError("full"));
   EXPECT_THAT(snapshot.result(), FailsWith(kNotFound, "in the midst of a write"));
 }
@@ -118,10 +118,20 @@ TEST_F(Ordering, AnAccumulatorIsLostIfAFillFailsAfterItsRepeatSucceeded) {
 TEST_F(Ordering, NoOneSeesAWriteThatALaneHadNoRoomToFinish) {
   const plan::Operand array = NewArray(std::string(1000, '.'));
   Write(array, std::string(1000, 'a'));
-  TestJob& read = Read(array);
+  const TestJob& read = Read(array);
   device_.Release(0, absl::OkStatus());
   device_.Release(1, absl::ResourceExhaustedError("full"));
   EXPECT_THAT(read.result(), FailsWith(kNotFound, "in the midst of a write"));
+}
+
+TEST_F(Ordering, MakingMillionsOfBinsYieldsItsLaneAndCanBeCancelled) {
+  TestJob& job = Do<plan::Histogram>({{MakeOperand(Type::kU8, Numbers{1})}, {1 << 22}});
+  device_.Release(0, absl::OkStatus());
+  device_.AwaitBatch(1);
+  job.Cancel();
+  device_.ReleaseAll();
+  EXPECT_THAT(job.result(), FailsWith(kCancelled, ""));
+  EXPECT_EQ(device_.batches_started(), 2);
 }
 
 TEST_F(Ordering, AWriteThatHasBegunFinishesEvenIfCancelledAndOneThatHasNotWritesNothing) {

@@ -13,7 +13,9 @@ absl::StatusOr<uint64_t> Check(const typename Kind::Arguments& arguments,
                                const plan::Limits& limits = {}) {
   plan::Plan plan(limits);
   PRIMD_ASSIGN_OR_RETURN(Kind* const operation, plan.Add<Kind>(arguments));
-  PRIMD_RETURN_IF_ERROR(operation->Prepare());
+  for (bool prepared = false; !prepared;) {
+    PRIMD_ASSIGN_OR_RETURN(prepared, operation->Prepare());
+  }
   return plan.host_bytes();
 }
 

@@ -1,3 +1,3 @@
 primd_layer(primd_test_support
-  SOURCES fake_device.cc numbers.cc process.cc reference.cc reference_histogram.cc
+  SOURCES build_axis.cc fake_device.cc numbers.cc process.cc reference.cc reference_histogram.cc
   PUBLIC primd_device GTest::gmock)

@@ -81,7 +81,8 @@ long double Nearest(Type type, long double number) {
 Numbers Around(Type type, long double number) {  // NOLINT(misc-no-recursion)
   const long double at = Nearest(type, number);
   if (type == Type::kF32)
-    return {std::nexttowardf(at, -kInfinity), at, std::nexttowardf(at, kInfinity)};
+    return {std::nexttoward(static_cast<float>(at), -kInfinity), at,
+            std::nexttoward(static_cast<float>(at), kInfinity)};
   if (type == Type::kF64)
     return {std::nexttoward(static_cast<double>(at), -kInfinity), at,
             std::nexttoward(static_cast<double>(at), kInfinity)};

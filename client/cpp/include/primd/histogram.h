@@ -65,8 +65,8 @@ struct Channels {
 // strides in elements. By default there are no gaps.
 struct Region {
   uint64_t offset = 0;
-  uint64_t columns = 0;
-  uint64_t rows = 0;
+  uint64_t columns;
+  uint64_t rows;
   std::optional<uint64_t> row_stride{};
   uint64_t frames = 1;
   std::optional<uint64_t> frame_stride{};

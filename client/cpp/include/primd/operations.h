@@ -1,4 +1,5 @@
-// The options and results of each operation. docs/operations.md has the rules.
+// The options and results of each operation; those of histograms are in histogram.h.
+// docs/operations.md has the rules.
 #pragma once
 
 #include <cstdint>
