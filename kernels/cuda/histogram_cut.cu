@@ -9,7 +9,7 @@ namespace primd::kernels::gpu {
 namespace {
 
 // Each slice reads all samples again. With more, atomics on the result are quicker.
-constexpr uint32_t kMostSlices = 12;
+constexpr uint32_t kMostSlices = 9;
 // With fewer samples than this for each slot, clearing and flushing windows would be most of the
 // work.
 constexpr uint64_t kLeastSamplesPerSlot = 2;
