@@ -88,6 +88,7 @@ Numbers Around(Type type, long double number) {  // NOLINT(misc-no-recursion)
             std::nexttoward(static_cast<double>(at), kInfinity)};
   if (IsFloat(type)) {
     const Numbers& values = Magnitudes(type);
+    if (at == 0) return {-std::copysign(values[1], at), at, std::copysign(values[1], at)};
     const auto own = std::ranges::lower_bound(values.begin() + 1, values.end() - 2, std::abs(at));
     return {Nearest(type, std::copysign(own[-1], at)), at,
             Nearest(type, std::copysign(own[1], at))};
