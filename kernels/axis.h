@@ -12,8 +12,8 @@ enum Flow : uint8_t { kBelow, kAbove, kNan, kFlowCount };
 
 // The bins of one axis, as BinFinder needs them. AxisBuilder makes one, and its table:
 //
-//   bins + 1 keys         the thresholds of the edges, in order; the greatest key for one that has
-//   none cells + 1 uint32_t    the guide, if there are cells
+//   bins + 1 keys        the edges' thresholds, in order; the greatest key stands in for none
+//   cells + 1 uint32_t   the guide, if there are cells
 //
 // A sample's slot is the number of thresholds that it reaches: 0 if it is below the bins, i + 1 in
 // bin i, and bins + 1 above them. That of NaN is bins + 2.

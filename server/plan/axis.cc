@@ -25,8 +25,13 @@ constexpr uint32_t kPieceEdges = kernels::AxisBuilder::kPieceEdges;
 
 }  // namespace
 
-Axis::Axis(const char* field, Bins bins, const Operand& samples, const Selection& selection)
-    : field_(field), bins_(std::move(bins)), samples_(samples), selection_(selection) {}
+Axis::Axis(const char* field, Bins bins, const Operand& samples, const Selection& selection,
+           bool fingerprinted)
+    : field_(field),
+      bins_(std::move(bins)),
+      samples_(samples),
+      selection_(selection),
+      fingerprinted_(fingerprinted) {}
 
 const Operand* Axis::operand() const {
   if (bins_.edges) return &*bins_.edges;
@@ -206,6 +211,7 @@ absl::Status Axis::AddEdges() {
         bins_.edges ? edge >= last_edge_ : edge > last_edge_ && std::isfinite(edge);
     if (!in_order) return WrongEdge(added_edges_ + i, edge);
     last_edge_ = edge;
+    if (!fingerprinted_) continue;
     const auto rounded = static_cast<double>(edge);
     fingerprint_ = absl::HashOf(fingerprint_, rounded,
                                 edge == rounded ? 0 : static_cast<double>(edge - rounded));

@@ -48,8 +48,9 @@ inline constexpr auto kAxisFields = std::to_array<AxisFields>(
 // Its steps are Check, Prepare, Look and Build. Prepare does the last two if it needs no device.
 class Axis {
  public:
-  // It borrows the samples and their selection.
-  Axis(const char* field, Bins bins, const Operand& samples, const Selection& selection);
+  // It borrows the samples and their selection. Only an accumulator needs it `fingerprinted`.
+  Axis(const char* field, Bins bins, const Operand& samples, const Selection& selection,
+       bool fingerprinted);
 
   absl::Status Check(const Limits& limits);
   absl::StatusOr<bool> Prepare();  // As an Operation's.
@@ -102,6 +103,7 @@ class Axis {
   uint32_t added_edges_ = 0;
   kernels::Exact last_edge_ = -std::numeric_limits<kernels::Exact>::infinity();
   uint64_t fingerprint_ = 0;
+  const bool fingerprinted_;
   bool built_ = false;
 };
 

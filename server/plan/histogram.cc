@@ -20,9 +20,9 @@ Histogram::Histogram(Arguments arguments)
       results_(std::move(arguments.to), counting_.axis_count(), counting_.weighted()) {
   for (const Operand* operand : counting_.Operands()) Uses(*operand);
   for (uint32_t index = 0; index < counting_.axis_count(); ++index) {
-    const Axis& axis = axes_.emplace_back(kAxisFields[index].bins,
-                                          std::move(index == 0 ? arguments.bins : arguments.y_bins),
-                                          counting_.samples(index), counting_.selection());
+    const Axis& axis = axes_.emplace_back(
+        kAxisFields[index].bins, std::move(index == 0 ? arguments.bins : arguments.y_bins),
+        counting_.samples(index), counting_.selection(), arguments.new_accumulator.has_value());
     if (axis.operand() != nullptr) Uses(*axis.operand());
   }
   if (arguments.new_accumulator) {

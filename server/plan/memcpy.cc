@@ -80,10 +80,7 @@ absl::Status Memcpy::CheckColumns() const {
   const Operand& sizes = arguments_.sizes;
   for (const Operand& column :
        {sizes, arguments_.source_offsets, arguments_.destination_offsets.value_or(sizes)}) {
-    if (!IsInteger(column->type)) {
-      return Error(Reason::kInvalidType, column.field, ".type is ", NameOf(column->type),
-                   "; it must be an integer type");
-    }
+    PRIMD_RETURN_IF_ERROR(CheckHoldsIntegers(column));
     if (column->shape && sizes->shape && column->count() != sizes->count()) {
       return Error(Reason::kInvalidShape, column.field, " has ", column->count(),
                    " elements; it must have as many as ", sizes.field, ", which has ",

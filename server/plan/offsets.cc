@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <string>
 
+#include "base/status_macros.h"
 #include "kernels/segments.h"
 #include "server/errors/error.h"
+#include "server/plan/range_check.h"
 
 namespace primd::plan {
 namespace {
@@ -22,9 +24,7 @@ Step CheckStep(const Operand& offsets, uint64_t items, uint64_t& verdict) {
 // `element` is a copy, on the host, of the offset at `index`.
 absl::Status Wrong(const Operand& offsets, uint64_t index, const void* element, uint64_t items) {
   const uint64_t value = kernels::LoadIndex(element, offsets->type, 0);
-  const std::string fact = absl::StrCat(
-      offsets.field, "[", index, "] is ",
-      IsUnsigned(offsets->type) ? absl::StrCat(value) : absl::StrCat(static_cast<int64_t>(value)));
+  const std::string fact = DescribeElement({offsets.field, offsets->type, element}, index, index);
   return Error(value > items ? Reason::kOutOfBounds : Reason::kInvalidValue, fact,
                "; offsets must start at 0, never decrease, and end at ", items);
 }
@@ -32,10 +32,7 @@ absl::Status Wrong(const Operand& offsets, uint64_t index, const void* element, 
 }  // namespace
 
 absl::Status CheckOffsets(const Operand& offsets, std::optional<uint64_t> items) {
-  if (!IsInteger(offsets->type)) {
-    return Error(Reason::kInvalidType, offsets.field, ".type is ", NameOf(offsets->type),
-                 "; it must be an integer type");
-  }
+  PRIMD_RETURN_IF_ERROR(CheckHoldsIntegers(offsets));
   if (offsets->shape && offsets->count() == 0) {
     return Error(Reason::kInvalidShape, offsets.field,
                  " is empty; it must have one element more than there are segments");

@@ -7,6 +7,19 @@
 
 namespace primd::plan {
 
+absl::Status CheckHoldsIntegers(const Operand& column) {
+  if (IsInteger(column->type)) return absl::OkStatus();
+  return errors::Error(errors::Reason::kInvalidType, column.field, ".type is ",
+                       NameOf(column->type), "; it must be an integer type");
+}
+
+std::string DescribeElement(const Column& column, uint64_t first, uint64_t index) {
+  const uint64_t value = kernels::LoadIndex(column.values, column.type, index - first);
+  return absl::StrCat(
+      column.field, "[", index, "] is ",
+      IsUnsigned(column.type) ? absl::StrCat(value) : absl::StrCat(static_cast<int64_t>(value)));
+}
+
 absl::StatusOr<kernels::RangeTotals> CheckRanges(const RangeGroup& group, uint64_t source_bytes,
                                                  std::optional<uint64_t> destination_bytes) {
   const uint64_t room = destination_bytes.value_or(kMaxArrayBytes);
@@ -17,9 +30,7 @@ absl::StatusOr<kernels::RangeTotals> CheckRanges(const RangeGroup& group, uint64
       return kernels::LoadIndex(column.values, column.type, i);
     };
     const auto describe = [&](const Column& column) {
-      return absl::StrCat(column.field, "[", group.first + i, "] is ",
-                          IsUnsigned(column.type) ? absl::StrCat(at(column))
-                                                  : absl::StrCat(static_cast<int64_t>(at(column))));
+      return DescribeElement(column, group.first, group.first + i);
     };
     const auto outside = [&](const std::string& offset, const char* operand, uint64_t bytes) {
       return errors::Error(errors::Reason::kOutOfBounds, "range ", group.first + i,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "kernels/memcpy.h"
@@ -20,6 +21,12 @@ struct Column {
   ElementType type;
   const void* values;
 };
+
+// An error unless the operand can hold offsets or sizes.
+absl::Status CheckHoldsIntegers(const Operand& column);
+
+// Such as "sizes[3] is -1". The column's values start at its element `first`.
+std::string DescribeElement(const Column& column, uint64_t first, uint64_t index);
 
 // Consecutive ranges of a memcpy.
 struct RangeGroup {
