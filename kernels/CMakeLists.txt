@@ -1,15 +1,16 @@
 primd_layer(primd_kernels
-  SOURCES axis_builder.cc edges.cc scan_carry.cc selection.cc
+  SOURCES axis_builder.cc edges.cc scan_math.cc selection.cc
   PUBLIC primd_base)
 
 add_library(primd_kernels_cpu STATIC
-  cpu/histogram.cc cpu/memcpy.cc cpu/offset_check.cc cpu/scan.cc)
+  cpu/column_scan.cc cpu/histogram.cc cpu/memcpy.cc cpu/offset_check.cc cpu/scan.cc)
 target_link_libraries(primd_kernels_cpu PUBLIC primd_kernels PRIVATE OpenMP::OpenMP_CXX)
 
 if(PRIMD_CUDA)
   add_library(primd_kernels_cuda STATIC
-    cuda/copy.cu cuda/extent.cu cuda/histogram.cu cuda/histogram_cut.cu cuda/measure.cu
-    cuda/memcpy.cu cuda/merge.cu cuda/offset_check.cu cuda/scan.cu)
+    cuda/column_scan.cu cuda/convert.cu cuda/copy.cu cuda/extent.cu cuda/histogram.cu
+    cuda/histogram_cut.cu cuda/measure.cu cuda/memcpy.cu cuda/merge.cu cuda/offset_check.cu
+    cuda/scan.cu cuda/scan_heads.cu cuda/segment_totals.cu cuda/segmented_scan.cu)
   target_link_libraries(primd_kernels_cuda PUBLIC primd_kernels CUDA::cudart_static)
   target_compile_definitions(primd_kernels_cuda PUBLIC PRIMD_CUDA)
 endif()

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <type_traits>
 
 #include "kernels/host_device.h"
@@ -85,19 +84,6 @@ constexpr const char* NameOf(ElementType type) {
 template <typename T>
 constexpr bool IsNan(T value) {
   return value != value;  // NOLINT(misc-redundant-expression): std::isnan is not constexpr.
-}
-
-// A cast that is defined for every value. Integers wrap. A float that becomes an integer is
-// truncated and saturates, and NaN becomes 0.
-template <typename To, typename From>
-constexpr To Convert(From value) {
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-    using Limits = std::numeric_limits<To>;
-    if (IsNan(value)) return 0;
-    if (value <= static_cast<From>(Limits::min())) return Limits::min();
-    if (value >= static_cast<From>(Limits::max())) return Limits::max();
-  }
-  return static_cast<To>(value);
 }
 
 // A number of any built-in type, in a form that a spec can hold.

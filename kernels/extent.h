@@ -3,15 +3,45 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "kernels/element_type.h"
 #include "kernels/problem.h"
-#include "kernels/scan_operators.h"
 #include "kernels/selection.h"
 
 namespace primd::kernels {
+
+// IEEE 754's minimum and maximum: NaN wins, and -0.0 is less than +0.0.
+template <bool kLargest>
+struct Extreme {
+  template <typename T>
+  static constexpr T Identity() {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (Limits::has_infinity) {
+      return kLargest ? -Limits::infinity() : Limits::infinity();
+    } else {
+      return kLargest ? Limits::min() : Limits::max();
+    }
+  }
+
+  template <typename T>
+  PRIMD_HOST_DEVICE T operator()(T a, T b) const {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (IsNan(a) || IsNan(b)) return std::numeric_limits<T>::quiet_NaN();
+#ifdef __CUDA_ARCH__
+      return kLargest ? fmax(a, b) : fmin(a, b);  // The GPU's instructions order the zeros.
+#else
+      if (a == b) return std::signbit(a) == kLargest ? b : a;
+#endif
+    }
+    return (a < b) == kLargest ? b : a;
+  }
+};
+using Min = Extreme<false>;
+using Max = Extreme<true>;
 
 // The least and the greatest of some samples, as doubles; a NaN among them makes one of the two
 // NaN. Both are held as integers that only grow, so that zeros mean no samples, and atomics can

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -25,15 +24,21 @@ struct Minifloat {
   static constexpr uint16_t kInfinity = ((1 << kExponentBits) - 1) << kMantissaBits;
 
   // Rounds once, to even.
-  static Minifloat Nearest(double value) {
-    int magnitude = std::isnan(value) ? kInfinity | 1 << (kMantissaBits - 1) : kInfinity;
-    if (std::abs(value) < std::ldexp(2.0, kBias)) {
-      const int exponent = std::max(std::ilogb(value), 1 - kBias);
-      const double mantissa = std::nearbyint(std::ldexp(std::abs(value), kMantissaBits - exponent));
-      // The mantissa's leading bit, and a carry out of it, add to the exponent.
-      magnitude = ((exponent + kBias - 1) << kMantissaBits) + static_cast<int>(mantissa);
+  static constexpr Minifloat Nearest(double value) {
+    constexpr uint64_t kLeadingBit = uint64_t{1} << 52;
+    const auto wide = std::bit_cast<uint64_t>(value);
+    const auto sign = static_cast<uint16_t>(wide >> 48 & kSign);
+    const int exponent = static_cast<int>(wide >> 52 & 0x7FF) - 1023 + kBias;
+    if (exponent > 2 * kBias) {
+      const bool nan = wide << 1 > 0x7FF * kLeadingBit << 1;
+      return {static_cast<uint16_t>(sign | kInfinity | (nan ? 1 << (kMantissaBits - 1) : 0))};
     }
-    return {static_cast<uint16_t>((std::signbit(value) ? kSign : 0) | magnitude)};
+    const int dropped = std::min(52 - kMantissaBits + std::max(1 - exponent, 0), 63);
+    const uint64_t exact = wide % kLeadingBit + kLeadingBit;
+    const uint64_t mantissa =
+        (exact + (uint64_t{1} << (dropped - 1)) - 1 + (exact >> dropped & 1)) >> dropped;
+    // The mantissa's leading bit, and a carry out of it, add to the exponent.
+    return {static_cast<uint16_t>(sign + (std::max(exponent - 1, 0) << kMantissaBits) + mantissa)};
   }
 
   uint16_t bits;
@@ -68,13 +73,23 @@ PRIMD_HOST_DEVICE inline float Widen(Float16 value) {
 template <typename T>
 using WideOf = decltype(Widen(T{}));
 
-// The T for a built-in number. Floats are rounded; an integer must fit.
+// The T for a built-in number. Floats are rounded, integers wrap, and any but 0 is true.
 template <typename T, typename Number>
-T Narrow(Number value) {
+PRIMD_HOST_DEVICE T Narrow(Number value) {
   if constexpr (std::is_arithmetic_v<T>) {
     return static_cast<T>(value);
   } else if constexpr (std::is_same_v<T, Bool>) {
     return {static_cast<uint8_t>(value != 0)};
+#if __CUDA_ARCH__ >= 800
+  } else if constexpr (std::is_same_v<Number, float>) {
+    T narrow;
+    if constexpr (std::is_same_v<T, Float16>) {
+      asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));
+    } else {
+      asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));
+    }
+    return narrow;
+#endif
   } else {
     return T::Nearest(static_cast<double>(value));
   }

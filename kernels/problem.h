@@ -79,4 +79,11 @@ constexpr Index LastAtOrBelow(Index count, Key key, Target target) {
   return first;
 }
 
+// The first index in [0, count) at which `key(index) >= target`, likewise; `count` if none is.
+template <typename Index, typename Key, typename Target>
+constexpr Index FirstAtOrAbove(Index count, Key key, Target target) {
+  if (count == 0 || key(0) >= target) return 0;
+  return LastAtOrBelow(count, key, target - 1) + 1;
+}
+
 }  // namespace primd::kernels

@@ -1,118 +1,145 @@
-// The scan's operators, and the types that each is compiled for.
+// The five ways in which a scan's kernels combine, and the numbers that they hold meanwhile.
 //
-// Every operator is commutative, and associative but for the rounding of float sums.
+// Each is commutative, and associative but for the rounding of floats.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <type_traits>
 
-#include "kernels/element_type.h"
-#include "kernels/scan.h"
+#include "kernels/host_device.h"
 
 namespace primd::kernels {
 
-struct Sum {
+// A sum, and what rounding it to a double left out. So no number of terms costs accuracy.
+struct Compensated {
+  Compensated() = default;
+  constexpr explicit Compensated(double value, double left_out = 0)
+      : sum(value), residue(left_out) {}
+  constexpr explicit operator double() const { return sum; }
+
+  double sum;
+  double residue;
+};
+
+// mantissa * 2^exponent, with the mantissa in [0.5, 1) unless it is 0, infinite or NaN.
+//
+// A product is formed in parts. As plain floats one part could overflow and another reach 0, which
+// would make a NaN of a product that has none.
+template <typename Float, typename Int>
+struct Scaled {
+  // Beyond what a group of tiles can reach or undo, and still within 32 bits when one is added.
+  static constexpr Int kFarthest = 1 << 30;
+
+  template <typename OtherFloat, typename OtherInt>
+  constexpr explicit operator Scaled<OtherFloat, OtherInt>() const {
+    return {static_cast<OtherFloat>(mantissa), Exponent()};
+  }
+  constexpr int Exponent() const {
+    return static_cast<int>(std::clamp<Int>(exponent, -kFarthest, +kFarthest));
+  }
+
+  Float mantissa;
+  Int exponent;
+};
+
+struct Add {
   // For floats that is -0.0: adding +0.0 would turn -0.0 into +0.0.
   template <typename T>
   static constexpr T Identity() {
-    return static_cast<T>(-T{0});
+    if constexpr (std::is_integral_v<T>) {
+      return 0;
+    } else {
+      return T{-0.0F};
+    }
   }
 
   template <typename T>
   constexpr T operator()(T a, T b) const {
-    return static_cast<T>(a + b);
+    return a + b;
+  }
+
+  PRIMD_HOST_DEVICE Compensated operator()(Compensated a, Compensated b) const {
+    const double sum = a.sum + b.sum;
+    const double from_b = sum - a.sum;
+    const double error = ((a.sum - (sum - from_b)) + (b.sum - from_b)) + (a.residue + b.residue);
+    if (error == 0 || !std::isfinite(error)) return Compensated(sum);
+    const double rounded = sum + error;
+    return Compensated(rounded, error - (rounded - sum));
   }
 };
 
-// IEEE 754's minimum and maximum: NaN wins, and -0.0 is less than +0.0.
-template <bool kLargest>
-struct Extreme {
+struct Multiply {
   template <typename T>
   static constexpr T Identity() {
-    using Limits = std::numeric_limits<T>;
-    if constexpr (Limits::has_infinity) {
-      return kLargest ? -Limits::infinity() : Limits::infinity();
+    if constexpr (std::is_integral_v<T>) {
+      return 1;
     } else {
-      return kLargest ? Limits::min() : Limits::max();
+      return {0.5, 1};
     }
   }
 
   template <typename T>
-  PRIMD_HOST_DEVICE T operator()(T a, T b) const {
-    if constexpr (std::is_floating_point_v<T>) {
-      if (IsNan(a) || IsNan(b)) return std::numeric_limits<T>::quiet_NaN();
-#ifdef __CUDA_ARCH__
-      return kLargest ? fmax(a, b) : fmin(a, b);  // The GPU's instructions order the zeros.
-#else
-      if (a == b) return std::signbit(a) == kLargest ? b : a;
-#endif
-    }
-    return (a < b) == kLargest ? b : a;
+  constexpr T operator()(T a, T b) const {
+    return a * b;
+  }
+
+  template <typename Float, typename Int>
+  PRIMD_HOST_DEVICE Scaled<Float, Int> operator()(Scaled<Float, Int> a,
+                                                  Scaled<Float, Int> b) const {
+    const Float mantissa = a.mantissa * b.mantissa;
+    const bool small = std::abs(mantissa) < Float{0.5};
+    // Unsigned, since a client's carry may hold any exponent.
+    const auto exponent = static_cast<std::make_unsigned_t<Int>>(a.exponent) + b.exponent - small;
+    return {small ? mantissa + mantissa : mantissa, static_cast<Int>(exponent)};
   }
 };
-using Min = Extreme<false>;
-using Max = Extreme<true>;
 
-template <typename Out, typename Op>
-inline constexpr bool kRounds = std::is_floating_point_v<Out> && std::is_same_v<Op, Sum>;
+struct FromZero {
+  template <typename T>
+  static constexpr T Identity() {
+    return 0;
+  }
+};
 
-// What passes from one part of a scan to the next. A float sum is carried in f64.
-template <typename Out, typename Op>
-using CarryOf = std::conditional_t<kRounds<Out, Op>, double, Out>;
+struct Greatest : FromZero {
+  template <typename T>
+  constexpr T operator()(T a, T b) const {
+    return a < b ? b : a;
+  }
+};
 
-// What a scan starts from. An exclusive one shows it, and there an empty sum is +0.0.
-template <typename Out, typename Op>
-constexpr CarryOf<Out, Op> Seed(const ScanSpec& spec) {
-  if (spec.carry) return FromBits<CarryOf<Out, Op>>(*spec.carry);
-  return std::is_same_v<Op, Sum> && spec.exclusive ? Out{0} : Op::template Identity<Out>();
+struct BitOr : FromZero {
+  template <typename T>
+  constexpr T operator()(T a, T b) const {
+    return a | b;
+  }
+};
+
+struct BitXor : FromZero {
+  template <typename T>
+  constexpr T operator()(T a, T b) const {
+    return a ^ b;
+  }
+};
+
+// The total of consecutive items. If a segment starts among them, it is that of the last segment.
+template <typename T>
+struct Subtotal {
+  T value;
+  bool restarts;
+};
+
+// What a scan holds after the items whose total is `next`.
+template <typename Op, typename T, typename Next>
+PRIMD_HOST_DEVICE T Follow(T held, Next next, bool restarts) {
+  return restarts ? static_cast<T>(next) : Op()(held, static_cast<T>(next));
 }
 
-// Kernels exist for each type to itself, and for the sums that NumPy widens. For any other pair the
-// input is converted into the output, which is then scanned in place.
-constexpr bool ConvertsFirst(const ScanSpec& spec) {
-  const bool widening_sum = spec.op == ScanOp::kSum && IsInteger(spec.input_type) &&
-                            IsInteger(spec.output_type) && SizeOf(spec.output_type) == 8;
-  return spec.input_type != spec.output_type && !widening_sum;
-}
-
-constexpr const void* ScannedItems(const Problem<ScanSpec>& problem) {
-  return ConvertsFirst(problem.spec) ? problem.buffers[ScanSpec::kOutput]
-                                     : problem.buffers[ScanSpec::kInput];
-}
-
-// Converts every `stride`th item of [begin, end) from the input into the output.
-constexpr void ConvertItems(const Problem<ScanSpec>& problem, uint64_t begin, uint64_t end,
-                            uint64_t stride) {
-  VisitBuiltIn(problem.spec.input_type, [&]<typename In>(In) {
-    VisitBuiltIn(problem.spec.output_type, [&]<typename Out>(Out) {
-      const In* input = problem.Get<const In>(ScanSpec::kInput);
-      Out* output = problem.Get<Out>(ScanSpec::kOutput);
-      for (uint64_t i = begin; i < end; i += stride) output[i] = Convert<Out>(input[i]);
-    });
-  });
-}
-
-// Calls `visitor(In{}, Out{}, Op{})` for the kernel that scans `spec`, after any conversion.
-template <typename Visitor>
-decltype(auto) VisitScanKernel(const ScanSpec& spec, Visitor visitor) {
-  return VisitBuiltIn(ConvertsFirst(spec) ? spec.output_type : spec.input_type,
-                      [&]<typename T>(T zero) {
-                        if (spec.op == ScanOp::kMin) return visitor(zero, zero, Min{});
-                        if (spec.op == ScanOp::kMax) return visitor(zero, zero, Max{});
-                        if constexpr (std::is_integral_v<T>) {
-                          // Sums wrap, so the unsigned kernels serve signed results too.
-                          using Bits = std::make_unsigned_t<T>;
-                          if constexpr (sizeof(T) < 8) {
-                            if (SizeOf(spec.output_type) == 8)
-                              return visitor(zero, uint64_t{}, Sum{});
-                          }
-                          return visitor(Bits{}, Bits{}, Sum{});
-                        } else {
-                          return visitor(zero, zero, Sum{});
-                        }
-                      });
+template <typename Op, typename T>
+PRIMD_HOST_DEVICE Subtotal<T> Follow(Subtotal<T> first, Subtotal<T> next) {
+  return {Follow<Op>(first.value, next.value, next.restarts), first.restarts || next.restarts};
 }
 
 }  // namespace primd::kernels

@@ -66,15 +66,6 @@ absl::Status Remove(const Client& client, const Arguments& arguments) {
   return Print(arguments.json ? ArrayJson(info) + "\n" : "");
 }
 
-absl::Status Scan(const Client& client, const Arguments& arguments) {
-  PRIMD_ASSIGN_OR_RETURN(const auto type, ParseElementType("--result-type", arguments.result_type));
-  PRIMD_ASSIGN_OR_RETURN(const Input input, OpenInput(client, arguments));
-  return Deliver(client, arguments, [&](const Placement& to) {
-    return client.Scan(input.operand, {arguments.op, arguments.exclusive, type, to},
-                       arguments.call);
-  });
-}
-
 absl::Status Memcpy(const Client& client, const Arguments& arguments) {
   if (arguments.input == "-" && arguments.ranges_file == "-") {
     return absl::InvalidArgumentError("INPUT and --ranges both want standard input");

@@ -8,6 +8,14 @@
 
 namespace primd::cli {
 
+struct ScanArguments {
+  ScanOptions options;
+  // Each is a file or @NAME.
+  std::string offsets;
+  std::string keys;
+  std::string total;
+};
+
 // The command line. Each command reads the part that it declares.
 struct Arguments {
   std::string server = "127.0.0.1:50051";
@@ -21,8 +29,7 @@ struct Arguments {
   std::string name;
   bool replace = false;
 
-  ScanOp op = ScanOp::kSum;
-  bool exclusive = false;
+  ScanArguments scan;
   HistogramArguments histogram;
   std::string ranges_file;
 };

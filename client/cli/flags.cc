@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -177,6 +178,43 @@ void DeclareAccumulators(CLI::App& command, HistogramArguments& arguments) {
 }
 
 }  // namespace
+
+void DeclareScanFlags(CLI::App& command, ScanArguments& arguments) {
+  ScanOptions& options = arguments.options;
+  const std::map<std::string, ScanOp> ops = {{"sum", ScanOp::kSum}, {"product", ScanOp::kProduct},
+                                             {"min", ScanOp::kMin}, {"max", ScanOp::kMax},
+                                             {"and", ScanOp::kAnd}, {"or", ScanOp::kOr},
+                                             {"xor", ScanOp::kXor}};
+  AddText(command, "--op", "NAME", "The operator; sum by default",
+          [&options, ops](const std::string& name) { options.op = ops.at(name); })
+      ->check(CLI::IsMember(ops));
+  CLI::Option* exclusive = command.add_flag("--exclusive", options.exclusive,
+                                            "Leave each element out of its own result");
+  command.add_flag("--reverse", options.reverse, "Run from the last element to the first");
+  command.add_flag("--skip-nan", options.skip_nan, "Pass over NaN");
+  AddText(command, "--initial", "NUMBER", "What each segment starts from",
+          [&options](const std::string& text) { options.initial = ParseTyped("--initial", text); });
+
+  CLI::Option* offsets =
+      command.add_option("--offsets", arguments.offsets, "Start afresh at each offset")
+          ->type_name("COLUMN");
+  CLI::Option* keys =
+      command.add_option("--keys", arguments.keys, "Start afresh where the key changes")
+          ->type_name("COLUMN")
+          ->excludes(offsets);
+  CLI::Option* axis = AddText(command, "--axis", "N", "Scan along this axis; -1 is the last",
+                              [&options](const std::string& text) {
+                                options.axis = ParseNumber<int32_t>("--axis", text);
+                              })
+                          ->excludes(offsets, keys);
+
+  command.add_flag("--include-total", options.include_total, "Add the total as one more element")
+      ->needs(exclusive)
+      ->excludes(offsets, keys, axis);
+  command.add_option("--total", arguments.total, "For each segment's total: a file, or @NAME")
+      ->type_name("FILE")
+      ->excludes(keys);
+}
 
 void DeclareHistogramFlags(CLI::App& command, HistogramArguments& arguments) {
   DeclareAxis(command, "Bins", "--", arguments.x);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "client/cli/commands.h"
 #include "client/cli/histogram_arguments.h"
 
 namespace primd::cli {
@@ -17,13 +18,16 @@ T ParseNumber(const std::string& flag, const std::string& text) {
   T value{};
   if constexpr (std::is_integral_v<T>) {
     if (absl::SimpleAtoi(text, &value)) return value;
-    throw CLI::ValidationError(absl::StrCat(flag, " is ", text, "; it must be a positive integer"));
+    throw CLI::ValidationError(
+        absl::StrCat(flag, " is ", text, "; it must be ",
+                     std::is_signed_v<T> ? "an integer" : "a positive integer"));
   } else {
     if (absl::SimpleAtod(text, &value)) return value;
     throw CLI::ValidationError(absl::StrCat(flag, " has ", text, ", which is not a number"));
   }
 }
 
+void DeclareScanFlags(CLI::App& command, ScanArguments& arguments);
 void DeclareHistogramFlags(CLI::App& command, HistogramArguments& arguments);
 
 }  // namespace primd::cli

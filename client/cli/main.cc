@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <exception>
 #include <iostream>
-#include <map>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -26,7 +25,8 @@ constexpr const char* kExamples = R"(Examples:
   primctl histogram photo.npy --bins 16 --range 0 256
   primctl put delays.npy --name flights/delay && primctl histogram @flights/delay --bins 20
   primctl histogram @flights/delay --edges 0,15,60,inf --where '@flights/hour[6,9)'
-  primctl scan sizes.bin --dtype i32 --exclusive -o offsets.npy
+  primctl scan sizes.bin --dtype i32 --exclusive --include-total -o offsets.npy
+  primctl scan prices.npy --op max --axis 0 --skip-nan -o peaks.npy
   printf '0 5\n20 3\n' | primctl memcpy notes.txt --dtype u8 --ranges - -o -)";
 
 using Command = absl::Status (*)(const Client&, const Arguments&);
@@ -73,14 +73,9 @@ void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
   command("ls", "List the arrays", List)->add_option("PREFIX", arguments.name, "Of their names");
   command("rm", "Delete an array", Remove)->add_option("NAME", arguments.name)->required();
 
-  CLI::App* scan = with_output(with_input(command("scan", "Running sum, min or max", Scan)));
-  const std::map<std::string, ScanOp> ops = {
-      {"sum", ScanOp::kSum}, {"min", ScanOp::kMin}, {"max", ScanOp::kMax}};
-  scan->add_option_function<std::string>(
-          "--op", [&arguments, ops](const std::string& name) { arguments.op = ops.at(name); },
-          "The operator; sum by default")
-      ->check(CLI::IsMember(ops));
-  scan->add_flag("--exclusive", arguments.exclusive, "Leave each element out of its own result");
+  DeclareScanFlags(
+      *with_output(with_input(command("scan", "Running sums, maxima and the like", Scan))),
+      arguments.scan);
 
   CLI::App* histogram = with_input(command("histogram", "Count samples in bins", Histogram));
   histogram->add_option("-o,--output", arguments.output,

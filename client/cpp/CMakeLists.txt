@@ -1,7 +1,7 @@
 add_library(primd_client STATIC
   array.cc client.cc client_arrays.cc connections.cc exchange.cc exchange_histogram.cc
-  host_array.cc large_histogram.cc large_scan.cc leases.cc operand.cc run.cc sample_chunks.cc
-  session.cc transfers.cc)
+  host_array.cc large_histogram.cc large_scan.cc leases.cc offsets.cc operand.cc run.cc sample_chunks.cc
+  scan_chunks.cc session.cc transfers.cc)
 add_library(primd::client ALIAS primd_client)
 target_include_directories(primd_client PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_compile_features(primd_client PUBLIC cxx_std_20)

@@ -20,6 +20,13 @@ Array Array::Slice(uint64_t offset, uint64_t count) const {
   return slice;
 }
 
+Array Array::Reshape(Shape shape) const {
+  Array reshaped = *this;
+  reshaped.shape_ = std::move(shape);
+  reshaped.in_bounds_ = in_bounds_ && reshaped.size() == size();
+  return reshaped;
+}
+
 Array Array::AtVersion(uint64_t version) const {
   Array pinned = *this;
   pinned.version_ = version;
@@ -41,7 +48,8 @@ ArrayHandle ToHandle(const v1::ArrayHandle& message) {
 absl::Status Access::SetSlice(const Array& array, v1::ArraySlice& message) {
   if (!array.in_bounds_) {
     return absl::OutOfRangeError("a slice of " + std::to_string(array.size()) +
-                                 " elements reaches outside the array that it was taken from");
+                                 " elements reaches outside the array that it was taken from, or "
+                                 "was reshaped from another number");
   }
   SetHandle(array.handle(), *message.mutable_array()->mutable_handle());
   message.set_offset(array.offset_);

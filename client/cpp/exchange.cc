@@ -30,6 +30,19 @@ bool InPlace(const MemcpyOptions& options) {
 
 }  // namespace
 
+absl::Status CheckOneKindOfSegments(const ScanOptions& options) {
+  const int kinds = int{options.offsets.has_value()} + int{options.keys.has_value()} +
+                    int{options.axis.has_value()};
+  if (kinds <= 1) return absl::OkStatus();
+  return absl::InvalidArgumentError("a scan may have only one of offsets, keys and axis");
+}
+
+void SetNumber(const Number& number, v1::Number& message) {
+  if (const auto* value = std::get_if<int64_t>(&number)) message.set_int_value(*value);
+  if (const auto* value = std::get_if<uint64_t>(&number)) message.set_uint_value(*value);
+  if (const auto* value = std::get_if<double>(&number)) message.set_double_value(*value);
+}
+
 Execution ToExecution(const v1::Execution& message) {
   return {.device = message.device(),
           .batch_size = message.batch_size(),
@@ -45,6 +58,21 @@ void Exchange::Set(const Operand& input, const ScanOptions& options, v1::ScanReq
   Set(Resolved(options.output_to), *request.mutable_output_to());
   request.set_carry(options.carry);
   request.set_return_carry(options.return_carry);
+  request.set_reverse(options.reverse);
+  request.set_skip_nan(options.skip_nan);
+  if (options.initial) SetNumber(*options.initial, *request.mutable_initial());
+  request.set_include_total(options.include_total);
+  if (!std::holds_alternative<std::monostate>(options.total_to))
+    Set(options.total_to, *request.mutable_total_to());
+
+  status_.Update(CheckOneKindOfSegments(options));
+  if (options.offsets) {
+    Set(*options.offsets, *request.mutable_offsets());
+  } else if (options.keys) {
+    Set(*options.keys, *request.mutable_keys());
+  } else if (options.axis) {
+    request.set_axis(*options.axis);
+  }
 }
 
 void Exchange::Set(const Operand& source, const ByteRanges& ranges, const MemcpyOptions& options,
@@ -88,7 +116,10 @@ void Exchange::Set(const Run& run, v1::RunRequest& request) {
 }
 
 void Exchange::Set(const Operand& operand, v1::Operand& message) {
-  if (const auto* array = Access::As<Array>(operand)) Set(*array, *message.mutable_resident());
+  if (const auto* array = Access::As<Array>(operand)) {
+    Set(*array, *message.mutable_resident());
+    message.mutable_shape()->Add(array->shape().begin(), array->shape().end());
+  }
   if (const auto* result = Access::As<StepResult>(operand)) {
     message.mutable_step()->set_index(result->index);
     message.mutable_step()->set_field(result->field);
@@ -190,7 +221,9 @@ Placement Exchange::Resolved(const Placement& placement, bool to_host_by_default
 absl::StatusOr<ScanResult> Exchange::Take(v1::ScanResponse& response, const ScanOptions& options) {
   PRIMD_ASSIGN_OR_RETURN(Output output,
                          Take(*response.mutable_output(), Resolved(options.output_to)));
-  return ScanResult{std::move(output), response.carry(), ToExecution(response.execution())};
+  PRIMD_ASSIGN_OR_RETURN(Output total, Take(*response.mutable_total(), options.total_to));
+  return ScanResult{std::move(output), response.carry(), ToExecution(response.execution()),
+                    std::move(total)};
 }
 
 absl::StatusOr<MemcpyResult> Exchange::Take(v1::MemcpyResponse& response,

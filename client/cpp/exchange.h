@@ -77,6 +77,8 @@ class Exchange {
   NewArray home_;              // Of its temporary arrays.
 };
 
+absl::Status CheckOneKindOfSegments(const ScanOptions& options);
+void SetNumber(const Number& number, v1::Number& message);
 Execution ToExecution(const v1::Execution& message);
 FillResult ToFillResult(const v1::HistogramResponse& response);
 

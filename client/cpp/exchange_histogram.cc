@@ -7,12 +7,6 @@
 namespace primd::internal {
 namespace {
 
-void SetNumber(const Number& number, v1::Number& message) {
-  if (const auto* value = std::get_if<int64_t>(&number)) message.set_int_value(*value);
-  if (const auto* value = std::get_if<uint64_t>(&number)) message.set_uint_value(*value);
-  if (const auto* value = std::get_if<double>(&number)) message.set_double_value(*value);
-}
-
 void SetRegion(const Region& region, v1::Region& message) {
   message.set_offset(region.offset);
   message.set_columns(region.columns);

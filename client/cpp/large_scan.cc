@@ -2,20 +2,24 @@
 //
 // That order would leave the wire idle. So, if the server has room, a window of chunks is uploaded
 // in parallel, scanned there, and downloaded in parallel. The cuts are the same either way.
+//
+// A Writer takes elements in order, which is the opposite of a reverse scan's. So that scan runs
+// twice: backwards for the carry into each window, and then forwards through the windows.
 
 #include <algorithm>
 #include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "access.h"
 #include "exchange.h"
 #include "large.h"
+#include "scan_chunks.h"
 #include "transfers.h"
 
 namespace primd::internal {
 namespace {
-
-constexpr uint64_t kWindowChunks = 64;
 
 absl::StatusOr<ScanResult> ScanWhole(Session& session, const Operand& input,
                                      const ScanOptions& options, const Terms& terms) {
@@ -27,101 +31,146 @@ absl::StatusOr<ScanResult> ScanWhole(Session& session, const Operand& input,
   return exchange.Take(response, options);
 }
 
-ElementType ResultType(ElementType input, const ScanOptions& options) {
-  if (options.result_type) return *options.result_type;
-  if (const auto* into = std::get_if<Array>(&options.output_to)) return into->type();
-  return Visit(input, [&]<typename T>(T) {
-    if (options.op != ScanOp::kSum || !std::is_integral_v<T>) return input;
-    return std::is_signed_v<T> ? ElementType::kI64 : ElementType::kU64;
-  });
-}
-
 class ChunkedScan {
  public:
   // If `source` is given, it holds the elements, and `input` only describes them.
   ChunkedScan(Session& session, const Reader& input, const std::optional<Array>& source,
-              const ScanOptions& options, const Sizes& sizes, const Terms& terms)
+              const ScanOptions& options, const ScanChunks& chunks, const Terms& terms)
       : session_(session),
         input_(input),
         source_(source),
         options_(options),
+        chunks_(chunks),
         terms_(terms),
-        quiet_(terms.Quietly()),
-        type_(ResultType(input.type, options)),
-        count_(CountOf(input.shape)),
-        chunk_(sizes.chunk_bytes / std::max(SizeOf(input.type), SizeOf(type_))) {
-    result_.carry = options.carry;
-  }
+        quiet_(terms.Quietly()) {}
 
   absl::StatusOr<ScanResult> Run() {
     PRIMD_RETURN_IF_ERROR(OpenOutput());
     PRIMD_RETURN_IF_ERROR(OpenWindows());
-    const uint64_t window = kWindowChunks * chunk_;
-    for (uint64_t first = 0; first < count_; first += window) {
-      const uint64_t count = std::min(window, count_ - first);
-      PRIMD_RETURN_IF_ERROR(ScanWindow(first, count));
-      if (terms_.progress) terms_.progress((first + count) * SizeOf(input_.type), BytesOf(input_));
+    const uint64_t windows = (chunks_.count() + window_chunks_ - 1) / window_chunks_;
+    const bool twice = options_.reverse && !resident_;
+    total_items_ = CountOf(input_.shape);
+    if (twice && windows > 1) total_items_ += total_items_ - chunks_[window_chunks_].input.first;
+
+    std::string carry = options_.carry;
+    std::vector<std::string> carries;  // Into the windows, from the last on.
+    for (uint64_t window = windows - 1; twice && window > 0; --window) {
+      carries.push_back(carry);
+      PRIMD_RETURN_IF_ERROR(ScanWindow(window, carry, /*delivers=*/false));
+    }
+    for (uint64_t step = 0; step < windows; ++step) {
+      if (twice && step != 0) carry = std::move(carries[windows - 1 - step]);
+      const uint64_t window = options_.reverse && !twice ? windows - 1 - step : step;
+      PRIMD_RETURN_IF_ERROR(ScanWindow(window, carry, /*delivers=*/true));
     }
     result_.output = resident_ ? Output(*resident_) : Output(collector_.Take());
-    if (!options_.return_carry) result_.carry.clear();
     return std::move(result_);
   }
 
  private:
+  using Stretch = ScanChunks::Stretch;
+
+  // Where the call's other arrays are.
+  NewArray Home() const {
+    const Array* keys = options_.keys ? Access::As<Array>(*options_.keys) : nullptr;
+    if (keys != nullptr) return {.near = *keys};
+    if (const auto* total = std::get_if<Array>(&options_.total_to)) return {.near = *total};
+    return {.near = source_ ? source_ : resident_};
+  }
+
   absl::Status OpenOutput() {
     const Placement& placement = options_.output_to;
+    const ElementType type = chunks_.result_type();
+    const Shape& shape = chunks_.result_shape();
     if (const auto* into = std::get_if<Array>(&placement))
-      return CheckFits(type_, count_, resident_.emplace(*into));
+      return CheckFits(type, CountOf(shape), resident_.emplace(*into));
     if (const auto* where = std::get_if<NewArray>(&placement)) {
-      PRIMD_ASSIGN_OR_RETURN(resident_, Create(session_, type_, {count_}, *where, quiet_));
+      const bool anywhere = !where->near && where->for_name.empty();
+      PRIMD_ASSIGN_OR_RETURN(resident_,
+                             Create(session_, type, shape, anywhere ? Home() : *where, quiet_));
       return absl::OkStatus();
     }
     const auto* writer = std::get_if<Writer>(&placement);
     writer_ = writer != nullptr ? *writer : collector_.writer();
-    return writer_.begin(type_, {count_});
+    return writer_.begin(type, shape);
   }
 
   // Leaves a window out if the server has no room for it.
   absl::Status OpenWindows() {
-    NewArray home{.near = source_ ? source_ : resident_};
-    const auto open = [&](ElementType type, std::optional<Array>& window) {
-      const auto made =
-          Create(session_, type, {std::min(kWindowChunks * chunk_, count_)}, home, quiet_);
+    NewArray home = Home();
+    const auto open = [&](ElementType type, uint64_t items, std::optional<Array>& window) {
+      const auto made = Create(session_, type, {items}, home, quiet_);
       if (made.ok()) home.near = window = *made;
       return absl::IsResourceExhausted(made.status()) ? absl::OkStatus() : made.status();
     };
-    if (!source_) PRIMD_RETURN_IF_ERROR(open(input_.type, input_window_));
-    return resident_ ? absl::OkStatus() : open(type_, output_window_);
-  }
-
-  absl::Status ScanWindow(uint64_t first, uint64_t count) {
-    if (input_window_) {
+    const uint64_t items = chunks_.window_items();
+    if (!source_) PRIMD_RETURN_IF_ERROR(open(input_.type, items, input_window_));
+    if (!resident_) {
       PRIMD_RETURN_IF_ERROR(
-          Upload(session_, PartOf(input_, first, count), input_window_->Slice(0, count), quiet_));
+          open(chunks_.result_type(), items + (options_.include_total ? 1 : 0), output_window_));
     }
-    for (uint64_t at = 0; at < count; at += chunk_) {
-      const uint64_t length = std::min(chunk_, count - at);
-      Placement to =
-          Writer{[](ElementType, const Shape&) { return absl::OkStatus(); }, writer_.append};
-      if (output_window_) to = output_window_->Slice(at, length);
-      if (resident_) to = resident_->Slice(first + at, length);
-      Operand chunk = PartOf(input_, first + at, length);
-      if (input_window_) chunk = input_window_->Slice(at, length);
-      if (source_) chunk = source_->Slice(first + at, length);
-      PRIMD_RETURN_IF_ERROR(ScanChunk(chunk, to));
-    }
-    if (!output_window_) return absl::OkStatus();
-    return Download(session_, output_window_->Slice(0, count), writer_, quiet_);
+    const bool out_of_order = options_.reverse && !resident_ && !output_window_;
+    window_chunks_ = out_of_order ? 1 : chunks_.window_chunks();
+    return absl::OkStatus();
   }
 
-  absl::Status ScanChunk(const Operand& chunk, const Placement& to) {
-    PRIMD_ASSIGN_OR_RETURN(
-        ScanResult part,
-        ScanWhole(session_, chunk,
-                  {options_.op, options_.exclusive, type_, to, result_.carry, true}, quiet_));
+  // Moves `carry` past the window.
+  absl::Status ScanWindow(uint64_t window, std::string& carry, bool delivers) {
+    const uint64_t begin = window * window_chunks_;
+    const uint64_t end = std::min(begin + window_chunks_, chunks_.count());
+    const ScanChunks::Chunk front = chunks_[begin];
+    const ScanChunks::Chunk back = chunks_[end - 1];
+    const Stretch input{front.input.first, back.input.end() - front.input.first};
+    const Stretch output{front.output.first, back.output.end() - front.output.first};
+    if (input_window_) {
+      PRIMD_RETURN_IF_ERROR(Upload(session_, PartOf(input_, input.first, input.count),
+                                   input_window_->Slice(0, input.count), quiet_));
+    }
+    for (uint64_t step = 0; step < end - begin; ++step) {
+      const ScanChunks::Chunk chunk = chunks_[options_.reverse ? end - 1 - step : begin + step];
+      PRIMD_RETURN_IF_ERROR(ScanChunk(chunk, InputOf(chunk, input.first),
+                                      OutputOf(chunk, output.first, delivers), carry));
+    }
+    if (output_window_ && delivers) {
+      PRIMD_RETURN_IF_ERROR(
+          Download(session_, output_window_->Slice(0, output.count), writer_, quiet_));
+    }
+    done_items_ += input.count;
+    const size_t size = SizeOf(input_.type);
+    if (terms_.progress) terms_.progress(done_items_ * size, total_items_ * size);
+    return absl::OkStatus();
+  }
+
+  Operand InputOf(const ScanChunks::Chunk& chunk, uint64_t window_first) const {
+    const auto [first, count] = chunk.input;
+    if (source_) return source_->Slice(first, count).Reshape(chunk.shape);
+    if (input_window_)
+      return input_window_->Slice(first - window_first, count).Reshape(chunk.shape);
+    Reader part = PartOf(input_, first, count);
+    part.shape = chunk.shape;
+    return part;
+  }
+
+  Placement OutputOf(const ScanChunks::Chunk& chunk, uint64_t window_first, bool delivers) const {
+    const auto [first, count] = chunk.output;
+    if (resident_) return resident_->Slice(first, count);
+    if (output_window_) return output_window_->Slice(first - window_first, count);
+    const auto ignore = [](const auto&...) { return absl::OkStatus(); };
+    return delivers ? Writer{ignore, writer_.append} : Writer{ignore, ignore};
+  }
+
+  absl::Status ScanChunk(const ScanChunks::Chunk& chunk, const Operand& input, Placement to,
+                         std::string& carry) {
+    ScanOptions options = chunks_.OptionsOf(chunk);
+    options.output_to = std::move(to);
+    if (chunk.continues) options.carry = std::move(carry);
+    PRIMD_ASSIGN_OR_RETURN(ScanResult part, ScanWhole(session_, input, options, quiet_));
+    carry = std::move(part.carry);
     part.execution.queue_time += result_.execution.queue_time;
     part.execution.run_time += result_.execution.run_time;
-    result_ = std::move(part);
+    result_.execution = std::move(part.execution);
+    if (chunk.is_last) result_.total = std::move(part.total);
+    if (chunk.is_last && options_.return_carry) result_.carry = carry;
     return absl::OkStatus();
   }
 
@@ -129,17 +178,18 @@ class ChunkedScan {
   const Reader& input_;
   const std::optional<Array>& source_;
   const ScanOptions& options_;
+  const ScanChunks& chunks_;
   const Terms& terms_;
   const Terms quiet_;
-  const ElementType type_;  // Of the result.
-  const uint64_t count_;
-  const uint64_t chunk_;  // In elements.
 
   std::optional<Array> resident_;  // Where the output goes, if not to writer_.
   Collector collector_;
   Writer writer_;
   std::optional<Array> input_window_;
   std::optional<Array> output_window_;
+  uint64_t window_chunks_ = 1;
+  uint64_t done_items_ = 0;
+  uint64_t total_items_ = 0;
   ScanResult result_;
 };
 
@@ -147,6 +197,7 @@ class ChunkedScan {
 
 absl::StatusOr<ScanResult> Scan(Session& session, const Operand& input, const ScanOptions& options,
                                 const Terms& terms) {
+  PRIMD_RETURN_IF_ERROR(CheckOneKindOfSegments(options));
   PRIMD_ASSIGN_OR_RETURN(std::optional<Reader> reader, Access::ReaderOf(input));
   // A resident input is cut too if its result comes here, since that may not fit the device.
   const auto* array = Access::As<Array>(input);
@@ -154,15 +205,14 @@ absl::StatusOr<ScanResult> Scan(Session& session, const Operand& input, const Sc
                      std::holds_alternative<Array>(options.output_to);
   if (array != nullptr && !stays) reader = Reader{array->type(), array->shape(), nullptr};
   if (!reader) return ScanWhole(session, input, options, terms);
-  const size_t widest = std::max(SizeOf(reader->type), SizeOf(ResultType(reader->type, options)));
-  PRIMD_ASSIGN_OR_RETURN(const auto sizes,
-                         session.SizesToCut(CountOf(reader->shape) * widest, terms));
-  if (!sizes) return ScanWhole(session, input, options, terms);
+  PRIMD_ASSIGN_OR_RETURN(const auto chunks,
+                         ScanChunks::Of(session, reader->type, reader->shape, options, terms));
+  if (!chunks) return ScanWhole(session, input, options, terms);
   std::optional<Array> source;
   if (array != nullptr) {
     PRIMD_ASSIGN_OR_RETURN(source, AtPresentVersion(session, *array, terms));
   }
-  return ChunkedScan(session, *reader, source, options, *sizes, terms).Run();
+  return ChunkedScan(session, *reader, source, options, *chunks, terms).Run();
 }
 
 }  // namespace primd::internal

@@ -10,7 +10,7 @@ StepResult Run::OfLastStep(const char* field) const {
 
 ScanStep Run::Scan(Operand input, ScanOptions options) {
   steps_.emplace_back(ScanArguments{std::move(input), std::move(options)});
-  return {OfLastStep("output")};
+  return {OfLastStep("output"), OfLastStep("total")};
 }
 
 HistogramStep Run::Histogram(Operand samples, Bins bins, HistogramOptions options) {

@@ -8,6 +8,7 @@
 
 #include "access.h"
 #include "base/status_macros.h"
+#include "offsets.h"
 #include "transfers.h"
 
 namespace primd::internal {
@@ -98,20 +99,10 @@ bool SampleChunks::FindRegion(uint64_t elements) {
 absl::StatusOr<bool> SampleChunks::FindSegments(const Segments& segments) {
   segments_ = segments.count;
   if (!segments.offsets) return segments_ != 0 && items() % segments_ == 0;
-  const std::optional<Reader> reader = HostReader(*segments.offsets);
-  if (!reader || segments.count != 0) return false;
-  const auto read = [&]<typename T>(T) {
-    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
-      std::vector<T> offsets(CountOf(reader->shape));
-      PRIMD_RETURN_IF_ERROR(reader->read(0, std::as_writable_bytes(std::span(offsets))));
-      offsets_.assign(offsets.begin(), offsets.end());
-    }
-    return absl::OkStatus();
-  };
-  PRIMD_RETURN_IF_ERROR(Visit(reader->type, read));
+  if (segments.count != 0) return false;
+  PRIMD_ASSIGN_OR_RETURN(offsets_, ReadOffsets(*segments.offsets, items()));
   segments_ = offsets_.size() - 1;
-  return !offsets_.empty() && offsets_.front() == 0 && offsets_.back() == items() &&
-         std::ranges::is_sorted(offsets_);
+  return !offsets_.empty();
 }
 
 uint64_t SampleChunks::OffsetOf(uint64_t segment) const {

@@ -2,17 +2,22 @@
 // every core. The number of cores never changes a result.
 #pragma once
 
+#include "kernels/convert.h"
 #include "kernels/copy.h"
 #include "kernels/extent.h"
 #include "kernels/histogram.h"
 #include "kernels/memcpy.h"
 #include "kernels/problem.h"
 #include "kernels/scan.h"
+#include "kernels/segment_totals.h"
 #include "kernels/segments.h"
 
 namespace primd::kernels::cpu {
 
 void Run(const Problem<ScanSpec>& problem);
+void Run(const Problem<ColumnScanSpec>& problem);
+void Run(const Problem<SegmentTotalsSpec>& problem);
+void Run(const Problem<ConvertSpec>& problem);
 void Run(const Problem<HistogramSpec>& problem);
 void Run(const Problem<ExtentSpec>& problem);
 void Run(const Problem<MergeSpec>& problem);

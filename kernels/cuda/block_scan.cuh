@@ -2,247 +2,286 @@
 //
 // Method. Problems are cut into tiles, and blocks take tiles by ticket, two ahead, so that loads
 // are always in flight. A block publishes the total of its next tile before it asks for the prefix
-// of its current one. By then the totals that it needs have had a whole round to arrive.
+// of its current one. By then the totals that it needs have had a whole round to arrive. Segments
+// are a bit for each item, so a tile costs the same however they fall.
 //
 // Progress. A block waits only for totals of tiles before its current one, and works through its
-// tickets in order. Take the first tile whose total is unpublished. A running block holds its
-// ticket, and that block's current tile is an earlier one, for which everything is published. So
-// that block advances, however few of the grid's blocks the GPU has room for.
+// tickets in order. Take the first tile whose total is unpublished. If anyone waits for it, a later
+// ticket is out, so a running block holds this one. That block's current tile is an earlier one,
+// for which everything is published. So it advances, however few of the grid's blocks the GPU has
+// room for beside other lanes' kernels.
 //
-// Isolation. The end of a short tile holds stale bytes. They come after every real item, so they
-// reach no output, and they are overwritten if the problem's total is wanted.
+// Isolation. The end of a short tile holds stale bytes. They are overwritten if the scan would
+// reach them before an item or a carry, and otherwise they reach no output.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
-#include <cub/warp/warp_scan.cuh>
 #include <cuda/std/array>
-#include <cuda/std/bit>
-#include <type_traits>
+#include <cuda/warp>
 
-#include "kernels/cuda/batch_table.cuh"
-#include "kernels/cuda/bulk_load.cuh"
+#include "kernels/cuda/scan_tile.cuh"
 #include "kernels/cuda/tile_prefix.cuh"
-#include "kernels/scan_operators.h"
+#include "kernels/cuda/tile_transfer.cuh"
+#include "kernels/cuda/vector_scan.cuh"
+#include "kernels/scan_math.h"
 
 namespace primd::kernels::gpu {
 
-struct ScanTuning {
-  static constexpr int kThreads = 256;
-  static constexpr int kRows = 8;  // Output vectors that a thread has in each tile.
-  static constexpr int kStages =
-      2;  // Tiles in shared memory. A third, the current one, is in registers.
-  static constexpr int kBlocksPerMultiprocessor = 2;
-  static constexpr int kTileOutputBytes = kThreads * kRows * kVectorBytes;
-};
-
-template <typename In, typename Out, typename Op>
+template <typename Math, bool kSegmented>
 class BlockScan : ScanTuning {
-  static constexpr int kWarps = kThreads / kWarpSize;
-  static constexpr int kItems = kVectorBytes / sizeof(Out);  // In a vector.
-  static constexpr uint32_t kTileItems = kTileOutputBytes / sizeof(Out);
+  using Value = Math::Value;
+  using Carry = Math::Carry;
+  using Op = Math::Op;
+  using Transfer = TileTransfer<Math>;
+  using Prefix = TilePrefix<Value, Carry, Op, kWarps, kSegmented>;
+  using Vectors = VectorScan<Math, kSegmented>;
+  using Heads = ThreadHeads<Transfer::kItems>;
 
-  // Arithmetic is in whole registers. Across tiles an f32 sum is carried in f64.
-  using Value = std::conditional_t<sizeof(Out) >= 4, Out,
-                                   std::conditional_t<std::is_signed_v<Out>, int32_t, uint32_t>>;
-  using Carry = std::conditional_t<kRounds<Out, Op>, CarryOf<Out, Op>, Value>;
-  using Prefix = TilePrefix<Value, Carry, Op, kWarps>;
-  static constexpr Value kIdentity = Op::template Identity<Out>();
-
-  template <typename T>
-  struct alignas(kItems * sizeof(T)) Vector {
-    T items[kItems];
-  };
-
-  struct Tile {
-    const In* input;
-    Out* output;
+  struct Tile : Transfer::Tile {
     PublishedTotal<Value>* totals;  // Of its problem.
-    uint64_t* grand_total;          // Set in the last tile of a problem that wants it.
-    Carry seed;
-    uint32_t index;       // Within its problem.
-    uint32_t items;       // 0 once the tickets have run out.
-    uint32_t bulk_items;  // Those that the copy engine brings.
+    AnyCarry* carry_out;            // Set in the last tile of a problem that returns one.
+    Carry carry_in;
+    Value seed;
+    uint32_t ticket;
+    uint32_t index;  // Within its problem.
     bool exclusive;
+    bool leaves_totals;
   };
 
   // For each of the thread's vectors, the total of the tile's items before it.
-  using Offsets = cuda::std::array<Value, kRows>;
+  struct Offsets {
+    cuda::std::array<Value, kRows> values;
+    uint32_t restarts;  // A bit for each.
+  };
 
- public:
-  using Total = PublishedTotal<Value>;
+  // Tiles are described in shared memory until their round is over, which spares registers.
+  static constexpr int kRounds = 2 * kStages;
 
-  struct Shared {
-    alignas(128) Vector<In> stages[kStages][kThreads * kRows];
+  struct alignas(128) Shared {
     BulkLoad loads[kStages];
-    Tile tiles[kStages];
-    Value warp_totals[kWarps];
-    typename cub::WarpScan<Value>::TempStorage warp_scan[kWarps];
+    Tile tiles[kRounds];
+    Subtotal<Value> warp_totals[kWarps];
     typename Prefix::Shared prefix;
   };
 
-  __device__ BlockScan(Shared& shared, const BatchTable<ScanSpec>& table, uint32_t* tickets,
-                       Total* totals)
-      : shared_(shared), table_(table), tickets_(tickets), totals_(totals) {}
+ public:
+  // Without bulk loads nothing arrives ahead of time, so one stage does, as Turing's 64 KiB demand.
+  static constexpr size_t SharedBytes(bool bulk_loads) {
+    return sizeof(Shared) + (bulk_loads ? kStages : 1) * sizeof(typename Transfer::Stage);
+  }
+
+  __device__ BlockScan(std::byte* shared, const ScanTable& table, const ScanState& state,
+                       const Math& math, bool bulk_loads)
+      : shared_(*reinterpret_cast<Shared*>(shared)),
+        table_(table),
+        state_(state),
+        math_(math),
+        bulk_loads_(bulk_loads) {}
 
   __device__ void Run() {
     const bool leader = threadIdx.x == 0;
     if (leader) {
       for (int stage = 0; stage < kStages; ++stage) {
         shared_.loads[stage].Init();
-        Fetch(stage, atomicAdd(tickets_, 1));
+        Fetch(stage, atomicAdd(state_.tickets, 1));
       }
     }
     __syncthreads();
-    Offsets offsets = Summarise(0);
+    Heads heads = HeadsOf(0);
+    Heads next_heads = HeadsOf(1);
+    Offsets offsets = Summarise(0, heads);
     __syncthreads();
 
-    Prefix prefix(shared_.prefix, kIdentity);
+    Prefix prefix(shared_.prefix);
     for (uint32_t round = 0;; ++round) {
-      const uint32_t stage = round % kStages;
-      const Tile tile = shared_.tiles[stage];
+      const Tile& tile = TileOf(round);
       if (tile.items == 0) return;
-      const uint32_t ticket = leader ? atomicAdd(tickets_, 1) : 0;
+      const uint32_t ticket = leader ? atomicAdd(state_.tickets, 1) : 0;
 
-      Vector<In> vectors[kRows];
-      for (int row = 0; row < kRows; ++row) vectors[row] = shared_.stages[stage][VectorAt(row)];
-      const Offsets next_offsets = Summarise(round + 1);
-      if (leader) Fetch(stage, ticket);  // Summarise's barrier has freed the stage.
-      const Carry earlier_tiles = prefix.Before(tile.index, tile.totals);
-      if (leader && tile.grand_total != nullptr) ReportTotal(tile, earlier_tiles);
-      const auto before_tile = static_cast<Value>(Op{}(tile.seed, earlier_tiles));
+      typename Transfer::Input vectors[kRows];
+      for (int row = 0; row < kRows; ++row)
+        vectors[row] = Transfer::Read(StageOf(round), tile, row);
+      if (!bulk_loads_) __syncthreads();
+      const Offsets next_offsets = Summarise(round + 1, next_heads);
+      if (leader) Fetch(round + kStages, ticket);  // Summarise's barrier has freed the stage.
+      const Carry earlier_tiles = prefix.Before(tile.index, tile.totals, tile.carry_in);
+      const Heads fetched_heads = HeadsOf(round + kStages);
+      if (leader && tile.carry_out != nullptr) ReturnCarry(tile, earlier_tiles);
 
-#pragma unroll
-      for (int row = 0; row < kRows; ++row) {
-        Store(tile, row, ScanVector(vectors[row], Op{}(before_tile, offsets[row]), tile.exclusive));
-      }
+      Scan(tile, vectors, static_cast<Value>(earlier_tiles), offsets, heads);
       offsets = next_offsets;
+      heads = next_heads;
+      next_heads = fetched_heads;
     }
   }
 
  private:
-  // A warp owns a stretch of the tile, and its lanes sit side by side in each row of that.
-  __device__ static uint32_t VectorAt(int row) {
-    return (WarpId() * kRows + row) * kWarpSize + LaneId();
+  __device__ Transfer::Stage& StageOf(uint32_t round) const {
+    return reinterpret_cast<Transfer::Stage*>(&shared_ + 1)[bulk_loads_ ? round % kStages : 0];
+  }
+  __device__ BulkLoad& LoadOf(uint32_t round) const { return shared_.loads[round % kStages]; }
+  __device__ Tile& TileOf(uint32_t round) const { return shared_.tiles[round % kRounds]; }
+
+  __device__ Heads HeadsOf(uint32_t round) const {
+    const Tile& tile = TileOf(round);
+    if (!kSegmented || tile.items == 0) return {};
+    return reinterpret_cast<const Heads*>(
+        state_.heads)[uint64_t{tile.ticket} * kThreads + threadIdx.x];
   }
 
-  // Describes the tile of `ticket` in `stage`, and starts to load it.
-  __device__ void Fetch(uint32_t stage, uint32_t ticket) {
-    Tile& tile = shared_.tiles[stage];
+  // Describes the tile of `ticket` as that of `round`, and starts to load it.
+  __device__ void Fetch(uint32_t round, uint32_t ticket) {
+    Tile& tile = TileOf(round);
     if (ticket >= table_.units()) {
       tile.items = 0;
       return;
     }
-    const auto row = table_.Find(ticket);
+    const ScanTable::Row& row = table_.FindInPlace(ticket);
     const Problem<ScanSpec>& problem = row.problem;
-    const uint64_t index = ticket - row.first_unit;
-    const uint64_t first = index * kTileItems;
-    const In* input = static_cast<const In*>(ScannedItems(problem)) + first;
-    const auto items = static_cast<uint32_t>(min(problem.spec.count - first, uint64_t{kTileItems}));
-    const uint32_t bulk_bytes =
-        shared_.loads[stage].Start(shared_.stages[stage], input, items * sizeof(In));
-    tile = {.input = input,
-            .output = problem.template Get<Out>(ScanSpec::kOutput) + first,
-            .totals = totals_ + row.first_unit,
-            .grand_total = problem.spec.totals && index + 1 == row.units
-                               ? problem.template Get<uint64_t>(ScanSpec::kTotal)
-                               : nullptr,
-            .seed = Seed<Out, Op>(problem.spec),
-            .index = static_cast<uint32_t>(index),
-            .items = items,
-            .bulk_items = static_cast<uint32_t>(bulk_bytes / sizeof(In)),
-            .exclusive = problem.spec.exclusive};
+    const ScanSpec& spec = problem.spec;
+    const auto index = static_cast<uint32_t>(ticket - row.first_unit);
+    const Interval items = ItemsOfTile(spec, index, row.units, Transfer::kTileItems);
+    const bool returns_carry = spec.returns_carry && index + 1 == row.units;
+    const Value seed = SeedOf(math_, spec.rule);
+    tile = {Transfer::Start(StageOf(round), LoadOf(round), bulk_loads_, problem, items),
+            reinterpret_cast<PublishedTotal<Value>*>(state_.totals) + row.first_unit,
+            returns_carry ? problem.template Get<AnyCarry>(ScanSpec::kCarry) : nullptr,
+            spec.carry ? Unpack<Carry>(*spec.carry) : static_cast<Carry>(seed),
+            seed,
+            ticket,
+            index,
+            spec.rule.exclusive,
+            spec.leaves_totals};
   }
 
-  // Waits for the tile of `round`, and loads those of the warp's items that the engine left out.
-  __device__ void Receive(uint32_t round, const Tile& tile) {
-    const uint32_t stage = round % kStages;
-    shared_.loads[stage].Wait(round / kStages);
-    if (tile.bulk_items == kTileItems) return;
-
-    constexpr uint32_t kWarpItems = kTileItems / kWarps;
-    In* staged = reinterpret_cast<In*>(shared_.stages[stage]);
-    const uint32_t begin = max(WarpId() * kWarpItems, tile.bulk_items);
-    const uint32_t end = min((WarpId() + 1) * kWarpItems, tile.items);
-#pragma unroll 8
-    for (uint32_t i = begin + LaneId(); i < end; i += kWarpSize) staged[i] = __ldcs(tile.input + i);
-    if (tile.grand_total != nullptr) {
-      const uint32_t padding = max(WarpId() * kWarpItems, tile.items);
-      for (uint32_t i = padding + LaneId(); i < (WarpId() + 1) * kWarpItems; i += kWarpSize) {
-        staged[i] = Op::template Identity<In>();
-      }
+  // Gives each lane the total of the lanes before it, and adds all of them to `warp`.
+  __device__ static Subtotal<Value> ScanLanes(Value own, bool restarts, Subtotal<Value>& warp) {
+    const uint32_t lanes = kSegmented ? __ballot_sync(kAllLanes, restarts) : 0;
+    // How many earlier lanes are in the segment in which this one ends.
+    const uint32_t reach = __clz((lanes | 1) << (kWarpSize - 1 - LaneId()));
+#pragma unroll
+    for (uint32_t distance = 1; distance < kWarpSize; distance *= 2) {
+      const auto [earlier, exists] = cuda::device::warp_shuffle_up(own, distance);
+      if (kSegmented ? distance <= reach : exists) own = Op()(earlier, own);
     }
-    BulkLoad::OrderEarlierStores();
-    __syncwarp();
+    const auto [previous, exists] = cuda::device::warp_shuffle_up(own, 1);
+    const Subtotal<Value> before =
+        exists ? Follow<Op>(warp, {previous, (lanes & cuda::ptx::get_sreg_lanemask_lt()) != 0})
+               : warp;
+    warp = Follow<Op>(warp, {cuda::device::warp_shuffle_idx(own, kWarpSize - 1).data, lanes != 0});
+    return before;
   }
 
   // Publishes the total of the tile of `round`, if there is one. Holds one block barrier.
-  __device__ Offsets Summarise(uint32_t round) {
-    const Op op;
-    const Tile tile = shared_.tiles[round % kStages];
+  __device__ Offsets Summarise(uint32_t round, const Heads& heads) {
+    const Tile& tile = TileOf(round);
     Offsets offsets{};
     if (tile.items == 0) {
       __syncthreads();
       return offsets;
     }
-    Receive(round, tile);
+    LoadOf(round).Wait(round / kStages);
+    Transfer::Finish(StageOf(round), tile, math_);
 
-    Value warp_total = kIdentity;
+    Subtotal<Value> warp_total{IdentityOf<Math>(), false};
 #pragma unroll
     for (int row = 0; row < kRows; ++row) {
-      const Vector<In> vector = shared_.stages[round % kStages][VectorAt(row)];
-      auto own = static_cast<Value>(vector.items[0]);
-      for (int i = 1; i < kItems; ++i) own = op(own, static_cast<Value>(vector.items[i]));
-      Value row_total;
-      cub::WarpScan<Value>(shared_.warp_scan[WarpId()])
-          .ExclusiveScan(own, offsets[row], warp_total, op, row_total);
-      warp_total = op(warp_total, row_total);
+      const uint32_t own_heads = kSegmented ? heads.InRow(row) : 0;
+      const Value own =
+          Vectors::Total(math_, Transfer::Read(StageOf(round), tile, row), own_heads, tile.seed);
+      const Subtotal<Value> before = ScanLanes(own, own_heads != 0, warp_total);
+      offsets.values[row] = before.value;
+      offsets.restarts |= uint32_t{before.restarts} << row;
     }
     if (LaneId() == 0) shared_.warp_totals[WarpId()] = warp_total;
     __syncthreads();
 
-    Value before_warp = kIdentity;
-    Value total = kIdentity;
+    Subtotal<Value> total{IdentityOf<Math>(), false};
+    Subtotal<Value> before_warp = total;
     for (uint32_t warp = 0; warp < kWarps; ++warp) {
       if (warp == WarpId()) before_warp = total;
-      total = op(total, shared_.warp_totals[warp]);
+      const Subtotal<Value>& next = shared_.warp_totals[warp];
+      total = Follow<Op>(total, {next.value, kSegmented && next.restarts});
     }
     if (threadIdx.x == 0) tile.totals[tile.index].Publish(total);
-    for (Value& offset : offsets) offset = op(before_warp, offset);
+    for (int row = 0; row < kRows; ++row) {
+      offsets.values[row] =
+          Follow<Op>(before_warp.value, offsets.values[row], (offsets.restarts >> row & 1) != 0);
+    }
+    if (before_warp.restarts) offsets.restarts = ~0U;
     return offsets;
   }
 
+  // Takes the tile by value, since for all the compiler knows a store could change it.
+  __device__ void Scan(const Tile tile, const Transfer::Input (&vectors)[kRows],
+                       Value earlier_tiles, const Offsets& offsets, const Heads& heads) const {
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) {
+      const Value before = Follow<Op>(earlier_tiles, offsets.values[row],
+                                      kSegmented && (offsets.restarts >> row & 1) != 0);
+      const uint32_t own_heads = kSegmented ? heads.InRow(row) : 0;
+      Transfer::Store(tile, row,
+                      Vectors::Scan(math_, vectors[row], before, tile.exclusive, own_heads,
+                                    tile.leaves_totals ? 0 : own_heads, tile.seed));
+    }
+  }
+
   // Called by the thread that published the tile's own total.
-  __device__ static void ReportTotal(const Tile& tile, Carry earlier_tiles) {
-    Value own{};
+  __device__ static void ReturnCarry(const Tile& tile, Carry earlier_tiles) {
+    Subtotal<Value> own{};
     tile.totals[tile.index].TryRead(own);
-    *tile.grand_total = ToBits(Op{}(earlier_tiles, static_cast<Carry>(own)));
-  }
-
-  __device__ static Vector<Out> ScanVector(const Vector<In>& input, Value running, bool exclusive) {
-    Vector<Out> output;
-    for (int i = 0; i < kItems; ++i) {
-      const Value next = Op{}(running, static_cast<Value>(input.items[i]));
-      output.items[i] = static_cast<Out>(exclusive ? running : next);
-      running = next;
-    }
-    return output;
-  }
-
-  __device__ static void Store(const Tile& tile, int row, const Vector<Out>& vector) {
-    const uint32_t first = VectorAt(row) * kItems;
-    if (first + kItems <= tile.items && Misalignment(tile.output) == 0) {
-      __stcs(reinterpret_cast<uint4*>(tile.output + first), cuda::std::bit_cast<uint4>(vector));
-      return;
-    }
-    for (int i = 0; i < kItems; ++i) {
-      if (first + i < tile.items) tile.output[first + i] = vector.items[i];
-    }
+    *tile.carry_out = Pack<AnyCarry>(Follow<Op>(earlier_tiles, own.value, own.restarts));
   }
 
   Shared& shared_;
-  const BatchTable<ScanSpec>& table_;
-  uint32_t* tickets_;
-  Total* totals_;
+  const ScanTable& table_;
+  const ScanState& state_;
+  const Math& math_;
+  const bool bulk_loads_;
 };
+
+template <typename Math, bool kSegmented>
+__global__ void __launch_bounds__(ScanTuning::kThreads, ScanTuning::kBlocksPerMultiprocessor)
+    ScanKernel(const __grid_constant__ ScanTable table, const __grid_constant__ ScanState state,
+               const __grid_constant__ Math math, bool bulk_loads) {
+  extern __shared__ __align__(128) std::byte shared[];
+  BlockScan<Math, kSegmented>(shared, table, state, math, bulk_loads).Run();
+}
+
+// The kernels for every math. Each half is compiled in a file of its own, which takes a while.
+template <bool kSegmented>
+struct ScanKernels {
+  static cudaError_t Load(const Capacity& gpu);
+  static cudaError_t Launch(const ScanRule& rule, const ScanTable& table, const ScanState& state,
+                            const Workspace& workspace);
+};
+extern template struct ScanKernels<true>;
+
+template <bool kSegmented>
+cudaError_t ScanKernels<kSegmented>::Load(const Capacity& gpu) {
+  cudaError_t error = cudaSuccess;
+  ForEachMath([&]<typename Math>(const Math&) {
+    if (error != cudaSuccess) return;
+    error = LoadKernel(ScanKernel<Math, kSegmented>,
+                       BlockScan<Math, kSegmented>::SharedBytes(gpu.bulk_loads));
+  });
+  return error;
+}
+
+template <bool kSegmented>
+cudaError_t ScanKernels<kSegmented>::Launch(const ScanRule& rule, const ScanTable& table,
+                                            const ScanState& state, const Workspace& workspace) {
+  const Capacity& gpu = workspace.gpu;
+  const int resident = gpu.multiprocessors * ScanTuning::kBlocksPerMultiprocessor;
+  const auto blocks = static_cast<unsigned>(std::min<uint64_t>(table.units(), resident));
+  VisitMath(rule, [&]<typename Math>(const Math& math) {
+    const size_t shared_bytes = BlockScan<Math, kSegmented>::SharedBytes(gpu.bulk_loads);
+    ScanKernel<Math, kSegmented><<<blocks, ScanTuning::kThreads, shared_bytes, workspace.stream>>>(
+        table, state, math, gpu.bulk_loads);
+  });
+  return cudaGetLastError();
+}
 
 }  // namespace primd::kernels::gpu

@@ -33,3 +33,17 @@ cudaError_t LaunchForEachItem(Batch<Spec> batch, Workspace workspace) {
 }
 
 }  // namespace primd::kernels::gpu
+
+#define PRIMD_DEFINE_ITEM_LAUNCHER(Spec, Work)                                 \
+  template <>                                                                  \
+  cudaError_t Launcher<Spec>::Load(const Capacity& /*gpu*/) {                  \
+    return LoadKernel(ItemKernel<Spec, Work>);                                 \
+  }                                                                            \
+  template <>                                                                  \
+  size_t Launcher<Spec>::ScratchBytes(Batch<Spec> batch) {                     \
+    return BatchTable<Spec>::ScratchBytes(batch);                              \
+  }                                                                            \
+  template <>                                                                  \
+  cudaError_t Launcher<Spec>::Launch(Batch<Spec> batch, Workspace workspace) { \
+    return LaunchForEachItem<Work>(batch, workspace);                          \
+  }

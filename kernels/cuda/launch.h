@@ -24,9 +24,11 @@ inline constexpr size_t kScratchAlignment = 256;
 struct Capacity {
   int multiprocessors = 0;
   size_t shared_bytes = 0;  // The most that one block may have.
+  bool bulk_loads = false;  // Whether it has Hopper's copy engine.
 
   static Capacity Of(const cudaDeviceProp& properties) {
-    return {properties.multiProcessorCount, properties.sharedMemPerBlockOptin};
+    return {properties.multiProcessorCount, properties.sharedMemPerBlockOptin,
+            properties.major >= 9};
   }
 };
 

@@ -14,6 +14,7 @@
 #include "kernels/cuda/batch_table.cuh"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/warp_copy.cuh"
+#include "kernels/cuda/warp_search.cuh"
 #include "kernels/memcpy.h"
 #include "kernels/scan.h"
 
@@ -50,20 +51,6 @@ __device__ uint64_t Position(const uint64_t* starts, uint64_t unit) {
   return starts[unit] + unit * kRangeWeight;
 }
 
-// The last range that starts at or before `position`. The lanes probe 32 places at a time.
-__device__ uint64_t FindRange(const uint64_t* starts, uint64_t count, uint64_t position) {
-  uint64_t first = 0;
-  while (count > 1) {
-    const uint64_t step = CeilDiv(count, kWarpSize);
-    const uint64_t probe = LaneId() * step;
-    const bool reached = probe < count && Position(starts, first + probe) <= position;
-    const uint64_t skipped = (__popc(__ballot_sync(kAllLanes, reached)) - 1) * step;
-    first += skipped;
-    count = min(step, count - skipped);
-  }
-  return first;
-}
-
 // The part of range `unit` that lies in [begin, end).
 __device__ Span Clip(const Table& table, const uint64_t* starts, uint64_t unit, uint64_t begin,
                      uint64_t end) {
@@ -91,7 +78,9 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   const uint64_t begin = ((first_block + blockIdx.x) * kWarps + WarpId()) * share;
   const uint64_t end = begin + share;
   const uint64_t count = table.units();
-  for (uint64_t unit = FindRange(starts, count, begin) + LaneId();; unit += kWarpSize) {
+  const auto position = [=](uint64_t unit) { return Position(starts, unit); };
+  for (uint64_t unit = WarpCountBelow(count, position, begin + 1) - 1 + LaneId();;
+       unit += kWarpSize) {
     const bool mine = unit < count && Position(starts, unit) < end;
     CopySpans(mine ? Clip(table, starts, unit, begin, end) : Span{});
     if (!__all_sync(kAllLanes, mine)) return;
@@ -99,10 +88,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
 }
 
 Problem<ScanSpec> ScanOfSizes(uint64_t* sizes, uint64_t ranges) {
-  return {{.count = ranges + 1,
-           .input_type = ElementType::kU64,
-           .output_type = ElementType::kU64,
-           .exclusive = true},
+  return {{ranges + 1, {ElementType::kU64, ElementType::kU64, ScanOp::kSum, /*exclusive=*/true}},
           {sizes, sizes}};
 }
 

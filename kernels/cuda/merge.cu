@@ -18,19 +18,6 @@ struct AddCounter {
 
 }  // namespace
 
-template <>
-cudaError_t Launcher<MergeSpec>::Load(const Capacity& /*gpu*/) {
-  return LoadKernel(ItemKernel<MergeSpec, AddCounter>);
-}
-
-template <>
-size_t Launcher<MergeSpec>::ScratchBytes(Batch<MergeSpec> batch) {
-  return BatchTable<MergeSpec>::ScratchBytes(batch);
-}
-
-template <>
-cudaError_t Launcher<MergeSpec>::Launch(Batch<MergeSpec> batch, Workspace workspace) {
-  return LaunchForEachItem<AddCounter>(batch, workspace);
-}
+PRIMD_DEFINE_ITEM_LAUNCHER(MergeSpec, AddCounter)
 
 }  // namespace primd::kernels::gpu

@@ -15,19 +15,6 @@ struct CheckOffset {
 
 }  // namespace
 
-template <>
-cudaError_t Launcher<OffsetCheckSpec>::Load(const Capacity& /*gpu*/) {
-  return LoadKernel(ItemKernel<OffsetCheckSpec, CheckOffset>);
-}
-
-template <>
-size_t Launcher<OffsetCheckSpec>::ScratchBytes(Batch<OffsetCheckSpec> batch) {
-  return BatchTable<OffsetCheckSpec>::ScratchBytes(batch);
-}
-
-template <>
-cudaError_t Launcher<OffsetCheckSpec>::Launch(Batch<OffsetCheckSpec> batch, Workspace workspace) {
-  return LaunchForEachItem<CheckOffset>(batch, workspace);
-}
+PRIMD_DEFINE_ITEM_LAUNCHER(OffsetCheckSpec, CheckOffset)
 
 }  // namespace primd::kernels::gpu

@@ -14,6 +14,7 @@
 #include <cuda/std/bit>
 
 #include "kernels/cuda/batch_table.cuh"
+#include "kernels/scan_operators.h"
 
 namespace primd::kernels::gpu {
 
@@ -22,27 +23,29 @@ namespace primd::kernels::gpu {
 template <typename Value>
 class alignas(2 * sizeof(Value)) PublishedTotal {
  public:
-  __device__ void Publish(Value value) {
-    const auto parts = cuda::std::bit_cast<Parts>(value);
-    for (int i = 0; i < kParts; ++i) Word(i).store(kMark | parts[i], cuda::memory_order_relaxed);
+  __device__ void Publish(Subtotal<Value> total) {
+    const auto parts = cuda::std::bit_cast<Parts>(total.value);
+    const uint64_t marks = total.restarts ? kPublished | kRestarts : kPublished;
+    for (int i = 0; i < kParts; ++i) Word(i).store(marks | parts[i], cuda::memory_order_relaxed);
   }
 
-  // Returns whether `value` is the total.
-  __device__ bool TryRead(Value& value) {
+  // Returns whether `total` is the total.
+  __device__ bool TryRead(Subtotal<Value>& total) {
     Parts parts;
-    uint64_t marks = kMark;
+    uint64_t marks = kPublished | kRestarts;
     for (int i = 0; i < kParts; ++i) {
       const uint64_t word = Word(i).load(cuda::memory_order_relaxed);
       parts[i] = static_cast<uint32_t>(word);
       marks &= word;
     }
-    value = cuda::std::bit_cast<Value>(parts);
-    return marks != 0;
+    total = {cuda::std::bit_cast<Value>(parts), (marks & kRestarts) != 0};
+    return (marks & kPublished) != 0;
   }
 
  private:
   static constexpr int kParts = sizeof(Value) / 4;
-  static constexpr uint64_t kMark = uint64_t{1} << 32;
+  static constexpr uint64_t kPublished = uint64_t{1} << 32;
+  static constexpr uint64_t kRestarts = uint64_t{1} << 33;
   using Parts = cuda::std::array<uint32_t, kParts>;
 
   __device__ auto Word(int i) {
@@ -53,33 +56,35 @@ class alignas(2 * sizeof(Value)) PublishedTotal {
 };
 
 // Every thread of the block holds one, and all make the same calls.
-template <typename Value, typename Carry, typename Op, int kWarps>
+template <typename Value, typename Carry, typename Op, int kWarps, bool kSegmented>
 class TilePrefix {
  public:
   struct Shared {
-    Carry group_totals[kWarps];
-    typename cub::WarpReduce<Carry>::TempStorage reduce[kWarps];
+    Subtotal<Value> group_totals[kWarps];
+    typename cub::WarpReduce<Value>::TempStorage reduce[kWarps];
   };
 
-  __device__ TilePrefix(Shared& shared, Carry identity) : shared_(shared), identity_(identity) {}
+  __device__ explicit TilePrefix(Shared& shared) : shared_(shared) {}
 
-  // Combines the first `tile` of a problem's `totals`. Calls for one problem come in a
-  // row, with increasing tiles. Holds at least one block barrier; one more must precede the next.
-  __device__ Carry Before(uint32_t tile, PublishedTotal<Value>* totals) {
+  // Combines a problem's `start` and the first `tile` of its `totals`. Calls for one problem come
+  // in a row, with increasing tiles. Holds at least one block barrier; one more must precede the
+  // next.
+  __device__ Carry Before(uint32_t tile, PublishedTotal<Value>* totals, Carry start) {
     if (totals != totals_) {
       totals_ = totals;
       folded_groups_ = 0;
-      carry_ = identity_;
+      carry_ = start;
     }
     const uint32_t own_group = tile / kGroupTiles;
     while (true) {
       if (const uint32_t group = folded_groups_ + WarpId(); group <= own_group) {
-        const Carry total = CombineGroup(group * kGroupTiles, tile);
+        const Subtotal<Value> total = CombineGroup(group * kGroupTiles, tile);
         if (LaneId() == 0) shared_.group_totals[WarpId()] = total;
       }
       __syncthreads();
       for (int warp = 0; warp < kWarps; ++warp, ++folded_groups_) {
-        const Carry through_group = Op{}(carry_, shared_.group_totals[warp]);
+        const Subtotal<Value>& group = shared_.group_totals[warp];
+        const Carry through_group = Follow<Op>(carry_, group.value, kSegmented && group.restarts);
         if (folded_groups_ == own_group) return through_group;
         carry_ = through_group;
       }
@@ -92,24 +97,31 @@ class TilePrefix {
   static constexpr uint32_t kGroupTiles = kTilesPerLane * kWarpSize;
 
   // Waits for the tiles of the group at `first` that come before `end`. Lane 0 gets their total.
-  __device__ Carry CombineGroup(uint32_t first, uint32_t end) const {
-    Carry total;
+  __device__ Subtotal<Value> CombineGroup(uint32_t first, uint32_t end) const {
+    const auto identity = Op::template Identity<Value>();
+    Subtotal<Value> tiles[kTilesPerLane];
     for (bool ready = false; !ready;) {
       ready = true;
-      total = identity_;
 #pragma unroll
       for (int i = 0; i < kTilesPerLane; ++i) {
         const uint32_t tile = first + i * kWarpSize + LaneId();
-        auto value = static_cast<Value>(identity_);
-        if (tile < end) ready &= totals_[tile].TryRead(value);
-        total = Op{}(total, static_cast<Carry>(value));
+        tiles[i] = {identity, false};
+        if (tile < end) ready &= totals_[tile].TryRead(tiles[i]);
       }
     }
-    return cub::WarpReduce<Carry>(shared_.reduce[WarpId()]).Reduce(total, Op{});
+    // Tiles before the last that restarts are left out. The order of the rest is then free.
+    Value total = identity;
+    bool restarts = false;
+#pragma unroll
+    for (int i = kTilesPerLane - 1; i >= 0; --i) {
+      const uint32_t lanes = kSegmented ? __ballot_sync(kAllLanes, tiles[i].restarts) : 0;
+      if (!restarts && lanes >> LaneId() <= 1) total = Op()(total, tiles[i].value);
+      restarts |= lanes != 0;
+    }
+    return {cub::WarpReduce<Value>(shared_.reduce[WarpId()]).Reduce(total, Op()), restarts};
   }
 
   Shared& shared_;
-  const Carry identity_;
   PublishedTotal<Value>* totals_ = nullptr;
   uint32_t folded_groups_ = 0;
   Carry carry_{};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <functional>
 #include <numeric>
 #include <type_traits>
@@ -11,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "base/check.h"
 #include "base/status_macros.h"
+#include "kernels/convert.h"
 #include "server/errors/error.h"
 
 namespace primd::plan {
@@ -49,15 +51,12 @@ bool Holds(Number number) {
   }
 }
 
-std::string Describe(size_t i, int64_t number) {
-  return absl::StrCat(".ints[", i, "] is ", number);
-}
-std::string Describe(size_t i, uint64_t number) {
-  return absl::StrCat(".uints[", i, "] is ", number);
-}
-std::string Describe(size_t i, double number) {
-  return absl::StrCat(".doubles[", i, "] is ", errors::Exactly(number));
-}
+std::string Text(std::integral auto number) { return absl::StrCat(number); }
+std::string Text(double number) { return errors::Exactly(number); }
+
+const char* ListOf(int64_t /*number*/) { return ".ints["; }
+const char* ListOf(uint64_t /*number*/) { return ".uints["; }
+const char* ListOf(double /*number*/) { return ".doubles["; }
 
 template <typename T, typename Number>
 absl::StatusOr<Value> Pack(const char* field, std::span<const Number> numbers) {
@@ -69,8 +68,8 @@ absl::StatusOr<Value> Pack(const char* field, std::span<const Number> numbers) {
     const auto packed = std::make_shared<std::vector<T>>(numbers.size());
     for (size_t i = 0; i < numbers.size(); ++i) {
       if (!Holds<T>(numbers[i])) {
-        return Error(Reason::kInvalidValue, field, Describe(i, numbers[i]), "; it must fit in ",
-                     kType);
+        return Error(Reason::kInvalidValue, field, ListOf(numbers[i]), i, "] is ", Text(numbers[i]),
+                     "; it must fit in ", kType);
       }
       (*packed)[i] = kernels::Narrow<T>(numbers[i]);
     }
@@ -135,6 +134,22 @@ absl::StatusOr<Operand> OperandFromList(const Declaration& declared,
 template absl::StatusOr<Operand> OperandFromList(const Declaration&, std::span<const int64_t>);
 template absl::StatusOr<Operand> OperandFromList(const Declaration&, std::span<const uint64_t>);
 template absl::StatusOr<Operand> OperandFromList(const Declaration&, std::span<const double>);
+
+absl::StatusOr<uint64_t> ElementFromNumber(const char* field, AnyNumber number, ElementType type) {
+  const auto pack = [&]<typename Number>(Number value) {
+    return Visit(type, [&]<typename T>(T) -> absl::StatusOr<uint64_t> {
+      if constexpr (!IsFloat(kernels::TypeOf<T>()) && std::is_floating_point_v<Number>) {
+        return Error(Reason::kInvalidType, field, " is the double ", Text(value), "; for ",
+                     NameOf(type), " it must be an integer");
+      } else {
+        if (Holds<T>(value)) return kernels::Pack<uint64_t>(kernels::Narrow<T>(value));
+        return Error(Reason::kInvalidValue, field, " is ", Text(value), "; it must fit in ",
+                     NameOf(type));
+      }
+    });
+  };
+  return std::visit(pack, number);
+}
 
 absl::StatusOr<Operand> OperandFromSlice(const Declaration& declared, const Slice& slice) {
   const arrays::Array& array = *slice.array;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <variant>
 
 #include "absl/status/statusor.h"
 #include "kernels/element_type.h"
@@ -66,6 +67,11 @@ absl::StatusOr<Operand> OperandFromBytes(const Declaration& declared,
 template <typename Number>
 absl::StatusOr<Operand> OperandFromList(const Declaration& declared,
                                         std::span<const Number> numbers);
+
+using AnyNumber = std::variant<int64_t, uint64_t, double>;
+
+// One number as an element of `type`, packed, under the rules of a list.
+absl::StatusOr<uint64_t> ElementFromNumber(const char* field, AnyNumber number, ElementType type);
 
 struct Slice {
   std::shared_ptr<arrays::Array> array;

@@ -53,9 +53,9 @@ void Operation::Makes(Result& result) {
   if (const Into* into = result.goes<Into>()) Uses(into->slice, Mode::kWrite);
 }
 
-absl::Status Operation::CheckApart(const Operand& written) const {
+absl::Status Operation::CheckApart(const Operand& written, const Operand* except) const {
   for (const auto& [operand, mode] : uses_) {
-    if (operand == &written || !written->Overlaps(*operand->value)) continue;
+    if (operand == &written || operand == except || !written->Overlaps(*operand->value)) continue;
     return Error(Reason::kOverlap, written.field, " overlaps ", operand->field, "; it may not");
   }
   return absl::OkStatus();

@@ -109,7 +109,7 @@ class Operation {
   void Makes(Result& result);
 
   // An error if what the operation writes overlaps an operand that it reads.
-  absl::Status CheckApart(const Operand& written) const;
+  absl::Status CheckApart(const Operand& written, const Operand* except = nullptr) const;
   // The same for all the slices that its results go into.
   absl::Status CheckResultsApart() const;
 

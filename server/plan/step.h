@@ -15,6 +15,7 @@
 #include "kernels/memcpy.h"
 #include "kernels/problem.h"
 #include "kernels/scan.h"
+#include "kernels/segment_totals.h"
 #include "kernels/segments.h"
 
 namespace primd::plan {
@@ -40,9 +41,10 @@ struct Region {
 };
 
 // A kernel joins the server here.
-using Spec = std::variant<kernels::ScanSpec, kernels::HistogramSpec, kernels::MemcpySpec,
-                          kernels::CopySpec, kernels::ExtentSpec, kernels::MeasureSpec,
-                          kernels::MergeSpec, kernels::OffsetCheckSpec>;
+using Spec =
+    std::variant<kernels::ScanSpec, kernels::HistogramSpec, kernels::MemcpySpec, kernels::CopySpec,
+                 kernels::ExtentSpec, kernels::MeasureSpec, kernels::MergeSpec,
+                 kernels::OffsetCheckSpec, kernels::ColumnScanSpec, kernels::SegmentTotalsSpec>;
 
 inline constexpr auto kKernelNames = []<typename... Specs>(std::variant<Specs...>) {
   return std::array{Specs::kName...};

@@ -87,6 +87,22 @@ absl::StatusOr<plan::Form> ToForm(v1::Form form, plan::Form by_default) {
   return form == v1::FORM_LIST ? plan::Form::kList : plan::Form::kBytes;
 }
 
+absl::StatusOr<plan::AnyNumber> ToNumber(const v1::Number& number, const char* field,
+                                         const char* member) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(number, field));
+  switch (number.value_case()) {
+    case v1::Number::kIntValue:
+      return number.int_value();
+    case v1::Number::kUintValue:
+      return number.uint_value();
+    case v1::Number::kDoubleValue:
+      return number.double_value();
+    case v1::Number::VALUE_NOT_SET:
+      break;
+  }
+  return Missing(field, member);
+}
+
 absl::StatusOr<arrays::Lease> ToLease(double seconds) {
   if (seconds == 0) return std::nullopt;
   if (seconds > 0 && seconds <= kLongestLeaseSeconds) {

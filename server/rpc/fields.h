@@ -37,6 +37,8 @@ std::span<const T> SpanOf(const google::protobuf::RepeatedField<T>& list) {
 absl::StatusOr<std::optional<kernels::ElementType>> ToType(v1::ElementType type, const char* field,
                                                            const char* member = "");
 absl::StatusOr<plan::Form> ToForm(v1::Form form, plan::Form by_default);
+absl::StatusOr<plan::AnyNumber> ToNumber(const v1::Number& number, const char* field,
+                                         const char* member = "");
 // Nothing for 0, which stands for the field's default.
 absl::StatusOr<arrays::Lease> ToLease(double seconds);
 absl::StatusOr<arrays::Handle> ToHandle(const v1::ArrayHandle& handle, const char* field);

@@ -16,7 +16,7 @@
 namespace primd::rpc {
 
 // What fills in a response, once its plan has run and has been committed.
-using Responders = absl::InlinedVector<std::function<void()>, 1>;
+using Responders = absl::InlinedVector<std::function<void()>, 2>;
 
 // Turns one request into a plan, which borrows the request's bytes. An operation is translated in
 // the same way by itself and as a step of a Run.

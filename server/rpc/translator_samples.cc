@@ -23,18 +23,9 @@ constexpr std::array<const char*, plan::kMaxRangeFilters> kFilterColumns = {
 
 absl::StatusOr<Bound> ToBound(const v1::Number& number, bool open, const char* field,
                               const char* member) {
-  PRIMD_RETURN_IF_ERROR(CheckKnown(number, field));
-  switch (number.value_case()) {
-    case v1::Number::kIntValue:
-      return Bound{static_cast<kernels::Exact>(number.int_value()), true, open};
-    case v1::Number::kUintValue:
-      return Bound{static_cast<kernels::Exact>(number.uint_value()), true, open};
-    case v1::Number::kDoubleValue:
-      return Bound{number.double_value(), false, open};
-    case v1::Number::VALUE_NOT_SET:
-      break;
-  }
-  return Missing(field, member);
+  PRIMD_ASSIGN_OR_RETURN(const plan::AnyNumber value, ToNumber(number, field, member));
+  const auto exact = [](auto typed) { return static_cast<kernels::Exact>(typed); };
+  return Bound{std::visit(exact, value), !std::holds_alternative<double>(value), open};
 }
 
 plan::Rectangle ToRectangle(const v1::Region& region) {

@@ -6,7 +6,8 @@ add_dependencies(primd_bench primd)
 
 if(PRIMD_CUDA)
   target_sources(primd_bench PRIVATE
-    cub_scan.cu extent_cells.cu histogram_cells.cu kernel_bench.cu memcpy_cells.cu scan_cells.cu)
+    cub_scan.cu extent_cells.cu histogram_cells.cu kernel_bench.cu memcpy_cells.cu scan_cells.cu
+    scan_form_cells.cu scan_offset_cells.cu)
   target_compile_options(primd_bench PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>")
   target_link_libraries(primd_bench PRIVATE primd_kernels_cuda)
 endif()

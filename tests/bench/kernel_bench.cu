@@ -49,6 +49,8 @@ absl::Status RunKernelCells(Report& report) {
   report.Begin(properties.name);
   const Harness harness = MeasureLimits(report, properties);
   RunScanCells(harness);
+  RunScanOffsetCells(harness);
+  RunScanFormCells(harness);
   RunHistogramCells(harness);
   RunExtentCells(harness);
   RunMemcpyCells(harness);

@@ -163,6 +163,8 @@ struct Harness {
 };
 
 void RunScanCells(const Harness& harness);
+void RunScanOffsetCells(const Harness& harness);
+void RunScanFormCells(const Harness& harness);
 void RunHistogramCells(const Harness& harness);
 void RunExtentCells(const Harness& harness);
 void RunMemcpyCells(const Harness& harness);

@@ -30,7 +30,7 @@ void RunCell(const Harness& harness, int log_size, Floor floor) {
   });
 
   const auto ours = harness.WithScratch<kernels::ScanSpec>(
-      {{input.size(), kType, kType, kOp, /*exclusive=*/true}, {input.data(), our_output.data()}});
+      {{input.size(), {kType, kType, kOp, /*exclusive=*/true}}, {input.data(), our_output.data()}});
   const auto peer = WithCubScratch([&](void* scratch, size_t& bytes) {
     if constexpr (kOp == ScanOp::kSum) {
       return cub::DeviceScan::ExclusiveSum(scratch, bytes, input.data(), peer_output.data(), count);

@@ -74,7 +74,7 @@ TEST_F(Primctl, ErrorsAreOneLineThatNamesTheCause) {
            {"scan bytes --dtype c64", 1, "--dtype is c64; it must be one of i8"},
            {"scan bytes --dtype u8 -o /dev/full", 1, "No space left"},
            {"scan bytes --dtype u8 -o sums.csv", 1, "-o writes .npy or raw bytes"},
-           {"scan bytes --dtype u8 --op xor", 2, "xor"},
+           {"scan bytes --dtype u8 --op mean", 2, "mean"},
            {"histogram bytes --dtype u8 --bins 0", 1, "bins.count is 0"},
            {"histogram bytes --dtype u8 --bins -1", 2, "--bins is -1"},
            {"histogram bytes --dtype u8 --bins 2 --range 0 x", 2, "--range has x"},

@@ -14,6 +14,7 @@
 #include "tests/support/gpu.h"
 #include "tests/support/reference.h"
 #include "tests/support/reference_histogram.h"
+#include "tests/support/reference_scan.h"
 
 #ifdef PRIMD_CUDA
 #include "kernels/cuda/launch.h"
@@ -70,7 +71,8 @@ class RawMemory : public testing::TestWithParam<std::string> {
 #ifdef PRIMD_CUDA
     cudaDeviceProp properties{};
     ASSERT_EQ(cudaGetDeviceProperties(&properties, 0), cudaSuccess);
-    const auto gpu = kernels::gpu::Capacity::Of(properties);
+    auto gpu = kernels::gpu::Capacity::Of(properties);
+    if (as_on_turing_) gpu = {gpu.multiprocessors, 64 << 10, /*bulk_loads=*/false};
     ASSERT_EQ(kernels::gpu::Launcher<Spec>::Load(gpu), cudaSuccess);
     const size_t bytes = kernels::gpu::Launcher<Spec>::ScratchBytes(batch);
     auto* scratch = reinterpret_cast<std::byte*>(Put(RandomBytes(random_, bytes)));
@@ -93,6 +95,7 @@ class RawMemory : public testing::TestWithParam<std::string> {
   }
 
   Random random_{1};
+  bool as_on_turing_ = false;
 
  private:
   static void Delete(const char* memory) { delete[] memory; }
@@ -114,20 +117,38 @@ INSTANTIATE_TEST_SUITE_P(On, RawMemory, testing::Values("cpu", "cuda"),
 TEST_P(RawMemory, AScanStartsAtAnyElementAndMayBeInPlace) {
   for (const Type type : {Type::kU8, Type::kI16, Type::kF32, Type::kI64}) {
     const size_t size = SizeOf(type);
-    const ScanSpec spec{100'003 / size, type, type};
-    const Numbers input = RandomNumbers(random_, type, spec.count);
+    const size_t count = 70'003 / size;
+    const Numbers input = RandomNumbers(random_, type, count);
     const std::string bytes = Encode(type, input);
     const std::string guarded = std::string(bytes.size() + 16, '!');
-    char* const in_place = Put(bytes);
-    const std::vector<Problem<ScanSpec>> batch = {{spec, {Put(bytes, size), Put(guarded)}},
-                                                  {spec, {Put(bytes), Put(guarded, size)}},
-                                                  {spec, {in_place, in_place}}};
-    Run(batch);
-    for (const auto& problem : batch) {
-      const char* output = problem.Get<char>(ScanSpec::kOutput);
-      EXPECT_TRUE(IsScanOf(input, spec, Decode(type, Get(output, bytes.size()))));
-      if (output != in_place) {
-        EXPECT_EQ(Get(output + bytes.size(), 16), std::string(16, '!'));
+    for (const int form : {0, 1, 2, 3}) {
+      as_on_turing_ = form % 2 == 1;
+      const bool in_rows = form / 2 == 1;
+      ScanSpec spec{count, {type, type}};
+      if (in_rows) spec.cuts = {kernels::ScanCuts::kRows, {}, 1000};
+      std::vector<Problem<ScanSpec>> batch;
+      for (size_t skew = 0; skew < 16; skew += size) {
+        char* const in_place = Put(bytes, skew);
+        const size_t other_skew = Between(random_, 0, 15) / size * size;
+        spec.rule.reverse = !spec.rule.reverse;
+        batch.push_back({spec, {in_place, in_place}});
+        spec.rule.reverse = random_() % 2 == 0;
+        batch.push_back({spec, {Put(bytes, other_skew), Put(guarded, skew)}});
+      }
+      Run(batch);
+
+      Numbers offsets;
+      for (size_t at = 0; at < count; at += in_rows ? 1000 : count) offsets.push_back(at);
+      offsets.push_back(count);
+      for (const auto& problem : batch) {
+        const char* output = problem.Get<char>(ScanSpec::kOutput);
+        const size_t skew = reinterpret_cast<uintptr_t>(output) % 16;
+        EXPECT_TRUE(IsScanOf({input, problem.spec.rule, std::nullopt, LinesByOffsets(offsets)},
+                             Decode(type, Get(output, bytes.size()))));
+        EXPECT_EQ(Get(output - skew, skew), std::string(skew, '!'));
+        if (output != problem.buffers[ScanSpec::kInput]) {
+          EXPECT_EQ(Get(output + bytes.size(), 16), std::string(16, '!'));
+        }
       }
     }
   }

@@ -17,6 +17,7 @@ namespace {
 
 constexpr int kWarps = 8;
 constexpr uint32_t kTiles = 10'000;
+constexpr uint64_t kRestart = 6'000;
 using Visits = std::array<uint64_t, 8>;
 
 struct State {
@@ -24,15 +25,16 @@ struct State {
   Visits prefixes;
 };
 
-// Tile t has the total t * 2^32 + 1.
+// Tile t has the total t * 2^32 + 1. A segment starts in one of them.
 __global__ void VisitTiles(State* state, Visits tiles) {
-  using Prefix = TilePrefix<uint64_t, uint64_t, Sum, kWarps>;
+  using Prefix = TilePrefix<uint64_t, uint64_t, Add, kWarps, /*kSegmented=*/true>;
   __shared__ Prefix::Shared shared;
-  for (uint64_t t = threadIdx.x; t < kTiles; t += blockDim.x) state->totals[t].Publish(t << 32 | 1);
-  Prefix prefix(shared, 0);
+  for (uint64_t t = threadIdx.x; t < kTiles; t += blockDim.x)
+    state->totals[t].Publish({t << 32 | 1, t == kRestart});
+  Prefix prefix(shared);
   for (size_t i = 0; i < tiles.size(); ++i) {
     __syncthreads();
-    const uint64_t before = prefix.Before(tiles[i], state->totals);
+    const uint64_t before = prefix.Before(tiles[i], state->totals, 0);
     if (threadIdx.x == blockDim.x - 1) state->prefixes[i] = before;
   }
 }
@@ -58,7 +60,8 @@ TEST_F(TilePrefixOnCuda, CatchesUpOverAnyNumberOfGroups) {
             cudaSuccess);
   for (size_t i = 0; i < tiles.size(); ++i) {
     const uint64_t t = tiles[i];
-    EXPECT_EQ(prefixes[i], (t * (t - 1) / 2 << 32) + t) << "tile " << t;
+    const auto before = [](uint64_t end) { return (end * (end - 1) / 2 << 32) + end; };
+    EXPECT_EQ(prefixes[i], before(t) - (t > kRestart ? before(kRestart) : 0)) << "tile " << t;
   }
 }
 

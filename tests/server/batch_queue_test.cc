@@ -11,7 +11,7 @@ using kernels::ScanOp;
 using testing::ElementsAre;
 
 plan::Step Scan(ScanOp op, uint64_t bytes = 1) {
-  return {kernels::ScanSpec{bytes, kernels::ElementType::kU8, kernels::ElementType::kU8, op}};
+  return {kernels::ScanSpec{bytes, {kernels::ElementType::kU8, kernels::ElementType::kU8, op}}};
 }
 
 // The batches that the chains make, as their positions.

@@ -84,11 +84,6 @@ TEST(Operand, ListsOfNarrowTypesAreRoundedOnceAndMustFit) {
               FailsWith(kInvalidArgument, "ints[2] is 2"));
 }
 
-TEST(ScanPlan, RefusesTheTypesThatItLacks) {
-  EXPECT_THAT(Check<plan::Scan>({MakeOperand(Type::kF16, Numbers{1})}),
-              FailsWith(kInvalidArgument, "has the type f16"));
-}
-
 // From a source of eight bytes.
 plan::Memcpy::Arguments Ranges(Type type, const Numbers& offsets, const Numbers& sizes) {
   return {MakeOperand(Type::kI32, Numbers{1, 2}), MakeOperand(type, offsets, "offsets"),
@@ -149,14 +144,6 @@ TEST(Limits, WhatIsWrittenCountsAsTouched) {
   far.destination_offsets = MakeOperand(Type::kU64, Numbers{8000});
   EXPECT_THAT(Check<plan::Memcpy>(far, {.max_touched_bytes = 8000}),
               FailsWith(kResourceExhausted, "max_touched_bytes"));
-}
-
-TEST(ScanPlan, ACarryMustComeFromTheSameKindOfScan) {
-  plan::Scan::Arguments arguments{MakeOperand(Type::kF32, Numbers{1})};
-  arguments.carry = kernels::ScanCarry({0, Type::kF32, Type::kF32}).Encode();
-  EXPECT_TRUE(Check<plan::Scan>(arguments).ok());
-  arguments.op = kernels::ScanOp::kMax;
-  EXPECT_THAT(Check<plan::Scan>(arguments), FailsWith(kInvalidArgument, "carry must come from"));
 }
 
 TEST(Limits, AScanIsChargedForItsWidenedReply) {

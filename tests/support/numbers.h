@@ -22,8 +22,6 @@ static_assert(std::numeric_limits<long double>::digits >= 64);
 inline constexpr long double kNan = std::numeric_limits<long double>::quiet_NaN();
 inline constexpr long double kInfinity = std::numeric_limits<long double>::infinity();
 
-inline constexpr std::span kBuiltInTypes = std::span(kernels::kElementTypes).first<10>();
-
 long double Lowest(Type type);
 long double Highest(Type type);
 // Values of the type: the nearest to a number, and that with its neighbours.

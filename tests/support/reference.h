@@ -1,4 +1,4 @@
-// What each operation must give, worked out the slow and obvious way. It shares no code and no
+// What a memcpy must give, worked out the slow and obvious way. It shares no code and no
 // formula with the kernels.
 #pragma once
 
@@ -8,14 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "kernels/scan.h"
 #include "tests/support/numbers.h"
 
 namespace primd::test {
-
-// Exact, down to the sign of zero, but for float sums, which must be within their promised bounds.
-testing::AssertionResult IsScanOf(const Numbers& input, const kernels::ScanSpec& spec,
-                                  const Numbers& output);
 
 struct Copy {
   uint64_t from;

@@ -46,6 +46,8 @@ class Array {
 
   // Consecutive elements, counted flat. A call that gets a slice outside this one fails.
   Array Slice(uint64_t offset, uint64_t count) const;
+  // The same elements in another shape. A call that gets it fails if their number differs.
+  Array Reshape(Shape shape) const;
   // A call that gets the result fails with ABORTED unless the array has this version.
   Array AtVersion(uint64_t version) const;
 

@@ -16,8 +16,6 @@
 
 namespace primd {
 
-using Number = std::variant<int64_t, uint64_t, double>;
-
 // For integer bins, `hi` is the last integer.
 struct BinRange {
   Number lo;

@@ -19,6 +19,9 @@
 
 namespace primd {
 
+// Typed, so that no integer passes through a double.
+using Number = std::variant<int64_t, uint64_t, double>;
+
 // Elements that are fetched a chunk at a time, so that they need not fit in memory.
 struct Reader {
   ElementType type;

@@ -15,22 +15,37 @@
 
 namespace primd {
 
-enum class ScanOp : uint8_t { kSum = 1, kMin, kMax };  // Numbered as on the wire.
+// Numbered as on the wire. The last three are bitwise.
+enum class ScanOp : uint8_t { kSum = 1, kMin, kMax, kProduct, kAnd, kOr, kXor };
 
 struct ScanOptions {
   ScanOp op = ScanOp::kSum;
   bool exclusive = false;
-  // By default a sum of integers is i64 or u64, and any other scan keeps the input's type.
+  // By default a sum or product of integers or bools is i64 or u64, and any other scan keeps the
+  // input's type.
   std::optional<ElementType> result_type{};
   Placement output_to{};
-  std::string carry{};  // From an earlier scan, which this one then continues.
+  std::string carry{};  // From an earlier scan, which this one's first segment then continues.
   bool return_carry = false;
+  bool reverse = false;
+  bool skip_nan = false;            // NaN counts as the operator's identity.
+  std::optional<Number> initial{};  // Of each segment.
+
+  // Segments, by at most one of these.
+  std::optional<Operand> offsets{};  // From 0 to the number of elements.
+  std::optional<Operand> keys{};     // One for each element. Each run of equal keys is a segment.
+  std::optional<int32_t> axis{};     // Of the input's shape, which the output then has too.
+
+  // Gives an exclusive scan without segments the total as one more element.
+  bool include_total = false;
+  Placement total_to{};  // Of each segment, unless they are by keys. By default, nowhere.
 };
 
 struct ScanResult {
   Output output;
   std::string carry;
   Execution execution;
+  Output total{};
 };
 
 // In bytes, as any integer type.

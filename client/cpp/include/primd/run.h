@@ -19,6 +19,7 @@ namespace primd {
 // Each names its step's results, for later steps to take as operands.
 struct ScanStep {
   StepResult output;
+  StepResult total;
 };
 struct HistogramStep {
   StepResult counts;

@@ -1,0 +1,231 @@
+// Runs a scan that has passed the checks of scan.cc, a piece at a time.
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "kernels/scan_heads.h"
+#include "kernels/scan_math.h"
+#include "kernels/segment_totals.h"
+#include "server/plan/context.h"
+#include "server/plan/offsets.h"
+#include "server/plan/scan.h"
+
+namespace primd::plan {
+namespace {
+
+using kernels::AnyCarry;
+using kernels::Interval;
+using kernels::ScanCuts;
+
+// The `step`th piece of [0, count) in a scan's order.
+Interval PieceAt(uint64_t step, uint64_t count, uint64_t piece, bool reverse) {
+  const uint64_t first = (reverse ? kernels::CeilDiv(count, piece) - 1 - step : step) * piece;
+  return {first, std::min(count, first + piece)};
+}
+
+Region AsElement(uint64_t& packed, ElementType type) {
+  return Region::OfObject(packed).Sub(0, SizeOf(type));
+}
+
+}  // namespace
+
+Procedure Scan::Run(Context& context) {
+  if (arguments_.offsets) {
+    PRIMD_CO_RETURN_IF_ERROR(
+        co_await CheckOffsetsOnDevice(context, *arguments_.offsets, slabs_.rows));
+  }
+  if (arguments_.keys && UsesCarry()) PRIMD_CO_RETURN_IF_ERROR(co_await FollowKeys(context));
+  if (carry_.lines.empty() && UsesCarry())
+    carry_.lines.assign(slabs_.columns, StartingCarry(rule_));
+
+  const bool collects_totals = slabs_.columns == 1 && HasCuts() && total_.wanted();
+  if (collects_totals) output_.value->region.on_device = true;
+  const uint64_t before =
+      carry_.lines.empty() ? EmptyTotal(rule_) : ElementOf(rule_, carry_.lines.front());
+  PRIMD_CO_RETURN_IF_ERROR(context.Reserve(*this));
+
+  if (slabs_.columns != 1) {
+    PRIMD_CO_RETURN_IF_ERROR(co_await ScanColumns(context));
+  } else {
+    PRIMD_CO_RETURN_IF_ERROR(co_await ScanAlong(context));
+    if (collects_totals) {
+      PRIMD_CO_RETURN_IF_ERROR(co_await CollectTotals(context, before));
+    } else if (total_.wanted() || arguments_.include_total) {
+      PRIMD_CO_RETURN_IF_ERROR(co_await PlaceTotal(context));
+    }
+  }
+  if (total_.wanted()) PRIMD_CO_RETURN_IF_ERROR(co_await context.Deliver(total_));
+  co_return co_await context.Deliver(output_);
+}
+
+// Drops the carry unless the first key continues its run, and notes the last key.
+Procedure Scan::FollowKeys(Context& context) {
+  if (!arguments_.keys || slabs_.rows == 0) co_return absl::OkStatus();
+  const Value& keys = *arguments_.keys->value;
+  uint64_t first = 0;
+  uint64_t last = 0;
+  PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy(keys.Items(0, 1), AsElement(first, keys.type)));
+  PRIMD_CO_RETURN_IF_ERROR(
+      co_await context.Copy(keys.Items(slabs_.rows - 1, 1), AsElement(last, keys.type)));
+  if (keys.region.on_device) co_await context.Sync();
+  if (rule_.reverse) std::swap(first, last);
+
+  const auto differs = [&, carried = carry_.last_key]<typename Key>(Key) {
+    return !carried ||
+           kernels::KeysDiffer(kernels::Unpack<Key>(*carried), kernels::Unpack<Key>(first));
+  };
+  if (Visit(keys.type, differs)) carry_.lines.clear();
+  carry_.last_key = last;
+  co_return absl::OkStatus();
+}
+
+// Describes the cuts that a piece needs, and returns their buffer.
+Region Scan::CutsOf(Interval items, ScanCuts& cuts) const {
+  if (arguments_.keys) {
+    const Value& keys = *arguments_.keys->value;
+    const Interval needed = rule_.reverse
+                                ? Interval{items.begin, std::min(items.end + 1, keys.count())}
+                                : Interval{std::max<uint64_t>(items.begin, 1) - 1, items.end};
+    cuts = {ScanCuts::kKeys, keys.type, needed.size()};
+    return keys.Items(needed.begin, needed.size());
+  }
+  if (arguments_.offsets) {
+    // The outer two are no cuts: the first segment may continue a carry.
+    const Value& offsets = *arguments_.offsets->value;
+    Interval needed{1, offsets.count() - 1};
+    if (!offsets.region.on_device) {
+      const auto at = [&](uint64_t i) {
+        return LoadIndex(offsets.region.data, offsets.type, 1 + i);
+      };
+      needed = {1 + kernels::FirstAtOrAbove(needed.size(), at, items.begin),
+                1 + kernels::FirstAtOrAbove(needed.size(), at, items.end + 1)};
+    }
+    cuts = {ScanCuts::kOffsets, offsets.type, needed.size(), items.begin};
+    return offsets.Items(needed.begin, needed.size());
+  }
+  if (HasCuts()) cuts = {ScanCuts::kRows, {}, slabs_.rows, items.begin};
+  return {};
+}
+
+Procedure Scan::ScanAlong(Context& context) {
+  PRIMD_CO_RETURN_IF_ERROR(context.Allocate(output_));
+  const Value& input = *arguments_.input.value;
+  const Value& output = *output_.value;
+  const uint64_t count = slabs_.Items();
+  const uint64_t piece =
+      arguments_.keys ? context.ItemsPerPiece({&input, &output, arguments_.keys->value.get()})
+                      : context.ItemsPerPiece({&input, &output});
+  const uint64_t pieces = kernels::CeilDiv(count, piece);
+  const bool wants_end = arguments_.return_carry || arguments_.include_total || total_.wanted();
+  for (uint64_t step = 0; step < pieces; ++step) {
+    if (step != 0) co_await context.Sync();
+    const Interval items = PieceAt(step, count, piece, rule_.reverse);
+    kernels::ScanSpec spec{.count = items.size(),
+                           .rule = rule_,
+                           .returns_carry = wants_end || step + 1 < pieces,
+                           .leaves_totals = total_.wanted()};
+    if (!carry_.lines.empty()) spec.carry = carry_.lines.front();
+    carry_.lines.resize(1);
+    const Region cuts = CutsOf(items, spec.cuts);
+    const Step scan{spec,
+                    {input.Items(items.begin, items.size()),
+                     output.Items(FirstOutput() + items.begin, items.size()), cuts,
+                     Region::OfObject(carry_.lines.front())}};
+    co_await context.Emit(scan);
+  }
+  co_return absl::OkStatus();
+}
+
+Procedure Scan::PlaceTotal(Context& context) {
+  co_await context.Sync();
+  last_element_ = carry_.lines.empty() ? EmptyTotal(rule_) : ElementOf(rule_, carry_.lines.front());
+  const Region total = AsElement(last_element_, rule_.output_type);
+  if (arguments_.include_total) {
+    const Region place = output_.value->Items(rule_.reverse ? 0 : slabs_.rows, 1);
+    PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy(total, place));
+  }
+  if (!total_.wanted()) co_return absl::OkStatus();
+  PRIMD_CO_RETURN_IF_ERROR(context.Allocate(total_));
+  co_return co_await context.Copy(total, total_.value->region);
+}
+
+// `before` is what the scan started from, as an element.
+Procedure Scan::CollectTotals(Context& context, uint64_t before) {
+  PRIMD_CO_RETURN_IF_ERROR(context.Allocate(total_));
+  if (rule_.exclusive) co_await context.Sync();
+  const Value& totals = *total_.value;
+  const Value* offsets = arguments_.offsets ? arguments_.offsets->value.get() : nullptr;
+  const bool ran = rule_.exclusive && !carry_.lines.empty();
+  kernels::SegmentTotalsSpec spec{.opening_segment = rule_.reverse ? totals.count() - 1 : 0,
+                                  .items = slabs_.Items(),
+                                  .length = slabs_.rows,
+                                  .has_offsets = offsets != nullptr,
+                                  .offset_type = offsets != nullptr ? offsets->type : ElementType(),
+                                  .type = rule_.output_type,
+                                  .exclusive = rule_.exclusive,
+                                  .reverse = rule_.reverse,
+                                  .blank = EmptyTotal(rule_),
+                                  .before = before,
+                                  .after = ran ? ElementOf(rule_, carry_.lines.front()) : 0};
+  const uint64_t piece = context.ItemsPerPiece({&totals, offsets != nullptr ? offsets : &totals});
+  for (uint64_t first = 0; first < totals.count(); first += piece) {
+    spec.first_segment = first;
+    spec.count = std::min(piece, totals.count() - first);
+    const Step step{spec,
+                    {output_.value->region,
+                     offsets != nullptr ? offsets->Items(first, spec.count + 1) : Region(),
+                     totals.Items(first, spec.count)}};
+    co_await context.Emit(step);
+  }
+  co_return absl::OkStatus();
+}
+
+// A piece is several slabs, several rows of one, or part of a row. So it is consecutive in memory.
+Procedure Scan::ScanColumns(Context& context) {
+  const auto [slabs, rows, columns] = slabs_;
+  const Value& input = *arguments_.input.value;
+  const Value& output = *output_.value;
+  const uint64_t piece = context.ItemsPerPiece({&input, &output});
+  const uint64_t piece_columns = UsesCarry() ? columns : std::min(columns, piece);
+  const uint64_t piece_rows = std::max<uint64_t>(piece / std::max<uint64_t>(columns, 1), 1);
+  const uint64_t piece_slabs = std::max<uint64_t>(piece_rows / std::max<uint64_t>(rows, 1), 1);
+  const uint64_t steps = std::max<uint64_t>(kernels::CeilDiv(rows, piece_rows), 1);
+
+  Region carries = Region::OnHost(std::span(carry_.lines));
+  if (steps > 1 && !UsesCarry() && slabs != 0) {
+    line_carries_ = {ElementType::kU8, Shape{piece_columns * sizeof(AnyCarry)}};
+    PRIMD_CO_RETURN_IF_ERROR(context.AllocateOnDevice(line_carries_));
+    carries = line_carries_.region;
+  }
+  PRIMD_CO_RETURN_IF_ERROR(context.Allocate(output_));
+  if (total_.wanted()) PRIMD_CO_RETURN_IF_ERROR(context.Allocate(total_));
+  if (slabs_.Lines() == 0 || (rows == 0 && !total_.wanted())) co_return absl::OkStatus();
+
+  kernels::ColumnScanSpec spec{.rule = rule_};
+  spec.rule.exclusive |= rows == 0;  // Which makes an empty sum +0.0.
+  for (uint64_t slab = 0; slab < slabs; slab += piece_slabs) {
+    for (uint64_t column = 0; column < columns; column += piece_columns) {
+      for (uint64_t step = 0; step < steps; ++step) {
+        if (step != 0 && !carries.on_device) co_await context.Sync();
+        const Interval own =
+            rows == 0 ? Interval{0, 0} : PieceAt(step, rows, piece_rows, rule_.reverse);
+        spec.slabs = {std::min(piece_slabs, slabs - slab), own.size(),
+                      std::min(piece_columns, columns - column)};
+        spec.continues = step != 0 || UsesCarry();
+        spec.returns_carries = step + 1 < steps || arguments_.return_carry;
+        spec.returns_totals = step + 1 == steps && total_.wanted();
+        const uint64_t first = (slab * rows + own.begin) * columns + column;
+        const Step scan{
+            spec,
+            {input.Items(first, spec.Items()), output.Items(first, spec.Items()), carries,
+             spec.returns_totals ? total_.value->Items(slab * columns + column, spec.slabs.Lines())
+                                 : Region()}};
+        co_await context.Emit(scan);
+      }
+    }
+  }
+  co_return absl::OkStatus();
+}
+
+}  // namespace primd::plan

@@ -1,0 +1,110 @@
+// The promises about float sums, at the sizes where they could break.
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <cstring>
+#include <thread>
+
+#include "server/plan/transfer.h"
+#include "tests/conformance/scan_fixture.h"
+
+namespace primd::test {
+namespace {
+
+class SlowScan : public ScanFixture {
+ protected:
+  static constexpr uint64_t kBlock = 1 << 20;
+
+  // A resident array in which `block` repeats.
+  plan::Operand Repeated(const plan::Operand& block, uint64_t count) {
+    const auto making = NewPlan();
+    const auto* create = ValueOf(making->Add<plan::Create>({block->type, {count}}));
+    RunAlone(making);
+    plan::Operand all =
+        ValueOf(plan::OperandFromSlice({"array"}, {create->results()[0]->value->array}));
+    for (uint64_t at = 0; at < count; at += kBlock) {
+      RunFused<plan::Transfer>({{block, plan::Into{BlockOf(all, at)}}});
+    }
+    return all;
+  }
+
+  static plan::Operand BlockOf(const plan::Operand& all, uint64_t at) {
+    return ValueOf(plan::OperandFromSlice({"block"}, {all->array, at, kBlock}));
+  }
+
+  // The greatest error of a running sum of positive terms, as a share of that sum.
+  template <typename Float>
+  long double WorstError(const Numbers& terms, uint64_t count) {
+    const plan::Operand block = MakeOperand(kernels::TypeOf<Float>(), terms);
+    const plan::Operand all = Repeated(block, count);
+    RunFused<plan::Scan>({{.input = all, .output_to = plan::Into{all}}});
+
+    // Pairwise, so that the reference's own rounding stays far below the bounds.
+    Numbers within = Decode(block);
+    for (size_t span = 1; span < kBlock; span *= 2) {
+      for (size_t i = kBlock - 1; i >= span; --i) within[i] += within[i - span];
+    }
+    long double worst = 0;
+    std::vector<Float> sums(kBlock);
+    for (uint64_t blocks = 0; blocks < count / kBlock; ++blocks) {
+      const std::string bytes =
+          RunFused<plan::Transfer>({{BlockOf(all, blocks * kBlock), plan::ToResponse{}}})[0][0];
+      std::memcpy(sums.data(), bytes.data(), bytes.size());
+      for (size_t i = 0; i < kBlock; ++i) {
+        const long double exact = blocks * within.back() + within[i];
+        const long double error = std::abs(sums[i] - exact) / exact;
+        if (std::isnan(error)) return kInfinity;
+        worst = std::max(worst, error);
+      }
+    }
+    return worst;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(On, SlowScan, testing::Values("cpu", "cuda"),
+                         [](const auto& device) { return device.param; });
+
+// Equal terms round the same way again and again, which is the worst for a sum.
+TEST_P(SlowScan, FloatSumsKeepTheirBounds) {
+  const uint64_t count = uint64_t{1} << (GetParam() == "cuda" ? 30 : 26);
+  Numbers mixed = RandomNumbers(random_, Type::kF64, kBlock);
+  for (long double& term : mixed) term = std::abs(term);
+  for (const Numbers& terms : {Numbers(kBlock, 0.1), mixed}) {
+    const long double f32 = WorstError<float>(terms, count);
+    const long double f64 = WorstError<double>(terms, count);
+    GTEST_LOG_(INFO) << "errors of 2^" << std::log2(f32) << " and 2^" << std::log2(f64);
+    EXPECT_LE(f32, 0x1p-17);
+    EXPECT_LE(f64, 0x1p-38);
+  }
+}
+
+TEST_P(SlowScan, AFloatSumHasTheSameBitsEveryTimeIdleOrUnderLoad) {
+  const bool on_gpu = GetParam() == "cuda";
+  const plan::Operand block = MakeOperand(Type::kF32, RandomNumbers(random_, Type::kF32, kBlock));
+  const plan::Operand input = Repeated(block, uint64_t{1} << (on_gpu ? 26 : 22));
+  const plan::Operand output = Repeated(block, input->count());
+  const auto sums = [&] {
+    RunFused<plan::Scan>({{.input = input, .output_to = plan::Into{output}}});
+    return RunFused<plan::Transfer>({{output, plan::ToResponse{}}})[0][0];
+  };
+  const std::string first = sums();
+  for (int run = 0; run < 100; ++run) ASSERT_TRUE(SameBytes(sums(), first)) << "idle, run " << run;
+
+  std::atomic<int> rivals_run = 0;
+  std::array<std::jthread, 2> rivals;
+  for (std::jthread& rival : rivals) {
+    rival = std::jthread(
+        [&, own = Repeated(block, input->count()), lane = NewLane()](const std::stop_token& stop) {
+          for (; !stop.stop_requested(); ++rivals_run) {
+            RunFused<plan::Scan>({{.input = input, .output_to = plan::Into{own}}}, lane.get());
+          }
+        });
+  }
+  for (int run = 0; run < 100; ++run)
+    ASSERT_TRUE(SameBytes(sums(), first)) << "loaded, run " << run;
+  EXPECT_GT(rivals_run, 0);
+}
+
+}  // namespace
+}  // namespace primd::test
