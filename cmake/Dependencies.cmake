@@ -1,3 +1,5 @@
+# Left unset, a later package sets it, and the second configure changes every compile command.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(absl CONFIG REQUIRED)
