@@ -99,15 +99,4 @@ constexpr T FromBits(uint64_t bits) {
   return static_cast<T>(std::bit_cast<double>(bits));
 }
 
-// Reads an integer of any type. A negative one comes out at 2^63 or more, beyond any buffer.
-constexpr uint64_t LoadIndex(const void* values, ElementType type, uint64_t index) {
-  return Visit(type, [=]<typename T>(T) {
-    if constexpr (std::is_integral_v<T>) {
-      return static_cast<uint64_t>(static_cast<const T*>(values)[index]);
-    } else {
-      return ~uint64_t{0};
-    }
-  });
-}
-
 }  // namespace primd::kernels

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "kernels/element_type.h"
+#include "kernels/indices.h"
 #include "kernels/problem.h"
 
 namespace primd::kernels {

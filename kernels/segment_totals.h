@@ -6,6 +6,7 @@
 
 #include "kernels/convert.h"
 #include "kernels/element_type.h"
+#include "kernels/indices.h"
 #include "kernels/problem.h"
 
 namespace primd::kernels {

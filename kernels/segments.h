@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/element_type.h"
+#include "kernels/indices.h"
 #include "kernels/problem.h"
 
 namespace primd::kernels {

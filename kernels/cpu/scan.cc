@@ -10,6 +10,7 @@
 
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/run.h"
+#include "kernels/indices.h"
 #include "kernels/scan_heads.h"
 #include "kernels/scan_math.h"
 

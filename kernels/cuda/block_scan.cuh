@@ -21,6 +21,7 @@
 #include <cuda/std/array>
 #include <cuda/warp>
 
+#include "kernels/cuda/early_launch.cuh"
 #include "kernels/cuda/scan_tile.cuh"
 #include "kernels/cuda/tile_prefix.cuh"
 #include "kernels/cuda/tile_transfer.cuh"
@@ -50,8 +51,9 @@ class BlockScan : ScanTuning {
     bool leaves_totals;
   };
 
-  // For each of the thread's vectors, the total of the tile's items before it.
+  // What precedes the thread's warp in a tile, and each of the thread's vectors in the warp.
   struct Offsets {
+    Subtotal<Value> before_warp;
     cuda::std::array<Value, kRows> values;
     uint32_t restarts;  // A bit for each.
   };
@@ -81,8 +83,9 @@ class BlockScan : ScanTuning {
         bulk_loads_(bulk_loads) {}
 
   __device__ void Run() {
-    const bool leader = threadIdx.x == 0;
-    if (leader) {
+    // The first warps are busy with the prefix meanwhile.
+    const bool fetches = threadIdx.x == kThreads - 1;
+    if (fetches) {
       for (int stage = 0; stage < kStages; ++stage) {
         shared_.loads[stage].Init();
         Fetch(stage, atomicAdd(state_.tickets, 1));
@@ -98,17 +101,17 @@ class BlockScan : ScanTuning {
     for (uint32_t round = 0;; ++round) {
       const Tile& tile = TileOf(round);
       if (tile.items == 0) return;
-      const uint32_t ticket = leader ? atomicAdd(state_.tickets, 1) : 0;
+      const uint32_t ticket = fetches ? atomicAdd(state_.tickets, 1) : 0;
 
       typename Transfer::Input vectors[kRows];
       for (int row = 0; row < kRows; ++row)
         vectors[row] = Transfer::Read(StageOf(round), tile, row);
       if (!bulk_loads_) __syncthreads();
       const Offsets next_offsets = Summarise(round + 1, next_heads);
-      if (leader) Fetch(round + kStages, ticket);  // Summarise's barrier has freed the stage.
+      if (fetches) Fetch(round + kStages, ticket);  // Summarise's barrier has freed the stage.
       const Carry earlier_tiles = prefix.Before(tile.index, tile.totals, tile.carry_in);
       const Heads fetched_heads = HeadsOf(round + kStages);
-      if (leader && tile.carry_out != nullptr) ReturnCarry(tile, earlier_tiles);
+      if (threadIdx.x == 0 && tile.carry_out != nullptr) ReturnCarry(tile, earlier_tiles);
 
       Scan(tile, vectors, static_cast<Value>(earlier_tiles), offsets, heads);
       offsets = next_offsets;
@@ -144,12 +147,11 @@ class BlockScan : ScanTuning {
     const auto index = static_cast<uint32_t>(ticket - row.first_unit);
     const Interval items = ItemsOfTile(spec, index, row.units, Transfer::kTileItems);
     const bool returns_carry = spec.returns_carry && index + 1 == row.units;
-    const Value seed = SeedOf(math_, spec.rule);
-    tile = {Transfer::Start(StageOf(round), LoadOf(round), bulk_loads_, problem, items),
+    tile = {Transfer::Start(StageOf(round), LoadOf(round), bulk_loads_, row, items),
             reinterpret_cast<PublishedTotal<Value>*>(state_.totals) + row.first_unit,
             returns_carry ? problem.template Get<AnyCarry>(ScanSpec::kCarry) : nullptr,
-            spec.carry ? Unpack<Carry>(*spec.carry) : static_cast<Carry>(seed),
-            seed,
+            Unpack<Carry>(row.start),
+            Unpack<Value>(row.seed),
             ticket,
             index,
             spec.rule.exclusive,
@@ -199,33 +201,35 @@ class BlockScan : ScanTuning {
     __syncthreads();
 
     Subtotal<Value> total{IdentityOf<Math>(), false};
-    Subtotal<Value> before_warp = total;
+    offsets.before_warp = total;
     for (uint32_t warp = 0; warp < kWarps; ++warp) {
-      if (warp == WarpId()) before_warp = total;
+      if (warp == WarpId()) offsets.before_warp = total;
       const Subtotal<Value>& next = shared_.warp_totals[warp];
       total = Follow<Op>(total, {next.value, kSegmented && next.restarts});
     }
     if (threadIdx.x == 0) tile.totals[tile.index].Publish(total);
-    for (int row = 0; row < kRows; ++row) {
-      offsets.values[row] =
-          Follow<Op>(before_warp.value, offsets.values[row], (offsets.restarts >> row & 1) != 0);
-    }
-    if (before_warp.restarts) offsets.restarts = ~0U;
     return offsets;
   }
 
   // Takes the tile by value, since for all the compiler knows a store could change it.
   __device__ void Scan(const Tile tile, const Transfer::Input (&vectors)[kRows],
                        Value earlier_tiles, const Offsets& offsets, const Heads& heads) const {
+    const Value before_warp = Follow<Op>(earlier_tiles, offsets.before_warp.value,
+                                         kSegmented && offsets.before_warp.restarts);
+    typename Transfer::Output scanned[kRows];
+    const bool plain = Transfer::IsPlain(tile);
 #pragma unroll
     for (int row = 0; row < kRows; ++row) {
-      const Value before = Follow<Op>(earlier_tiles, offsets.values[row],
+      const Value before = Follow<Op>(before_warp, offsets.values[row],
                                       kSegmented && (offsets.restarts >> row & 1) != 0);
       const uint32_t own_heads = kSegmented ? heads.InRow(row) : 0;
-      Transfer::Store(tile, row,
-                      Vectors::Scan(math_, vectors[row], before, tile.exclusive, own_heads,
-                                    tile.leaves_totals ? 0 : own_heads, tile.seed));
+      scanned[row] = Vectors::Scan(math_, vectors[row], before, tile.exclusive, own_heads,
+                                   tile.leaves_totals ? 0 : own_heads, tile.seed);
+      if (plain) Transfer::StorePlain(tile, row, scanned[row]);
     }
+    if (plain) return;
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) Transfer::Store(tile, row, scanned[row]);
   }
 
   // Called by the thread that published the tile's own total.
@@ -247,6 +251,7 @@ __global__ void __launch_bounds__(ScanTuning::kThreads, ScanTuning::kBlocksPerMu
     ScanKernel(const __grid_constant__ ScanTable table, const __grid_constant__ ScanState state,
                const __grid_constant__ Math math, bool bulk_loads) {
   extern __shared__ __align__(128) std::byte shared[];
+  AwaitEarlierKernels();
   BlockScan<Math, kSegmented>(shared, table, state, math, bulk_loads).Run();
 }
 
@@ -275,13 +280,13 @@ cudaError_t ScanKernels<kSegmented>::Launch(const ScanRule& rule, const ScanTabl
                                             const ScanState& state, const Workspace& workspace) {
   const Capacity& gpu = workspace.gpu;
   const int resident = gpu.multiprocessors * ScanTuning::kBlocksPerMultiprocessor;
-  const auto blocks = static_cast<unsigned>(std::min<uint64_t>(table.units(), resident));
-  VisitMath(rule, [&]<typename Math>(const Math& math) {
-    const size_t shared_bytes = BlockScan<Math, kSegmented>::SharedBytes(gpu.bulk_loads);
-    ScanKernel<Math, kSegmented><<<blocks, ScanTuning::kThreads, shared_bytes, workspace.stream>>>(
-        table, state, math, gpu.bulk_loads);
+  const uint64_t blocks = std::min<uint64_t>(table.units(), resident);
+  return VisitMath(rule, [&]<typename Math>(const Math& math) {
+    const Grid grid{blocks, ScanTuning::kThreads,
+                    BlockScan<Math, kSegmented>::SharedBytes(gpu.bulk_loads)};
+    return LaunchEarly(ScanKernel<Math, kSegmented>, grid, workspace, table, state, math,
+                       gpu.bulk_loads);
   });
-  return cudaGetLastError();
 }
 
 }  // namespace primd::kernels::gpu

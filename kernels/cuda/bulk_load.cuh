@@ -20,7 +20,8 @@ class BulkLoad {
   }
 
   // Called by one thread. Starts to load as much of the `bytes` as the engine can take, from their
-  // start, and returns how much that is.
+  // start, and returns how much that is. It cannot take unaligned bytes, and brings those as far as
+  // the cache.
   __device__ uint32_t Start(void* shared, const void* global, uint32_t bytes) {
     namespace ptx = cuda::ptx;
     const uint32_t taken = Misalignment(global) == 0 ? bytes / kVectorBytes * kVectorBytes : 0;
@@ -28,6 +29,10 @@ class BulkLoad {
                                    taken);
     if (taken != 0) {
       ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, shared, global, taken, &barrier_);
+    } else if (bytes >= 2 * kVectorBytes) {
+      const char* aligned = static_cast<const char*>(global) + kVectorBytes - Misalignment(global);
+      asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(aligned),
+                   "r"((bytes / kVectorBytes - 1) * kVectorBytes));
     }
     return taken;
   }

@@ -20,7 +20,8 @@ constexpr uint64_t kShareBytes = 4 << 10;
 
 __device__ void Zero(uint8_t* to, uint32_t bytes) {
   const uint32_t vectors = Misalignment(to) == 0 ? bytes / kVectorBytes : 0;
-  CopyVectors(reinterpret_cast<uint4*>(to), vectors, [](uint32_t) { return uint4{}; });
+  CopyVectors<Space::kGlobal>(reinterpret_cast<uint4*>(to), vectors,
+                              [](uint32_t) { return uint4{}; });
   for (uint32_t i = vectors * kVectorBytes + LaneId(); i < bytes; i += kWarpSize) to[i] = 0;
 }
 

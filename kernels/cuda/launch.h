@@ -23,13 +23,11 @@ inline constexpr size_t kScratchAlignment = 256;
 // What launches need to know of the current device.
 struct Capacity {
   int multiprocessors = 0;
-  size_t shared_bytes = 0;  // The most that one block may have.
-  bool bulk_loads = false;  // Whether it has Hopper's copy engine.
+  size_t shared_bytes = 0;      // The most that one block may have.
+  bool bulk_loads = false;      // Whether kernels can use bulk_load.cuh,
+  bool early_launches = false;  // and early_launch.cuh.
 
-  static Capacity Of(const cudaDeviceProp& properties) {
-    return {properties.multiProcessorCount, properties.sharedMemPerBlockOptin,
-            properties.major >= 9};
-  }
+  static Capacity Of(const cudaDeviceProp& properties);
 };
 
 struct Workspace {

@@ -20,6 +20,16 @@ uint32_t TotalWords(const ScanSpec& spec) {
   });
 }
 
+ScanCut Cut(const ScanSpec& spec) {
+  return VisitMath(spec.rule, [&]<typename Math>(const Math& math) {
+    const auto seed = SeedOf(math, spec.rule);
+    return ScanCut{{Tiles(spec)},
+                   Pack<AnyCarry>(seed),
+                   spec.carry.value_or(Pack<AnyCarry>(static_cast<Math::Carry>(seed))),
+                   ConvertsFirst(spec.rule) ? ScanSpec::kOutput : ScanSpec::kInput};
+  });
+}
+
 uint32_t HeadWords(const ScanSpec& spec) { return spec.Segmented() ? TileItems(spec) / 32 : 0; }
 
 }  // namespace
@@ -47,7 +57,7 @@ template <>
 cudaError_t Launcher<ScanSpec>::Launch(Batch<ScanSpec> batch, Workspace workspace) {
   PRIMD_RETURN_IF_CUDA_ERROR(Launcher<ConvertSpec>::Launch(ConversionsOf(batch), workspace));
   ScanTable table;
-  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, Tiles));
+  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, Cut));
   if (table.units() == 0) return cudaSuccess;
 
   const ScanSpec& spec = batch.front().spec;

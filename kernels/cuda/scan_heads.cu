@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/cuda/early_launch.cuh"
 #include "kernels/cuda/warp_search.cuh"
 #include "kernels/scan_heads.h"
 
@@ -19,6 +20,8 @@ constexpr int kThreads = 128;
 constexpr int kWarps = kThreads / kWarpSize;
 constexpr int kWordBits = 32;
 constexpr int kLoadsInFlight = 8;
+// To pass over this many offsets ahead of a tile's own is quicker than to search among them.
+constexpr int kSearchSlack = kLoadsInFlight * kWarpSize / 2;
 
 class TileHeads {
  public:
@@ -78,7 +81,7 @@ class TileHeads {
   __device__ void MarkOffsets() const {
     const auto* offsets = problem_.Get<const Offset>(ScanSpec::kCuts);
     const auto first_from = [&](uint64_t cut) {
-      return WarpCountBelow(cuts_.count, [=](uint64_t i) { return offsets[i]; }, cut);
+      return WarpCountBelow(cuts_.count, [=](uint64_t i) { return offsets[i]; }, cut, kSearchSlack);
     };
     for (uint64_t at = first_from(wanted_.begin); at < cuts_.count;) {
       Offset cuts[kLoadsInFlight];
@@ -111,6 +114,8 @@ class TileHeads {
 __global__ void __launch_bounds__(kThreads)
     HeadsKernel(const __grid_constant__ ScanTable table, ScanState state, uint32_t tile_items) {
   extern __shared__ uint4 all_bits[];
+  AdmitNextKernel();
+  AwaitEarlierKernels();
   const uint64_t tile = uint64_t{blockIdx.x} * kWarps + WarpId();
   if (tile >= table.units()) return;
   if (tile == 0 && LaneId() == 0) *state.tickets = 0;
@@ -138,9 +143,8 @@ cudaError_t LoadHeadsKernel() {
 
 cudaError_t LaunchHeadsKernel(const ScanTable& table, const ScanState& state, uint32_t tile_items,
                               const Workspace& workspace) {
-  HeadsKernel<<<CeilDiv(table.units(), kWarps), kThreads, kWarps * tile_items / 8,
-                workspace.stream>>>(table, state, tile_items);
-  return cudaGetLastError();
+  const Grid grid{CeilDiv(table.units(), kWarps), kThreads, kWarps * tile_items / 8};
+  return LaunchEarly(HeadsKernel, grid, workspace, table, state, tile_items);
 }
 
 }  // namespace primd::kernels::gpu

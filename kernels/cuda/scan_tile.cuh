@@ -6,16 +6,23 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
+#include <cuda/std/bit>
 #include <type_traits>
 
 #include "kernels/cuda/batch_table.cuh"
+#include "kernels/cuda/packed_vector.cuh"
 #include "kernels/scan.h"
 
 namespace primd::kernels::gpu {
 
-using ScanTable = BatchTable<ScanSpec>;
+// What the host works out for a problem, to keep it off the path of each tile.
+struct ScanCut : Units {
+  AnyCarry seed;   // A packed Value.
+  AnyCarry start;  // A packed Carry.
+  ScanSpec::Buffer scanned;
+};
+using ScanTable = BatchTable<ScanSpec, ScanCut>;
 
 struct ScanTuning {
   static constexpr int kThreads = 256;
@@ -24,11 +31,6 @@ struct ScanTuning {
   static constexpr int kVectors = kThreads * kRows;
   static constexpr int kStages = 2;  // Tiles in shared memory. The current one is in registers.
   static constexpr int kBlocksPerMultiprocessor = 2;
-};
-
-template <typename T, int kItems>
-struct alignas(kItems * sizeof(T)) Vector {
-  T items[kItems];
 };
 
 constexpr uint32_t VectorItems(const ScanSpec& spec) {
@@ -48,7 +50,8 @@ constexpr Interval ItemsOfTile(const ScanSpec& spec, uint64_t index, uint64_t ti
 
 // A tile's heads take a bit for each position, laid out so that a thread's own are one load.
 constexpr uint32_t HeadBit(uint32_t position, uint32_t vector_items) {
-  const int shift = std::countr_zero(vector_items);
+  // In device code, nvcc silently turns std::countr_zero into a constant.
+  const int shift = cuda::std::countr_zero(vector_items);
   const uint32_t vector = position >> shift;
   const uint32_t row = vector / kWarpSize % ScanTuning::kRows;
   const uint32_t thread = vector / kWarpSize / ScanTuning::kRows * kWarpSize + vector % kWarpSize;
@@ -59,7 +62,7 @@ template <int kItems>
 class ThreadHeads {
  public:
   __device__ uint32_t InRow(int row) const {
-    return words_.items[row * kItems / kWordBits] >> (row * kItems % kWordBits) &
+    return words_.Get(row * kItems / kWordBits) >> (row * kItems % kWordBits) &
            ((1U << kItems) - 1);
   }
 

@@ -9,6 +9,7 @@
 
 #include "kernels/cuda/bulk_load.cuh"
 #include "kernels/cuda/scan_tile.cuh"
+#include "kernels/cuda/warp_copy.cuh"
 #include "kernels/scan_math.h"
 
 namespace primd::kernels::gpu {
@@ -41,9 +42,10 @@ class TileTransfer : ScanTuning {
 
   // Called by one thread.
   __device__ static Tile Start(Stage& stage, BulkLoad& load, bool bulk_loads,
-                               const Problem<ScanSpec>& problem, Interval items) {
+                               const ScanTable::Row& row, Interval items) {
+    const Problem<ScanSpec>& problem = row.problem;
     const ScanSpec& spec = problem.spec;
-    const In* input = static_cast<const In*>(ScannedItems(problem)) + items.begin;
+    const In* input = problem.Get<const In>(row.scanned) + items.begin;
     const auto count = static_cast<uint32_t>(items.size());
     const uint32_t bulk_bytes = load.Start(&stage, input, bulk_loads ? count * sizeof(In) : 0);
     return {.input = input,
@@ -65,11 +67,9 @@ class TileTransfer : ScanTuning {
 #pragma unroll 2
       for (int row = 0; row < kRows; ++row) {
         Input& staged = stage.vectors[VectorAt(tile, row)];
-        Input vector = InScanOrder(tile, staged);
-        if (tile.skips_nan) {
-          for (In& item : vector.items) item = WithoutNan(math, item);
-        }
-        staged = vector;
+        const Input vector = Input(staged).ReversedIf(tile.mirror != 0);
+        staged = tile.skips_nan ? Input::Of([&](int i) { return WithoutNan(math, vector.Get(i)); })
+                                : vector;
       }
     }
     BulkLoad::OrderEarlierStores();
@@ -79,15 +79,23 @@ class TileTransfer : ScanTuning {
     return stage.vectors[VectorAt(tile, row)];
   }
 
+  __device__ static bool IsPlain(const Tile& tile) {
+    return tile.items == kTileItems && tile.mirror == 0 && Misalignment(tile.output) == 0;
+  }
+
+  __device__ static void StorePlain(const Tile& tile, int row, const Output& scanned) {
+    StoreWhole(reinterpret_cast<Output*>(tile.output) + VectorAt(tile, 0) + row * kWarpSize,
+               scanned);
+  }
+
   __device__ static void Store(const Tile& tile, int row, const Output& scanned) {
-    const Output vector = InScanOrder(tile, scanned);
+    const Output vector = scanned.ReversedIf(tile.mirror != 0);
     const uint32_t first = VectorAt(tile, row) * kItems;
-    if (first + kItems <= tile.items && Misalignment(tile.output) == 0) {
-      __stcs(reinterpret_cast<uint4*>(tile.output + first), cuda::std::bit_cast<uint4>(vector));
-      return;
-    }
+    if (first + kItems <= tile.items && Misalignment(tile.output) == 0)
+      return StoreWhole(tile.output + first, vector);
+#pragma unroll
     for (int i = 0; i < kItems; ++i) {
-      if (first + i < tile.items) tile.output[first + i] = vector.items[i];
+      if (first + i < tile.items) tile.output[first + i] = vector.Get(i);
     }
   }
 
@@ -99,13 +107,8 @@ class TileTransfer : ScanTuning {
     return (first ^ tile.mirror) + row * (tile.mirror == 0 ? kWarpSize : -kWarpSize);
   }
 
-  // It is its own inverse.
-  template <typename T>
-  __device__ static Vector<T, kItems> InScanOrder(const Tile& tile, Vector<T, kItems> vector) {
-    if (tile.mirror == 0) return vector;
-    Vector<T, kItems> reversed;
-    for (int i = 0; i < kItems; ++i) reversed.items[i] = vector.items[kItems - 1 - i];
-    return reversed;
+  __device__ static void StoreWhole(void* to, const Output& vector) {
+    __stcs(static_cast<uint4*>(to), cuda::std::bit_cast<uint4>(vector));
   }
 
   // Loads those of the warp's items that the copy engine left out.
@@ -114,18 +117,14 @@ class TileTransfer : ScanTuning {
     const uint32_t first =
         (WarpId() * kWarpVectors ^ tile.mirror) / kWarpVectors * kWarpVectors * kItems;
     const uint32_t last = first + kWarpVectors * kItems;
-    uint32_t begin = max(first, tile.bulk_items);
+    const uint32_t begin = max(first, tile.bulk_items);
     const uint32_t end = min(last, tile.items);
-    if (begin == first && end == last && Misalignment(tile.input) == 0) {
-#pragma unroll
-      for (uint32_t i = first / kItems + LaneId(); i < last / kItems; i += kWarpSize) {
-        stage.vectors[i] = reinterpret_cast<const Input*>(tile.input)[i];
-      }
-      begin = end;
-    }
     In* staged = reinterpret_cast<In*>(&stage);
-#pragma unroll 8
-    for (uint32_t i = begin + LaneId(); i < end; i += kWarpSize) staged[i] = tile.input[i];
+    if (begin < end) {
+      CopySpan<Space::kShared>({reinterpret_cast<const uint8_t*>(tile.input + begin),
+                                reinterpret_cast<uint8_t*>(staged + begin),
+                                static_cast<uint32_t>((end - begin) * sizeof(In))});
+    }
     if (tile.pads) {
 #pragma unroll 1
       for (uint32_t i = max(first, end) + LaneId(); i < last; i += kWarpSize) staged[i] = padding;

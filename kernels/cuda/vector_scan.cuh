@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cuda/std/array>
-#include <cuda/std/bit>
 #include <type_traits>
 
 #include "kernels/cuda/scan_tile.cuh"
@@ -22,10 +20,11 @@ struct VectorScan {
 
   // From the last head on.
   __device__ static Value Total(const Math& math, const Input& input, uint32_t heads, Value seed) {
-    Value total = math.Lift(input.items[0]);
+    Value total = math.Lift(input.Get(0));
     if ((heads & 1) != 0) total = Op()(seed, total);
+#pragma unroll
     for (int i = 1; i < kItems; ++i) {
-      total = Op()((heads >> i & 1) != 0 ? seed : total, math.Lift(input.items[i]));
+      total = Op()((heads >> i & 1) != 0 ? seed : total, math.Lift(input.Get(i)));
     }
     return total;
   }
@@ -33,13 +32,11 @@ struct VectorScan {
   // An exclusive scan shows the seed at `shown_heads`, and the previous total at other heads.
   __device__ static Output Scan(const Math& math, const Input& input, Value running, bool exclusive,
                                 uint32_t heads, uint32_t shown_heads, Value seed) {
-    Output output;
-    for (int i = 0; i < kItems; ++i) {
+    return Output::Of([&](int i) {
       const Value before = (shown_heads >> i & 1) != 0 ? seed : running;
-      running = Op()((heads >> i & 1) != 0 ? seed : running, math.Lift(input.items[i]));
-      output.items[i] = math.Lower(exclusive ? before : running);
-    }
-    return output;
+      running = Op()((heads >> i & 1) != 0 ? seed : running, math.Lift(input.Get(i)));
+      return math.Lower(exclusive ? before : running);
+    });
   }
 };
 
@@ -49,14 +46,13 @@ template <typename Op>
 struct VectorScan<IntegerMath<Op, uint8_t>, false> {
   using Math = IntegerMath<Op, uint8_t>;
   using Bytes = Vector<uint8_t, kVectorBytes>;
-  using Words = cuda::std::array<uint32_t, 4>;
   static constexpr bool kSums = std::is_same_v<Op, Add>;
   static constexpr uint32_t kEachByte = 0x01010101;
 
   __device__ static uint32_t Total(const Math& math, const Bytes& input, uint32_t /*heads*/,
                                    uint32_t /*seed*/) {
     uint32_t total = 0;
-    for (const uint32_t word : cuda::std::bit_cast<Words>(input)) {
+    for (const uint32_t word : input.words) {
       if constexpr (kSums) {
         total = __dp4a(word, kEachByte, total);
       } else {
@@ -76,9 +72,9 @@ struct VectorScan<IntegerMath<Op, uint8_t>, false> {
     const uint32_t flips = kSums ? 0 : math.flip * kEachByte;
     uint32_t previous = running << 24;
     if (!kSums) running = previous;
-    auto words = cuda::std::bit_cast<Words>(input);
-    for (uint32_t& word : words) {
-      Words results;
+    Bytes output = input;
+    for (uint32_t& word : output.words) {
+      uint32_t results[4];
       for (int i = 0; i < 4; ++i) {
         const int above = 24 - 8 * i;  // The bits above byte i.
         results[i] = kSums ? __dp4a(word, kEachByte >> above, running)
@@ -90,7 +86,7 @@ struct VectorScan<IntegerMath<Op, uint8_t>, false> {
       word = __funnelshift_l(previous, inclusive, exclusive ? 8 : 0) ^ flips;
       previous = inclusive;
     }
-    return cuda::std::bit_cast<Bytes>(words);
+    return output;
   }
 };
 

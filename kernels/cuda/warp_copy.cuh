@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <cub/warp/warp_scan.cuh>
+#include <cuda/std/array>
+#include <cuda/std/functional>
 
 #include "kernels/cuda/batch_table.cuh"
 
@@ -23,8 +25,6 @@ struct Span {
   }
 };
 
-inline constexpr int kCopyLoadsInFlight = 4;
-
 // The 16 bytes that start `shift` bytes into `low` and run on into `high`.
 __device__ inline uint4 ShiftVector(uint4 low, uint4 high, uint32_t shift) {
   if (shift & 8) {
@@ -40,30 +40,45 @@ __device__ inline uint4 ShiftVector(uint4 low, uint4 high, uint32_t shift) {
           __funnelshift_r(low.z, low.w, bits), __funnelshift_r(low.w, high.x, bits)};
 }
 
-// Stores `load(i)` at `to[i]`, with several loads in flight before the first store.
-template <typename Load>
-__device__ void CopyVectors(uint4* to, uint32_t count, Load load) {
-  for (uint32_t first = LaneId(); first < count; first += kCopyLoadsInFlight * kWarpSize) {
-    uint4 loaded[kCopyLoadsInFlight];
+enum class Space : uint8_t { kGlobal, kShared };  // Of the destination.
+
+// Stores `finish(load(i))` at `to[i]`, with several loads in flight before the first is used.
+template <Space kSpace, typename Load, typename Finish = cuda::std::identity>
+__device__ void CopyVectors(uint4* to, uint32_t count, Load load, Finish finish = {}) {
+  using Loaded = decltype(load(0));
+  constexpr int kInFlight = 4;
+  constexpr int kLineBytes = kSpace == Space::kShared ? kVectorBytes : 128;
+  // The first lanes skip their first turn, so that the warp writes whole cache lines.
+  const auto skew = static_cast<int>(reinterpret_cast<uintptr_t>(to) % kLineBytes / kVectorBytes);
+#pragma unroll 1
+  for (int first = static_cast<int>(LaneId()) - skew; first < static_cast<int>(count);
+       first += kInFlight * kWarpSize) {
+    Loaded loaded[kInFlight];
 #pragma unroll
-    for (int i = 0; i < kCopyLoadsInFlight; ++i) {
-      if (const uint32_t at = first + i * kWarpSize; at < count) loaded[i] = load(at);
+    for (int i = 0; i < kInFlight; ++i) {
+      // Left unset, its registers would count as live throughout the kernel.
+      const uint32_t at = first + i * kWarpSize;
+      loaded[i] = at < count ? load(at) : Loaded{};
     }
 #pragma unroll
-    for (int i = 0; i < kCopyLoadsInFlight; ++i) {
-      if (const uint32_t at = first + i * kWarpSize; at < count) __stcs(to + at, loaded[i]);
+    for (int i = 0; i < kInFlight; ++i) {
+      const uint32_t at = first + i * kWarpSize;
+      if (at < count && kSpace == Space::kGlobal) __stcs(to + at, finish(loaded[i]));
+      if (at < count && kSpace == Space::kShared) to[at] = finish(loaded[i]);
     }
   }
 }
 
-// All lanes copy one span of at least 64 bytes. The body is written in aligned vectors, each cut
+// All lanes copy one span. The body is written in aligned vectors, each cut
 // from the two aligned vectors of the source that it straddles. The head and the tail, a byte for
 // each lane, are long enough to keep those loads inside the span.
-__device__ inline void CopyLongSpan(const Span& span) {
+template <Space kSpace = Space::kGlobal>
+__device__ void CopySpan(const Span& span) {
   uint32_t head = (kVectorBytes - Misalignment(span.to)) % kVectorBytes;
   const uint32_t shift = Misalignment(span.from + head);
   if (head < shift) head += kVectorBytes;
-  const uint32_t overhang = (kVectorBytes - shift) % kVectorBytes;
+  head = min(head, span.bytes);
+  const uint32_t overhang = min((kVectorBytes - shift) % kVectorBytes, span.bytes - head);
   const uint32_t vectors = (span.bytes - head - overhang) / kVectorBytes;
   const uint32_t tail_at = head + vectors * kVectorBytes + LaneId();
 
@@ -72,11 +87,12 @@ __device__ inline void CopyLongSpan(const Span& span) {
   const auto* from = reinterpret_cast<const uint4*>(span.from + head - shift);
   auto* to = reinterpret_cast<uint4*>(span.to + head);
   if (shift == 0) {
-    CopyVectors(to, vectors, [=](uint32_t i) { return __ldcs(from + i); });
+    CopyVectors<kSpace>(to, vectors, [=](uint32_t i) { return __ldcs(from + i); });
   } else {
-    CopyVectors(to, vectors, [=](uint32_t i) {
-      return ShiftVector(__ldg(from + i), __ldg(from + i + 1), shift);
-    });
+    CopyVectors<kSpace>(
+        to, vectors,
+        [=](uint32_t i) { return cuda::std::array{__ldg(from + i), __ldg(from + i + 1)}; },
+        [=](const auto& pair) { return ShiftVector(pair[0], pair[1], shift); });
   }
   if (LaneId() < head) span.to[LaneId()] = head_byte;
   if (tail_at < span.bytes) span.to[tail_at] = tail_byte;
@@ -84,6 +100,7 @@ __device__ inline void CopyLongSpan(const Span& span) {
 
 // Each lane brings a short span. Their bytes are laid end to end and dealt out to the lanes.
 __device__ inline void CopyShortSpans(const Span& own) {
+  constexpr int kCopyLoadsInFlight = 4;
   cub::WarpScan<uint32_t>::TempStorage unused;  // A full warp scans by shuffles alone.
   uint32_t start = 0;
   uint32_t total = 0;
@@ -118,7 +135,7 @@ __device__ inline void CopySpans(const Span& own) {
   constexpr uint32_t kLongBytes = 128;
   const bool is_long = own.bytes >= kLongBytes;
   for (uint32_t lanes = __ballot_sync(kAllLanes, is_long); lanes != 0; lanes &= lanes - 1) {
-    CopyLongSpan(own.OfLane(__ffs(static_cast<int>(lanes)) - 1));
+    CopySpan(own.OfLane(__ffs(static_cast<int>(lanes)) - 1));
   }
   CopyShortSpans(is_long ? Span{} : own);
 }

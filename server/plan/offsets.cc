@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/status_macros.h"
+#include "kernels/indices.h"
 #include "kernels/segments.h"
 #include "server/errors/error.h"
 #include "server/plan/range_check.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "kernels/indices.h"
 #include "server/errors/error.h"
 
 namespace primd::plan {

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "kernels/indices.h"
 #include "kernels/scan_heads.h"
 #include "kernels/scan_math.h"
 #include "kernels/segment_totals.h"

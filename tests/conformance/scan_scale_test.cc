@@ -4,7 +4,8 @@
 #include <array>
 #include <atomic>
 #include <cmath>
-#include <cstring>
+#include <future>
+#include <span>
 #include <thread>
 
 #include "server/plan/transfer.h"
@@ -16,6 +17,7 @@ namespace {
 class SlowScan : public ScanFixture {
  protected:
   static constexpr uint64_t kBlock = 1 << 20;
+  static constexpr size_t kThreads = 16;  // That check blocks.
 
   // A resident array in which `block` repeats.
   plan::Operand Repeated(const plan::Operand& block, uint64_t count) {
@@ -34,6 +36,12 @@ class SlowScan : public ScanFixture {
     return ValueOf(plan::OperandFromSlice({"block"}, {all->array, at, kBlock}));
   }
 
+  // Into memory that is used again, since fresh pages would take most of the test's time.
+  void Fetch(const plan::Operand& array, std::span<const std::byte> into) {
+    RunFused<plan::Transfer>(
+        {{array, plan::Into{ValueOf(plan::OperandFromBytes({"into", array->type}, into))}}});
+  }
+
   // The greatest error of a running sum of positive terms, as a share of that sum.
   template <typename Float>
   long double WorstError(const Numbers& terms, uint64_t count) {
@@ -46,18 +54,25 @@ class SlowScan : public ScanFixture {
     for (size_t span = 1; span < kBlock; span *= 2) {
       for (size_t i = kBlock - 1; i >= span; --i) within[i] += within[i - span];
     }
-    long double worst = 0;
-    std::vector<Float> sums(kBlock);
-    for (uint64_t blocks = 0; blocks < count / kBlock; ++blocks) {
-      const std::string bytes =
-          RunFused<plan::Transfer>({{BlockOf(all, blocks * kBlock), plan::ToResponse{}}})[0][0];
-      std::memcpy(sums.data(), bytes.data(), bytes.size());
+    const auto worst_in = [&](uint64_t blocks, const std::vector<Float>& sums) {
+      long double worst = 0;
       for (size_t i = 0; i < kBlock; ++i) {
         const long double exact = blocks * within.back() + within[i];
         const long double error = std::abs(sums[i] - exact) / exact;
         if (std::isnan(error)) return kInfinity;
         worst = std::max(worst, error);
       }
+      return worst;
+    };
+    long double worst = 0;
+    std::vector sums(kThreads, std::vector<Float>(kBlock));
+    for (uint64_t blocks = 0; blocks < count / kBlock;) {
+      std::vector<std::future<long double>> errors;
+      for (std::vector<Float>& own : sums) {
+        Fetch(BlockOf(all, blocks * kBlock), std::as_bytes(std::span(own)));
+        errors.push_back(std::async(std::launch::async, worst_in, blocks++, std::cref(own)));
+      }
+      for (auto& error : errors) worst = std::max(worst, error.get());
     }
     return worst;
   }
@@ -84,9 +99,11 @@ TEST_P(SlowScan, AFloatSumHasTheSameBitsEveryTimeIdleOrUnderLoad) {
   const plan::Operand block = MakeOperand(Type::kF32, RandomNumbers(random_, Type::kF32, kBlock));
   const plan::Operand input = Repeated(block, uint64_t{1} << (on_gpu ? 26 : 22));
   const plan::Operand output = Repeated(block, input->count());
-  const auto sums = [&] {
+  std::string fetched(output->bytes(), '\0');
+  const auto sums = [&]() -> const std::string& {
     RunFused<plan::Scan>({{.input = input, .output_to = plan::Into{output}}});
-    return RunFused<plan::Transfer>({{output, plan::ToResponse{}}})[0][0];
+    Fetch(output, std::as_bytes(std::span(fetched)));
+    return fetched;
   };
   const std::string first = sums();
   for (int run = 0; run < 100; ++run) ASSERT_TRUE(SameBytes(sums(), first)) << "idle, run " << run;

@@ -72,7 +72,7 @@ class RawMemory : public testing::TestWithParam<std::string> {
     cudaDeviceProp properties{};
     ASSERT_EQ(cudaGetDeviceProperties(&properties, 0), cudaSuccess);
     auto gpu = kernels::gpu::Capacity::Of(properties);
-    if (as_on_turing_) gpu = {gpu.multiprocessors, 64 << 10, /*bulk_loads=*/false};
+    if (as_on_turing_) gpu = {.multiprocessors = gpu.multiprocessors, .shared_bytes = 64 << 10};
     ASSERT_EQ(kernels::gpu::Launcher<Spec>::Load(gpu), cudaSuccess);
     const size_t bytes = kernels::gpu::Launcher<Spec>::ScratchBytes(batch);
     auto* scratch = reinterpret_cast<std::byte*>(Put(RandomBytes(random_, bytes)));
