@@ -10,8 +10,8 @@ if(PRIMD_CUDA)
   add_library(primd_kernels_cuda STATIC
     cuda/capacity.cu cuda/column_scan.cu cuda/convert.cu cuda/copy.cu cuda/extent.cu
     cuda/histogram.cu cuda/histogram_cut.cu cuda/measure.cu cuda/memcpy.cu cuda/merge.cu
-    cuda/offset_check.cu cuda/scan.cu cuda/scan_heads.cu cuda/segment_totals.cu
-    cuda/segmented_scan.cu)
+    cuda/offset_check.cu cuda/range_copy.cu cuda/range_survey.cu cuda/scan.cu cuda/scan_heads.cu
+    cuda/segment_totals.cu cuda/segmented_scan.cu cuda/word_copy.cu)
   target_link_libraries(primd_kernels_cuda PUBLIC primd_kernels CUDA::cudart_static)
   target_compile_definitions(primd_kernels_cuda PUBLIC PRIMD_CUDA)
 endif()

@@ -18,7 +18,8 @@ endfunction()
 primd_test(primd_conformance_test
   SOURCES conformance/accumulator_test.cc conformance/conformance.cc
           conformance/histogram_bins_test.cc conformance/histogram_fixture.cc
-          conformance/histogram_options_test.cc conformance/memcpy_test.cc conformance/model_test.cc
+          conformance/histogram_options_test.cc conformance/memcpy_items_test.cc
+          conformance/memcpy_scale_test.cc conformance/memcpy_test.cc conformance/model_test.cc
           conformance/scan_fixture.cc conformance/scan_scale_test.cc
           conformance/scan_segments_test.cc conformance/scan_test.cc kernels/raw_memory_test.cc
   LIBRARIES primd_device primd_kernels_cpu)
@@ -30,15 +31,15 @@ endif()
 # Free of gRPC, so that it can run under ThreadSanitizer.
 primd_test(primd_engine_test
   SOURCES server/batch_layout_test.cc server/batch_queue_test.cc server/engine_test.cc
-          server/fill_ledger_test.cc server/histogram_plan_test.cc
+          server/fill_ledger_test.cc server/histogram_plan_test.cc server/memcpy_plan_test.cc
           server/ordering_test.cc server/plan_test.cc server/scan_plan_test.cc
           server/store_test.cc
   LIBRARIES primd_device)
 
 primd_test(primd_e2e_test
   SOURCES client/file_formats_test.cc e2e/arrays_test.cc e2e/daemon_test.cc
-          e2e/histogram_test.cc e2e/large_test.cc e2e/primctl_histogram_test.cc
-          e2e/primctl_test.cc e2e/run_test.cc e2e/scan_test.cc e2e/wire_test.cc
-          server/rpc_test.cc
+          e2e/histogram_test.cc e2e/large_test.cc e2e/memcpy_test.cc
+          e2e/primctl_histogram_test.cc e2e/primctl_test.cc e2e/run_test.cc e2e/scan_test.cc
+          e2e/wire_test.cc server/rpc_test.cc
   LIBRARIES primd_cli primd_health_proto primd_proto primd_rpc)
 add_dependencies(primd_e2e_test primd primctl primd_demo)

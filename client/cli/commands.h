@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -14,6 +16,19 @@ struct ScanArguments {
   std::string offsets;
   std::string keys;
   std::string total;
+};
+
+struct MemcpyArguments {
+  std::string ranges_file;
+  std::optional<uint64_t> item_bytes;
+  std::string offsets_type;
+  // Each is a file or @NAME.
+  std::string indices;
+  std::string offsets;
+  std::string destination;
+  std::string destination_indices;
+  std::string destination_offsets;
+  std::string new_offsets;
 };
 
 // The command line. Each command reads the part that it declares.
@@ -31,7 +46,7 @@ struct Arguments {
 
   ScanArguments scan;
   HistogramArguments histogram;
-  std::string ranges_file;
+  MemcpyArguments memcpy;
 };
 
 absl::Status Info(const Client& client, const Arguments& arguments);

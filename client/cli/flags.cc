@@ -223,4 +223,43 @@ void DeclareHistogramFlags(CLI::App& command, HistogramArguments& arguments) {
   DeclareAccumulators(command, arguments);
 }
 
+void DeclareMemcpyFlags(CLI::App& command, MemcpyArguments& arguments) {
+  const auto column = [&](const char* flag, std::string& value, const char* help) {
+    return command.add_option(flag, value, help)->type_name("COLUMN");
+  };
+  CLI::Option* indices = column("--indices", arguments.indices, "The items, or rows, to take");
+  CLI::Option* to_indices =
+      column("--destination-indices", arguments.destination_indices, "The item that each becomes");
+  CLI::Option* to_offsets =
+      column("--destination-offsets", arguments.destination_offsets, "The byte where each goes")
+          ->excludes(to_indices);
+  CLI::Option* item_bytes =
+      AddText(command, "--item-bytes", "N", "By default, one index of the first axis",
+              [&arguments](const std::string& text) {
+                arguments.item_bytes = ParseNumber<uint64_t>("--item-bytes", text);
+              });
+  CLI::Option* ranges =
+      command
+          .add_option("--ranges", arguments.ranges_file,
+                      "Rows of source offset, size[, destination offset], as text or .npy")
+          ->type_name("FILE")
+          ->excludes(indices, to_indices, to_offsets, item_bytes);
+  column("--destination", arguments.destination, "What to copy into; @NAME is written in place")
+      ->excludes("--result-type");
+
+  CLI::Option* offsets = column("--offsets", arguments.offsets, "Cut INPUT into ragged rows")
+                             ->needs(indices)
+                             ->excludes(to_indices, item_bytes);
+  command.add_option("--new-offsets", arguments.new_offsets, "For those of the rows taken")
+      ->type_name("FILE")
+      ->needs(offsets);
+  command.add_option("--offsets-type", arguments.offsets_type, "By default, that of --offsets")
+      ->type_name("TYPE")
+      ->needs(offsets);
+  command.parse_complete_callback([=] {
+    if (ranges->empty() && indices->empty() && to_indices->empty() && to_offsets->empty())
+      throw CLI::RequiredError("--ranges, --indices or --destination-indices");
+  });
+}
+
 }  // namespace primd::cli

@@ -29,5 +29,6 @@ T ParseNumber(const std::string& flag, const std::string& text) {
 
 void DeclareScanFlags(CLI::App& command, ScanArguments& arguments);
 void DeclareHistogramFlags(CLI::App& command, HistogramArguments& arguments);
+void DeclareMemcpyFlags(CLI::App& command, MemcpyArguments& arguments);
 
 }  // namespace primd::cli

@@ -27,6 +27,8 @@ constexpr const char* kExamples = R"(Examples:
   primctl histogram @flights/delay --edges 0,15,60,inf --where '@flights/hour[6,9)'
   primctl scan sizes.bin --dtype i32 --exclusive --include-total -o offsets.npy
   primctl scan prices.npy --op max --axis 0 --skip-nan -o peaks.npy
+  primctl memcpy @names/text --offsets @names/offsets --indices rows.npy -o text.npy \
+      --new-offsets offsets.npy
   printf '0 5\n20 3\n' | primctl memcpy notes.txt --dtype u8 --ranges - -o -)";
 
 using Command = absl::Status (*)(const Client&, const Arguments&);
@@ -82,10 +84,9 @@ void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
                         "For the counts alone: a .npy file, a raw file, -, or @NAME");
   DeclareHistogramFlags(*histogram, arguments.histogram);
 
-  with_output(with_input(command("memcpy", "Copy ranges of bytes", Memcpy)))
-      ->add_option("--ranges", arguments.ranges_file,
-                   "Rows of source offset, size[, destination offset], as text or .npy")
-      ->required();
+  DeclareMemcpyFlags(
+      *with_output(with_input(command("memcpy", "Copy ranges, items or ragged rows", Memcpy))),
+      arguments.memcpy);
 }
 
 absl::Status Execute(Command command, const Arguments& arguments) {

@@ -1,6 +1,7 @@
 #include "client/cli/operands.h"
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "client/cli/files.h"
 #include "client/cli/print.h"
 
@@ -28,17 +29,46 @@ absl::StatusOr<Operand> OpenColumn(const Client& client, const std::string& inpu
                            "only INPUT can be raw; this must be a .npy file or @NAME"));
 }
 
+absl::StatusOr<std::optional<Operand>> OpenOptionalColumn(const Client& client,
+                                                          const std::string& input,
+                                                          const CallOptions& call) {
+  if (input.empty()) return std::nullopt;
+  return OpenColumn(client, input, call);
+}
+
 // The output of a resident input is on that one's device, where a new group can start.
 NewArray HomeFor(const std::string& name, const Arguments& arguments) {
   return {.for_name = arguments.input.starts_with('@') ? "" : name};
 }
 
-absl::Status Publish(const Client& client, const Array& array, const std::string& name,
-                     IfTaken if_taken, const Arguments& arguments) {
-  PRIMD_RETURN_IF_ERROR(client.Name(array, name, {if_taken}, arguments.call).status());
+absl::Status DescribeIfJson(const Client& client, const Array& array, const Arguments& arguments) {
   if (!arguments.json) return absl::OkStatus();
   PRIMD_ASSIGN_OR_RETURN(const ArrayInfo info, client.Describe(array, arguments.call));
   return Print(ArrayJson(info) + "\n");
+}
+
+absl::Status Publish(const Client& client, const Array& array, const std::string& name,
+                     IfTaken if_taken, const Arguments& arguments) {
+  PRIMD_RETURN_IF_ERROR(client.Name(array, name, {if_taken}, arguments.call).status());
+  return DescribeIfJson(client, array, arguments);
+}
+
+absl::StatusOr<Placement> SideOutput::Open(const char* flag) {
+  if (target_.empty()) return Placement();
+  if (target_ == arguments_.output || target_ == "-") {
+    return absl::InvalidArgumentError(
+        absl::StrCat(flag, " is ", target_, "; it must be a file or @NAME of its own"));
+  }
+  if (target_.starts_with('@')) return HomeFor(Bare(target_), arguments_);
+  ArraySink& file = file_.emplace(target_, /*json=*/false);
+  PRIMD_RETURN_IF_ERROR(file.Open());
+  return file.writer();
+}
+
+absl::Status SideOutput::Finish(const Output& result) {
+  if (file_) return file_->Finish(std::nullopt);
+  if (target_.empty()) return absl::OkStatus();
+  return client_.Name(result.array(), Bare(target_), {IfTaken::kReplace}, arguments_.call).status();
 }
 
 }  // namespace primd::cli

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -28,8 +29,14 @@ absl::StatusOr<Input> OpenInput(const Client& client, const Arguments& arguments
 absl::StatusOr<Operand> OpenColumn(const Client& client, const std::string& input,
                                    const CallOptions& call);
 
+// The same, or nothing if the flag was not given.
+absl::StatusOr<std::optional<Operand>> OpenOptionalColumn(const Client& client,
+                                                          const std::string& input,
+                                                          const CallOptions& call);
+
 // Where an array that is to get `name` should be made.
 NewArray HomeFor(const std::string& name, const Arguments& arguments);
+absl::Status DescribeIfJson(const Client& client, const Array& array, const Arguments& arguments);
 absl::Status Publish(const Client& client, const Array& array, const std::string& name,
                      IfTaken if_taken, const Arguments& arguments);
 
@@ -46,5 +53,23 @@ absl::Status Deliver(const Client& client, const Arguments& arguments, Operation
   PRIMD_ASSIGN_OR_RETURN(const auto result, operation(sink.writer()));
   return sink.Finish(result.execution);
 }
+
+// A second result, which a flag sends to a file or to @NAME.
+class SideOutput {
+ public:
+  // An empty `target` means that the flag was not given.
+  SideOutput(const Client& client, const Arguments& arguments, std::string target)
+      : client_(client), arguments_(arguments), target_(std::move(target)) {}
+
+  absl::StatusOr<Placement> Open(const char* flag);
+  // Until then, any file or array of that name stays as it was.
+  absl::Status Finish(const Output& result);
+
+ private:
+  const Client& client_;
+  const Arguments& arguments_;
+  const std::string target_;
+  std::optional<ArraySink> file_;
+};
 
 }  // namespace primd::cli

@@ -1,5 +1,5 @@
 add_library(primd_client STATIC
-  array.cc client.cc client_arrays.cc connections.cc exchange.cc exchange_histogram.cc
+  array.cc client.cc client_arrays.cc connections.cc exchange.cc exchange_histogram.cc exchange_memcpy.cc
   host_array.cc large_histogram.cc large_scan.cc leases.cc offsets.cc operand.cc run.cc sample_chunks.cc
   scan_chunks.cc session.cc transfers.cc)
 add_library(primd::client ALIAS primd_client)

@@ -99,12 +99,12 @@ absl::StatusOr<HistogramResult> Client::Histogram(const Samples& samples, const 
   return internal::Histogram(*session_, samples, axes, options, Terms(call));
 }
 
-absl::StatusOr<MemcpyResult> Client::Memcpy(const Operand& source, const ByteRanges& ranges,
+absl::StatusOr<MemcpyResult> Client::Memcpy(const Operand& source, const CopySelection& selection,
                                             const MemcpyOptions& options,
                                             const CallOptions& call) const {
   Exchange exchange(*session_, Terms(call), /*may_block=*/true);
   v1::MemcpyRequest request;
-  exchange.Set(source, ranges, options, request);
+  exchange.Set(source, selection, options, request);
   PRIMD_ASSIGN_OR_RETURN(
       auto response, exchange.Call<v1::MemcpyRequest, v1::MemcpyResponse>(&Rpc::Memcpy, request));
   return exchange.Take(response, options);
@@ -181,13 +181,13 @@ void Client::HistogramAsync(const Samples& samples, const Axes& axes,
       });
 }
 
-void Client::MemcpyAsync(const Operand& source, const ByteRanges& ranges,
+void Client::MemcpyAsync(const Operand& source, const CopySelection& selection,
                          const MemcpyOptions& options, Callback<MemcpyResult> done,
                          const CallOptions& call) const {
   StartCall<v1::MemcpyRequest, v1::MemcpyResponse>(
       *session_, &Rpc::Memcpy, options, std::move(done), call,
       [&](Exchange& exchange, v1::MemcpyRequest& request) {
-        exchange.Set(source, ranges, options, request);
+        exchange.Set(source, selection, options, request);
       });
 }
 

@@ -1,4 +1,4 @@
-// All of Exchange but its histograms, which are in exchange_histogram.cc.
+// All of Exchange but histograms and copies, which have files of their own.
 
 #include "exchange.h"
 
@@ -20,14 +20,6 @@ struct Overloaded : Cases... {  // NOLINT(misc-multiple-inheritance)
 template <typename... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
 
-v1::ElementType ToProto(std::optional<ElementType> type) {
-  return type ? static_cast<v1::ElementType>(*type) : v1::ELEMENT_TYPE_UNSPECIFIED;
-}
-
-bool InPlace(const MemcpyOptions& options) {
-  return options.destination && Access::As<Array>(*options.destination) != nullptr;
-}
-
 }  // namespace
 
 absl::Status CheckOneKindOfSegments(const ScanOptions& options) {
@@ -35,6 +27,10 @@ absl::Status CheckOneKindOfSegments(const ScanOptions& options) {
                     int{options.axis.has_value()};
   if (kinds <= 1) return absl::OkStatus();
   return absl::InvalidArgumentError("a scan may have only one of offsets, keys and axis");
+}
+
+v1::ElementType ToProto(std::optional<ElementType> type) {
+  return type ? static_cast<v1::ElementType>(*type) : v1::ELEMENT_TYPE_UNSPECIFIED;
 }
 
 void SetNumber(const Number& number, v1::Number& message) {
@@ -75,18 +71,6 @@ void Exchange::Set(const Operand& input, const ScanOptions& options, v1::ScanReq
   }
 }
 
-void Exchange::Set(const Operand& source, const ByteRanges& ranges, const MemcpyOptions& options,
-                   v1::MemcpyRequest& request) {
-  Set(source, *request.mutable_source());
-  Set(ranges.source_offsets, *request.mutable_ranges()->mutable_source_offsets());
-  Set(ranges.sizes, *request.mutable_ranges()->mutable_sizes());
-  if (options.destination_offsets)
-    Set(*options.destination_offsets, *request.mutable_destination_offsets());
-  if (options.destination) Set(*options.destination, *request.mutable_destination());
-  request.set_result_type(ToProto(options.result_type));
-  Set(Resolved(options.output_to, !InPlace(options)), *request.mutable_output_to());
-}
-
 void Exchange::Set(const Array& array, v1::ArrayRef& message) {
   arrays_.push_back(array);
   SetHandle(array.handle(), *message.mutable_handle());
@@ -105,7 +89,7 @@ void Exchange::Set(const Run& run, v1::RunRequest& request) {
                                 *step.mutable_histogram());
                           },
                           [&](const Access::MemcpyArguments& copy) {
-                            Set(copy.source, copy.ranges, copy.options, *step.mutable_memcpy());
+                            Set(copy.source, copy.selection, copy.options, *step.mutable_memcpy());
                           },
                           [&](const Access::FillArguments& fill) {
                             Set(fill.accumulator, fill.options, *step.mutable_histogram());
@@ -224,13 +208,6 @@ absl::StatusOr<ScanResult> Exchange::Take(v1::ScanResponse& response, const Scan
   PRIMD_ASSIGN_OR_RETURN(Output total, Take(*response.mutable_total(), options.total_to));
   return ScanResult{std::move(output), response.carry(), ToExecution(response.execution()),
                     std::move(total)};
-}
-
-absl::StatusOr<MemcpyResult> Exchange::Take(v1::MemcpyResponse& response,
-                                            const MemcpyOptions& options) {
-  PRIMD_ASSIGN_OR_RETURN(Output output, Take(*response.mutable_output(),
-                                             Resolved(options.output_to, !InPlace(options))));
-  return MemcpyResult{std::move(output), ToExecution(response.execution())};
 }
 
 absl::StatusOr<RunResult> Exchange::Take(v1::RunResponse& response, const Run& run) {

@@ -29,7 +29,7 @@ class Exchange {
   void Set(const Axes& axes, v1::HistogramRequest& request);
   void Set(const HistogramOptions& options, v1::HistogramRequest& request);
   void Set(const Array& accumulator, const FillOptions& options, v1::HistogramRequest& request);
-  void Set(const Operand& source, const ByteRanges& ranges, const MemcpyOptions& options,
+  void Set(const Operand& source, const CopySelection& selection, const MemcpyOptions& options,
            v1::MemcpyRequest& request);
   void Set(const Run& run, v1::RunRequest& request);
   void Set(const Operand& operand, v1::Operand& message);
@@ -60,6 +60,7 @@ class Exchange {
   void Set(const Array& array, v1::ArraySlice& message);
   void Set(const Bins& bins, v1::Bins& message);
   void Set(const RangeFilter& filter, v1::RangeFilter& message);
+  void Set(const CopySelection& selection, v1::MemcpyRequest& request);
   // The placement with its default filled in. What then stays empty goes nowhere.
   Placement Resolved(const Placement& placement, bool to_host_by_default = true) const;
   void Set(const Placement& placement, v1::Placement& message);
@@ -78,6 +79,7 @@ class Exchange {
 };
 
 absl::Status CheckOneKindOfSegments(const ScanOptions& options);
+v1::ElementType ToProto(std::optional<ElementType> type);
 void SetNumber(const Number& number, v1::Number& message);
 Execution ToExecution(const v1::Execution& message);
 FillResult ToFillResult(const v1::HistogramResponse& response);

@@ -23,9 +23,9 @@ HistogramStep Run::Histogram(Samples samples, Axes axes, HistogramOptions option
           OfLastStep("y_edges"), OfLastStep("squares"), OfLastStep("flow_squares")};
 }
 
-MemcpyStep Run::Memcpy(Operand source, ByteRanges ranges, MemcpyOptions options) {
-  steps_.emplace_back(MemcpyArguments{std::move(source), std::move(ranges), std::move(options)});
-  return {OfLastStep("output")};
+MemcpyStep Run::Memcpy(Operand source, CopySelection selection, MemcpyOptions options) {
+  steps_.emplace_back(MemcpyArguments{std::move(source), std::move(selection), std::move(options)});
+  return {OfLastStep("output"), OfLastStep("offsets")};
 }
 
 FillStep Run::Fill(Array accumulator, Operand samples) {

@@ -14,38 +14,66 @@ namespace {
 
 constexpr uint64_t kPieceBytes = 1 << 18;
 
+Range RangeAt(const Problem<MemcpySpec>& problem, uint64_t index) {
+  const RangeSpec& ranges = problem.spec.ranges;
+  return ranges.Resolve(ranges.Load(problem.buffers.data(), index));
+}
+
+// The items before each range and after the last, or nothing if the copy is to be refused.
+std::vector<uint64_t> Survey(const Problem<MemcpySpec>& problem) {
+  std::vector<uint64_t> starts(problem.spec.ranges.count + 1);
+  for (uint64_t index = 0; index + 1 < starts.size(); ++index) {
+    const Range range = RangeAt(problem, index);
+    if (range.fault != Range::kNone) return {};
+    starts[index + 1] = starts[index] + range.items;
+  }
+  if (starts.back() != problem.spec.copied_items) return {};
+  return starts;
+}
+
 }  // namespace
 
 void Run(const Problem<MemcpySpec>& problem) {
-  const uint64_t count = problem.spec.count;
-  const Ranges ranges(problem.spec, problem);
-  std::vector<uint64_t> starts(count + 1);
-  for (uint64_t range = 0; range < count; ++range) {
-    if (!ranges.InBounds(range)) {
-      *problem.Get<uint64_t>(MemcpySpec::kVerdict) = count - range;
-      return;
-    }
-    starts[range + 1] = starts[range] + ranges.Size(range);
+  const MemcpySpec& spec = problem.spec;
+  const std::vector<uint64_t> starts = Survey(problem);
+  *problem.Get<uint64_t>(MemcpySpec::kVerdict) = starts.empty() ? 1 : 0;
+  if (starts.empty()) return;
+
+  const Interval own_offsets = PartOf(starts.size(), spec.part, spec.parts);
+  for (uint64_t i = own_offsets.begin; spec.offset_type && i < own_offsets.end; ++i) {
+    StoreIndex(problem.buffers[MemcpySpec::kOffsets], *spec.offset_type, i,
+               spec.first_offset + starts[i]);
   }
 
   const auto* source = problem.Get<const std::byte>(MemcpySpec::kSource);
   auto* destination = problem.Get<std::byte>(MemcpySpec::kDestination);
-  const auto [first, last] = PartOf(starts.back(), problem.spec.part, problem.spec.parts);
-  ForEachPiece(last - first, kPieceBytes, 1, [&](uint64_t, uint64_t begin, uint64_t end) {
-    begin += first;
-    end += first;
-    uint64_t range = LastAtOrBelow(count, [&](uint64_t i) { return starts[i]; }, begin);
-    for (; starts[range] < end; ++range) {
-      const uint64_t skip = std::max(begin, starts[range]) - starts[range];
-      std::memcpy(destination + ranges.DestinationOffset(range, starts[range]) + skip,
-                  source + ranges.SourceOffset(range) + skip,
-                  std::min(end, starts[range + 1]) - starts[range] - skip);
+  const auto position = [&](uint64_t index) { return starts[index] * spec.ranges.item_bytes; };
+  const Interval part = PartOf(spec.CopiedBytes(), spec.part, spec.parts);
+  ForEachPiece(part.size(), kPieceBytes, 1, [&](uint64_t, uint64_t begin, uint64_t end) {
+    begin += part.begin;
+    end += part.begin;
+    for (uint64_t index = LastAtOrBelow(spec.ranges.count, position, begin); position(index) < end;
+         ++index) {
+      const Range range = RangeAt(problem, index);
+      const uint64_t to = spec.ranges.placing == RangeSpec::kPacked ? position(index) : range.to;
+      const uint64_t skip = std::max(begin, position(index)) - position(index);
+      std::memcpy(destination + to + skip,
+                  source + range.first_item * spec.ranges.item_bytes + skip,
+                  std::min(end, position(index + 1)) - position(index) - skip);
     }
   });
 }
 
 void Run(const Problem<MeasureSpec>& problem) {
-  Ranges(problem.spec.ranges, problem).AddUp(0, 1, *problem.Get<RangeTotals>(MeasureSpec::kTotals));
+  const MeasureSpec& spec = problem.spec;
+  Measurement& measurement = *problem.Get<Measurement>(MeasureSpec::kMeasurement);
+  RangeTotals totals{};
+  for (uint64_t range = 0; range < spec.ranges.count; ++range) {
+    const RangeEntries entries = spec.ranges.Load(problem.buffers.data(), range);
+    if (range == 0) measurement.first = entries;
+    totals = totals + spec.TotalsOf(entries);
+  }
+  measurement.totals = totals;
 }
 
 void Run(const Problem<CopySpec>& problem) {

@@ -98,6 +98,12 @@ class BatchTable {
   __device__ const Row& FindInPlace(uint64_t unit) const {
     return size_ == 1 ? only_ : Search(unit);
   }
+  // Calls `body(row)`. It is compiled twice, so that a lone problem's fields stay constants.
+  template <typename Body>
+  __device__ __forceinline__ void With(uint64_t unit, Body body) const {
+    if (size_ == 1) return body(only_);
+    body(Search(unit));
+  }
 
  private:
   __device__ const Row& Search(uint64_t unit) const {

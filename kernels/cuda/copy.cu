@@ -36,7 +36,7 @@ __global__ void PlainCopyKernel(const __grid_constant__ Table table) {
     Zero(to, bytes);
   } else {
     const uint8_t* from = row.problem.Get<const uint8_t>(CopySpec::kSource) + begin;
-    CopySpans({from, to, LaneId() == 0 ? bytes : 0});
+    CopySpan({from, to, bytes});
   }
 }
 

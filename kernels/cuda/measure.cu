@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/batch_table.cuh"
 #include "kernels/cuda/launch.h"
-#include "kernels/memcpy.h"
+#include "kernels/ranges.h"
 
 namespace primd::kernels::gpu {
 namespace {
@@ -14,23 +14,27 @@ namespace {
 using Table = BatchTable<MeasureSpec>;
 
 constexpr int kThreads = 256;
-constexpr int kRangesPerBlock = 4 * kThreads;
+constexpr int kRangesPerBlock = 8 * kThreads;
 
 __global__ void MeasureKernel(const __grid_constant__ Table table) {
   const Table::Row row = table.Find(blockIdx.x);
+  const MeasureSpec& spec = row.problem.spec;
+  auto* measurement = row.problem.Get<Measurement>(MeasureSpec::kMeasurement);
+  const uint64_t begin = (blockIdx.x - row.first_unit) * kRangesPerBlock;
+  const uint64_t end = min(begin + kRangesPerBlock, spec.ranges.count);
   RangeTotals own{};
-  Ranges(row.problem.spec.ranges, row.problem)
-      .AddUp((blockIdx.x - row.first_unit) * kThreads + threadIdx.x, row.units * kThreads, own);
+  for (uint64_t range = begin + threadIdx.x; range < end; range += kThreads) {
+    const RangeEntries entries = spec.ranges.Load(row.problem.buffers.data(), range);
+    if (range == 0) measurement->first = entries;
+    own = own + spec.TotalsOf(entries);
+  }
 
-  own = cub::BlockReduce<RangeTotals, kThreads>().Reduce(own, [](RangeTotals a, RangeTotals b) {
-    return RangeTotals{a.copied_bytes + b.copied_bytes, max(a.furthest_end, b.furthest_end),
-                       a.out_of_bounds | b.out_of_bounds};
-  });
+  own = cub::BlockReduce<RangeTotals, kThreads>().Sum(own);
   if (threadIdx.x != 0) return;
-  auto* totals = row.problem.Get<RangeTotals>(MeasureSpec::kTotals);
-  atomicAdd(reinterpret_cast<Atomic64*>(&totals->copied_bytes), own.copied_bytes);
-  atomicMax(reinterpret_cast<Atomic64*>(&totals->furthest_end), own.furthest_end);
-  atomicOr(reinterpret_cast<Atomic64*>(&totals->out_of_bounds), own.out_of_bounds);
+  RangeTotals& totals = measurement->totals;
+  atomicAdd(reinterpret_cast<Atomic64*>(&totals.items), own.items);
+  atomicMax(reinterpret_cast<Atomic64*>(&totals.furthest_end), own.furthest_end);
+  if (own.faulty != 0) atomicOr(reinterpret_cast<Atomic64*>(&totals.faulty), own.faulty);
 }
 
 }  // namespace

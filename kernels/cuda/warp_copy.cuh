@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cub/warp/warp_scan.cuh>
 #include <cuda/std/array>
 #include <cuda/std/functional>
 
@@ -46,7 +45,8 @@ enum class Space : uint8_t { kGlobal, kShared };  // Of the destination.
 template <Space kSpace, typename Load, typename Finish = cuda::std::identity>
 __device__ void CopyVectors(uint4* to, uint32_t count, Load load, Finish finish = {}) {
   using Loaded = decltype(load(0));
-  constexpr int kInFlight = 4;
+  // More would spill the registers of a memcpy.
+  constexpr int kInFlight = kSpace == Space::kGlobal && sizeof(Loaded) > kVectorBytes ? 3 : 4;
   constexpr int kLineBytes = kSpace == Space::kShared ? kVectorBytes : 128;
   // The first lanes skip their first turn, so that the warp writes whole cache lines.
   const auto skew = static_cast<int>(reinterpret_cast<uintptr_t>(to) % kLineBytes / kVectorBytes);
@@ -96,48 +96,6 @@ __device__ void CopySpan(const Span& span) {
   }
   if (LaneId() < head) span.to[LaneId()] = head_byte;
   if (tail_at < span.bytes) span.to[tail_at] = tail_byte;
-}
-
-// Each lane brings a short span. Their bytes are laid end to end and dealt out to the lanes.
-__device__ inline void CopyShortSpans(const Span& own) {
-  constexpr int kCopyLoadsInFlight = 4;
-  cub::WarpScan<uint32_t>::TempStorage unused;  // A full warp scans by shuffles alone.
-  uint32_t start = 0;
-  uint32_t total = 0;
-  cub::WarpScan<uint32_t>(unused).ExclusiveSum(own.bytes, start, total);
-  const auto start_of = [start](int lane) { return __shfl_sync(kAllLanes, start, lane); };
-
-  for (uint32_t first = 0; first < total; first += kCopyLoadsInFlight * kWarpSize) {
-    uint8_t loaded[kCopyLoadsInFlight];
-    uint8_t* to[kCopyLoadsInFlight];
-#pragma unroll
-    for (int i = 0; i < kCopyLoadsInFlight; ++i) {
-      const uint32_t at = first + i * kWarpSize + LaneId();
-      int owner = 0;
-#pragma unroll
-      for (int step = kWarpSize / 2; step > 0; step /= 2) {
-        if (start_of(owner + step) <= at) owner += step;
-      }
-      const Span span = own.OfLane(owner);
-      const uint32_t offset = at - start_of(owner);
-      to[i] = at < total ? span.to + offset : nullptr;
-      if (at < total) loaded[i] = __ldg(span.from + offset);
-    }
-#pragma unroll
-    for (int i = 0; i < kCopyLoadsInFlight; ++i) {
-      if (to[i] != nullptr) __stcs(to[i], loaded[i]);
-    }
-  }
-}
-
-// Each lane brings a span, which may be empty.
-__device__ inline void CopySpans(const Span& own) {
-  constexpr uint32_t kLongBytes = 128;
-  const bool is_long = own.bytes >= kLongBytes;
-  for (uint32_t lanes = __ballot_sync(kAllLanes, is_long); lanes != 0; lanes &= lanes - 1) {
-    CopySpan(own.OfLane(__ffs(static_cast<int>(lanes)) - 1));
-  }
-  CopyShortSpans(is_long ? Span{} : own);
 }
 
 }  // namespace primd::kernels::gpu

@@ -1,6 +1,6 @@
 primd_layer(primd_plan
   SOURCES accumulators.cc axis.cc budget.cc context.cc counting.cc histogram.cc histogram_results.cc
-          memcpy.cc offsets.cc operand.cc operation.cc plan.cc range_check.cc scan.cc scan_carry.cc
-          scan_pieces.cc selection.cc step.cc transfer.cc
+          integers.cc memcpy.cc offsets.cc operand.cc operation.cc plan.cc range_audit.cc
+          range_list.cc scan.cc scan_carry.cc scan_pieces.cc selection.cc step.cc transfer.cc
   PUBLIC primd_arrays
   PRIVATE primd_kernels_cpu absl::hash)

@@ -1,59 +1,51 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "kernels/memcpy.h"
+#include "server/plan/memcpy_arguments.h"
 #include "server/plan/operation.h"
+#include "server/plan/range_audit.h"
+#include "server/plan/range_list.h"
 
 namespace primd::plan {
 
-// All the ranges are checked and added up before any is copied: on the host if that has their
-// offsets and sizes, and else on the device. Both go by groups, which bounds the scratch memory.
+// All the ranges are audited before any is copied: on the host if that has their columns, and else
+// on the device. That also gives the size of the output.
 class Memcpy final : public Operation {
  public:
-  struct Arguments {
-    Operand source;
-    Operand source_offsets;
-    Operand sizes;
-    std::optional<Operand> destination_offsets{};
-    std::optional<Operand> destination{};
-    std::optional<ElementType> result_type{};
-    Placement output_to = ToResponse{};
-  };
+  using Arguments = MemcpyArguments;
   explicit Memcpy(Arguments arguments);
 
   absl::Status Check(const Limits& limits) override;
+  absl::StatusOr<bool> Prepare() override;
   Procedure Run(Context& context) override;
   uint64_t RevisitedBytes() const override;
 
  private:
-  // Of the source offsets, the sizes and the destination offsets.
-  using ColumnRegions = std::array<Region, 3>;
-
+  const RaggedRows* Rows() const { return std::get_if<RaggedRows>(&arguments_.selection); }
   bool InPlace() const;
-  std::optional<uint64_t> DestinationBytes() const;
-  size_t Groups() const;
-  kernels::MemcpySpec SpecOf(size_t group) const;
-  ColumnRegions ColumnsOf(size_t group) const;
+  // A gather of items into a new output needs no audit. Its size is known, and if the copy's own
+  // check refuses a group, nobody sees what the others wrote.
+  bool IsPlainGather() const;
 
-  absl::Status CheckColumns() const;
-  absl::Status CheckGroup(size_t group, const ColumnRegions& on_host);
-  void AddGroup(const kernels::RangeTotals& totals);
-  absl::Status DescribeOutput();
-  Procedure Measure(Context& context);
+  absl::Status CheckOptions() const;
+  absl::Status DescribeResults();
+  absl::Status CheckOffsetsFit() const;
+
+  Procedure Audit(Context& context);
   Procedure CopyInto(Context& context, Region destination);
+  Procedure FillOutput(Context& context);
 
   const Arguments arguments_;
+  RangeList ranges_;
+  RangeAudit audit_;
   Result output_;
-  std::vector<uint64_t> group_bytes_;  // Copied by each group that has been checked.
-  kernels::RangeTotals totals_{};      // Of those groups.
-  bool measured_ = false;
-  uint64_t verdict_ = 0;
-  kernels::RangeTotals measurement_{};
+  Result offsets_;
+  std::optional<kernels::RangeTotals> totals_;  // Once they are known.
+  std::vector<uint64_t> verdicts_;              // Of each group's copy.
 };
 
 }  // namespace primd::plan

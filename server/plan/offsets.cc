@@ -2,13 +2,12 @@
 
 #include <array>
 #include <cstddef>
-#include <string>
 
 #include "base/status_macros.h"
 #include "kernels/indices.h"
 #include "kernels/segments.h"
 #include "server/errors/error.h"
-#include "server/plan/range_check.h"
+#include "server/plan/integers.h"
 
 namespace primd::plan {
 namespace {
@@ -24,9 +23,10 @@ Step CheckStep(const Operand& offsets, uint64_t items, uint64_t& verdict) {
 
 // `element` is a copy, on the host, of the offset at `index`.
 absl::Status Wrong(const Operand& offsets, uint64_t index, const void* element, uint64_t items) {
-  const uint64_t value = kernels::LoadIndex(element, offsets->type, 0);
-  const std::string fact = DescribeElement({offsets.field, offsets->type, element}, index, index);
-  return Error(value > items ? Reason::kOutOfBounds : Reason::kInvalidValue, fact,
+  const uint64_t bits = kernels::LoadIndexBits(element, offsets->type, 0);
+  const bool outside = kernels::WithSign(bits, offsets->type) > items;
+  return Error(outside ? Reason::kOutOfBounds : Reason::kInvalidValue,
+               DescribeElement(offsets, index, bits),
                "; offsets must start at 0, never decrease, and end at ", items);
 }
 

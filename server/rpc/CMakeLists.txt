@@ -9,6 +9,6 @@ target_compile_options(primd_health_proto PRIVATE -w)
 
 primd_layer(primd_rpc
   SOURCES catalog.cc fields.cc server.cc translator.cc translator_histogram.cc
-          translator_operands.cc translator_samples.cc
+          translator_memcpy.cc translator_operands.cc translator_samples.cc
   PUBLIC primd_engine primd_metrics
   PRIVATE primd_proto primd_health_proto gRPC::grpc++_reflection)

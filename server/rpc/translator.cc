@@ -1,11 +1,10 @@
-// The Translator's requests. Its other files have histograms, their samples, and operands.
+// The Translator's requests. Its other files have histograms, their samples, copies and operands.
 
 #include "server/rpc/translator.h"
 
 #include <utility>
 
 #include "base/status_macros.h"
-#include "server/plan/memcpy.h"
 #include "server/plan/scan.h"
 #include "server/plan/transfer.h"
 #include "server/rpc/fields.h"
@@ -70,35 +69,6 @@ absl::Status Translator::Translate(const v1::ScanRequest& request, v1::ScanRespo
   Show(*scan->results()[1], [&response] { return response.mutable_total(); });
   if (request.return_carry())
     responders_.emplace_back([&response, scan] { response.set_carry(scan->Carry()); });
-  return absl::OkStatus();
-}
-
-absl::Status Translator::Translate(const v1::MemcpyRequest& request, v1::MemcpyResponse& response) {
-  PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
-  plan::Memcpy::Arguments arguments;
-  PRIMD_ASSIGN_OR_RETURN(arguments.source,
-                         ToOperand(request.has_source(), request.source(), "source"));
-  if (!request.has_ranges()) return Missing("ranges");
-  const v1::ByteRanges& ranges = request.ranges();
-  PRIMD_RETURN_IF_ERROR(CheckKnown(ranges, "ranges"));
-  PRIMD_ASSIGN_OR_RETURN(
-      arguments.source_offsets,
-      ToOperand(ranges.has_source_offsets(), ranges.source_offsets(), "ranges.source_offsets"));
-  PRIMD_ASSIGN_OR_RETURN(arguments.sizes,
-                         ToOperand(ranges.has_sizes(), ranges.sizes(), "ranges.sizes"));
-  PRIMD_ASSIGN_OR_RETURN(arguments.destination_offsets,
-                         ToOptionalOperand(request.has_destination_offsets(),
-                                           request.destination_offsets(), "destination_offsets"));
-  PRIMD_ASSIGN_OR_RETURN(
-      arguments.destination,
-      ToOptionalOperand(request.has_destination(), request.destination(), "destination"));
-  PRIMD_ASSIGN_OR_RETURN(arguments.result_type, ToType(request.result_type(), "result_type"));
-  const bool in_place = arguments.destination && (*arguments.destination)->region.on_device;
-  PRIMD_ASSIGN_OR_RETURN(arguments.output_to, ToPlacement(request.output_to(), "output_to",
-                                                          arguments.source.form, in_place));
-  PRIMD_ASSIGN_OR_RETURN(const plan::Memcpy* memcpy, plan_.Add<plan::Memcpy>(std::move(arguments)));
-
-  Show(*memcpy->results()[0], [&response] { return response.mutable_output(); });
   return absl::OkStatus();
 }
 

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "primd/v1/service.pb.h"
 #include "server/plan/histogram.h"
+#include "server/plan/memcpy_arguments.h"
 #include "server/plan/plan.h"
 #include "server/rpc/backend.h"
 #include "server/rpc/fields.h"
@@ -52,6 +53,10 @@ class Translator {
   absl::StatusOr<plan::Selection::Arguments> ToSelection(const v1::HistogramRequest& request);
   absl::StatusOr<plan::RangeFilter> ToFilter(const v1::RangeFilter& filter, const char* field);
   absl::StatusOr<plan::Segments> ToSegments(const v1::HistogramSegments& segments);
+
+  absl::StatusOr<plan::ByteRanges> ToRanges(const v1::ByteRanges& ranges);
+  absl::StatusOr<plan::Items> ToItems(const v1::Items& items);
+  absl::StatusOr<plan::RaggedRows> ToRows(const v1::RaggedRows& rows);
 
   absl::StatusOr<std::shared_ptr<arrays::Array>> Find(const v1::ArrayRef& reference,
                                                       const char* field);

@@ -16,6 +16,10 @@
 namespace primd::bench {
 namespace {
 
+using kernels::ElementType;
+using kernels::MemcpySpec;
+using kernels::RangeSpec;
+
 constexpr int kFullLogBytes = 29;
 
 struct Shape {
@@ -70,18 +74,15 @@ void RunCell(const Harness& harness, const Shape& shape, int log_bytes, Floor fl
     items[i] = static_cast<uint8_t>(RandomBits(i));
   });
 
-  const auto copy = harness.WithScratch<kernels::MemcpySpec>(
-      {{.count = sizes.size(),
-        .source_bytes = bytes,
-        .destination_bytes = bytes,
-        .copied_bytes = bytes,
-        .size_type = kernels::ElementType::kU32,
-        .placed = true},
-       {source.data(), from.data(), sizes.data(), to.data(), our_copy.data(), verdict.data()}});
-  const auto ours = [&] {
-    Must(cudaMemsetAsync(verdict.data(), 0, verdict.bytes()));
-    copy();
-  };
+  const auto ours = harness.WithScratch<MemcpySpec>(
+      {{{.count = sizes.size(),
+         .source_items = bytes,
+         .room = bytes,
+         .placing = RangeSpec::kByOffset,
+         .types = {ElementType::kU64, ElementType::kU32, ElementType::kU64}},
+        bytes},
+       {from.data(), sizes.data(), to.data(), source.data(), our_copy.data(), nullptr,
+        verdict.data()}});
   const auto peer = WithCubScratch([&](void* scratch, size_t& scratch_bytes) {
     return cub::DeviceMemcpy::Batched(
         scratch, scratch_bytes,
@@ -96,6 +97,43 @@ void RunCell(const Harness& harness, const Shape& shape, int log_bytes, Floor fl
   });
   harness.Time(name, 2 * bytes + from.bytes() + to.bytes() + sizes.bytes(), harness.copy_rate,
                floor, ours, peer);
+}
+
+// Random items of a source of `source_items`, packed. It has no peer.
+template <typename Index>
+void RunItemCell(const Harness& harness, const std::string& label, uint64_t item_bytes,
+                 uint64_t source_items) {
+  const std::string name = "memcpy/items/" + label;
+  if (!harness.report.Wants(name)) return;
+
+  const uint64_t count = (uint64_t{1} << kFullLogBytes) / item_bytes;
+  const DeviceArray<Index> indices(count);
+  const DeviceArray<uint8_t> source(source_items * item_bytes);
+  const DeviceArray<uint8_t> copy(count * item_bytes);
+  const DeviceArray<uint64_t> verdict(1);
+  ForEachOnDevice(count, [=, index = indices.data()] __device__(uint64_t i) {
+    index[i] = static_cast<Index>(RandomBits(i) % source_items);
+  });
+  ForEachOnDevice(source.size(), [items = source.data()] __device__(uint64_t i) {
+    items[i] = static_cast<uint8_t>(RandomBits(i));
+  });
+  const auto ours = harness.WithScratch<MemcpySpec>(
+      {{{.count = count,
+         .source_items = source_items,
+         .item_bytes = item_bytes,
+         .room = copy.size(),
+         .kind = RangeSpec::kItems,
+         .types = {kernels::TypeOf<Index>()}},
+        count},
+       {indices.data(), nullptr, nullptr, source.data(), copy.data(), nullptr, verdict.data()}});
+  ours();
+  MustAgree(
+      name, copy.size(),
+      [=, index = indices.data(), from = source.data(), to = copy.data()] __device__(uint64_t i) {
+        return to[i] == from[index[i / item_bytes] * item_bytes + i % item_bytes];
+      });
+  harness.TimeAlone(name, indices.bytes() + std::min(source.size(), copy.size()) + copy.size(),
+                    harness.copy_rate, ours);
 }
 
 }  // namespace
@@ -116,6 +154,10 @@ void RunMemcpyCells(const Harness& harness) {
     }
     RunCell(harness, shape, kFullLogBytes, {.of_limit = shape.share_of_limit});
   }
+  RunItemCell<uint32_t>(harness, "4KiB", 4 * kKiB, 1 << 20);
+  RunItemCell<uint32_t>(harness, "256B", 256, 1 << 24);
+  RunItemCell<uint32_t>(harness, "4B-of-65536", 4, 1 << 16);
+  RunItemCell<uint8_t>(harness, "1B-of-256", 1, 1 << 8);
 }
 
 }  // namespace primd::bench

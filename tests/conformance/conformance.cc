@@ -57,14 +57,36 @@ void Conformance::RunOn(engine::Lane& lane, std::span<const std::unique_ptr<plan
   }
 }
 
-plan::Operand Conformance::Resident(const plan::Operand& operand) {
+plan::Operand Conformance::Zeros(Type type, uint64_t count) {
   const auto making = NewPlan();
-  const auto* create = ValueOf(making->Add<plan::Create>({operand->type, {operand->count() + 1}}));
+  const auto* create = ValueOf(making->Add<plan::Create>({type, {count}}));
   RunAlone(making);
-  plan::Operand slice =
-      ValueOf(plan::OperandFromSlice({operand.field}, {create->results()[0]->value->array, 1}));
+  return ValueOf(plan::OperandFromSlice({"array"}, {create->results()[0]->value->array}));
+}
+
+plan::Operand Conformance::Resident(const plan::Operand& operand) {
+  plan::Operand slice = SliceOf(Zeros(operand->type, operand->count() + 1), 1, operand->count());
   RunFused<plan::Transfer>({{operand, plan::Into{slice}}});
+  slice.field = operand.field;
+  slice->shape = operand->shape;
   return slice;
+}
+
+plan::Operand Conformance::Repeated(const plan::Operand& block, uint64_t count) {
+  plan::Operand all = Zeros(block->type, count);
+  for (uint64_t at = 0; at < count; at += block->count()) {
+    RunFused<plan::Transfer>({{block, plan::Into{SliceOf(all, at, block->count())}}});
+  }
+  return all;
+}
+
+std::string Conformance::Fetch(const plan::Operand& resident) {
+  return RunFused<plan::Transfer>({{resident, plan::ToResponse{}}})[0][0];
+}
+
+void Conformance::Fetch(const plan::Operand& resident, std::span<const std::byte> into) {
+  RunFused<plan::Transfer>(
+      {{resident, plan::Into{ValueOf(plan::OperandFromBytes({"into", resident->type}, into))}}});
 }
 
 }  // namespace primd::test

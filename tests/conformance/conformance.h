@@ -52,8 +52,21 @@ class Conformance : public testing::TestWithParam<std::string> {
   }
   void RunAlone(const std::unique_ptr<plan::Plan>& plan) { RunOn(*lane_, {&plan, 1}); }
   void RunTogether(std::span<const std::unique_ptr<plan::Plan>> plans) { RunOn(*lane_, plans); }
+  plan::Operand Zeros(Type type, uint64_t count);
   // The same elements, in a resident array, at an offset that spoils their alignment.
   plan::Operand Resident(const plan::Operand& operand);
+  // That, or the operand itself, at random.
+  plan::Operand Anywhere(const plan::Operand& operand) {
+    return random_() % 2 == 0 ? Resident(operand) : operand;
+  }
+  // A resident array in which `block` repeats.
+  plan::Operand Repeated(const plan::Operand& block, uint64_t count);
+  static plan::Operand SliceOf(const plan::Operand& array, uint64_t offset, uint64_t count) {
+    return ValueOf(plan::OperandFromSlice({"slice"}, {array->array, offset, count}));
+  }
+  std::string Fetch(const plan::Operand& resident);
+  // Into memory that is used again, since fresh pages would take most of a large test's time.
+  void Fetch(const plan::Operand& resident, std::span<const std::byte> into);
 
   // By default nothing is cut.
   plan::Pace pace_{uint64_t{1} << 40, uint64_t{1} << 40};
@@ -65,6 +78,11 @@ class Conformance : public testing::TestWithParam<std::string> {
   std::unique_ptr<arrays::Heap> heap_;
   std::unique_ptr<engine::Lane> lane_;
 };
+
+// Matches a function in which a plan fails, with `text` in its message.
+inline auto IsRefused(const std::string& text) {
+  return testing::ThrowsMessage<std::exception>(testing::HasSubstr(text));
+}
 
 #define PRIMD_ON_EVERY_DEVICE(suite)                                          \
   INSTANTIATE_TEST_SUITE_P(On, suite, testing::Values("cpu", "fake", "cuda"), \

@@ -1,8 +1,9 @@
+// Copies of explicit ranges.
+
 #include <algorithm>
 #include <array>
 
 #include "server/plan/memcpy.h"
-#include "server/plan/transfer.h"
 #include "tests/conformance/conformance.h"
 
 namespace primd::test {
@@ -19,8 +20,9 @@ class Memcpy : public Conformance {
 
   static Arguments Gather(const std::string& source, const std::vector<Copy>& copies,
                           Type index_type = Type::kU64) {
-    return {MakeOperand(Type::kU8, source), MakeOperand(index_type, Column(copies, &Copy::from)),
-            MakeOperand(index_type, Column(copies, &Copy::size))};
+    return {MakeOperand(Type::kU8, source),
+            plan::ByteRanges{MakeOperand(index_type, Column(copies, &Copy::from)),
+                             MakeOperand(index_type, Column(copies, &Copy::size))}};
   }
 
   // Packed or, if `placed`, shuffled with gaps into a destination of random bytes.
@@ -66,13 +68,12 @@ class Memcpy : public Conformance {
   // Moves each operand to the device, or leaves it, at random.
   Case PartlyResident(Case made) {
     Arguments& arguments = made.arguments;
-    for (plan::Operand* operand :
-         {&arguments.source, &arguments.source_offsets, &arguments.sizes}) {
-      if (random_() % 2 == 0) *operand = Resident(*operand);
-    }
+    auto& [offsets, sizes] = std::get<plan::ByteRanges>(arguments.selection);
+    for (plan::Operand* operand : {&arguments.source, &offsets, &sizes})
+      *operand = Anywhere(*operand);
     for (std::optional<plan::Operand>* operand :
          {&arguments.destination_offsets, &arguments.destination}) {
-      if (*operand && random_() % 2 == 0) *operand = Resident(**operand);
+      if (*operand) *operand = Anywhere(**operand);
     }
     return made;
   }
@@ -138,11 +139,17 @@ TEST_P(Memcpy, AnyOperandMayBeResidentAndTheWorkMayBeCut) {
   ExpectRight(cases);
 }
 
-TEST_P(Memcpy, RangesInSeveralGroupsAreRight) {
-  const std::vector<uint64_t> sizes = RandomSizes(1'100'000, 3);
-  Case packed = RandomCase(sizes, false, Type::kU32);
-  packed.arguments.sizes = Resident(packed.arguments.sizes);
-  ExpectRight({packed, RandomCase(sizes, true, Type::kU32)});
+TEST_P(Memcpy, AnyMixOfTinyAndHugeRangesIsRight) {
+  pace_ = {1 << 22, 1 << 21};
+  std::vector<Case> cases;
+  for (const uint64_t tiny : {0, 1, 15, 33, 300, 1100}) {
+    for (const bool placed : {false, true}) {
+      std::vector<uint64_t> sizes = RandomSizes(Between(random_, 500, 3000), tiny);
+      for (int i = 0; i < 3; ++i) sizes[random_() % sizes.size()] = Between(random_, 0, 400'000);
+      cases.push_back(PartlyResident(RandomCase(sizes, placed)));
+    }
+  }
+  ExpectRight(cases);
 }
 
 TEST_P(Memcpy, ABadResidentRangeIsNamedAndNothingIsWritten) {
@@ -150,17 +157,17 @@ TEST_P(Memcpy, ABadResidentRangeIsNamedAndNothingIsWritten) {
   const auto copy = [&](const Numbers& offsets, const Numbers& sizes) {
     return [=, this] {
       Result({.source = MakeOperand(Type::kU8, std::string("abcd")),
-              .source_offsets = Resident(MakeOperand(Type::kI16, offsets, "offsets")),
-              .sizes = MakeOperand(Type::kU8, sizes, "sizes"),
+              .selection = plan::ByteRanges{Resident(MakeOperand(Type::kI16, offsets, "offsets")),
+                                            MakeOperand(Type::kU8, sizes, "sizes")},
               .destination = destination});
     };
   };
-  const auto refused = [](const char* text) {
-    return testing::ThrowsMessage<std::exception>(testing::HasSubstr(text));
-  };
-  EXPECT_THAT(copy({0, -1, 9}, {1, 1, 1}), refused("range 1 is out of bounds: offsets[1] is -1"));
-  EXPECT_THAT(copy({0, 0, 0}, {2, 2, 1}), refused("range 2 is out of bounds: it is packed at 4"));
-  EXPECT_EQ(RunFused<plan::Transfer>({{destination, plan::ToResponse{}}})[0][0], "....");
+  const uint64_t version = destination->array->version;
+  EXPECT_THAT(copy({0, -1, 9}, {1, 1, 1}), IsRefused("range 1 is out of bounds: offsets[1] is -1"));
+  EXPECT_THAT(copy({0, 0, 0, -1}, {2, 2, 1, 0}),
+              IsRefused("range 2 is out of bounds: it is packed at 4"));
+  EXPECT_EQ(Fetch(destination), "....");
+  EXPECT_EQ(destination->array->version, version);
 }
 
 TEST_P(Memcpy, LongInputsAreRight) {

@@ -146,13 +146,12 @@ class AgainstAModel : public testing::TestWithParam<std::string> {
         answer(plan.Add<plan::Snapshot>({accumulator}));
         request.apply = [=](Model& model) { return Counts(model[sum]); };
         break;
-      case 5:  // Swaps the halves of a slice into another array.
+      case 5: {  // Swaps the halves of a slice into another array.
+        const std::vector<Copy> halves = {{count / 2, count - count / 2, 0}, {0, count / 2, 0}};
         ValueOf(plan.Add<plan::Memcpy>(
             {.source = in_a,
-             .source_offsets =
-                 MakeOperand(Type::kU32, Column({{count / 2, 0, 0}, {0, 0, 0}}, &Copy::from)),
-             .sizes = MakeOperand(
-                 Type::kU32, Column({{0, count - count / 2, 0}, {0, count / 2, 0}}, &Copy::size)),
+             .selection = plan::ByteRanges{MakeOperand(Type::kU32, Column(halves, &Copy::from)),
+                                           MakeOperand(Type::kU32, Column(halves, &Copy::size))},
              .output_to = plan::Into{in_b}}));
         request.apply = [=](Model& model) {
           const std::string from = model[a].substr(at, count);
@@ -161,6 +160,7 @@ class AgainstAModel : public testing::TestWithParam<std::string> {
               .substr(0, 0);
         };
         break;
+      }
       default:  // Two steps, of which the second reads the first.
         ValueOf(plan.Add<plan::Scan>({.input = in_a, .output_to = plan::Into{in_b}}));
         answer(plan.Add<plan::Histogram>(

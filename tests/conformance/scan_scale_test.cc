@@ -19,29 +19,6 @@ class SlowScan : public ScanFixture {
   static constexpr uint64_t kBlock = 1 << 20;
   static constexpr size_t kThreads = 16;  // That check blocks.
 
-  // A resident array in which `block` repeats.
-  plan::Operand Repeated(const plan::Operand& block, uint64_t count) {
-    const auto making = NewPlan();
-    const auto* create = ValueOf(making->Add<plan::Create>({block->type, {count}}));
-    RunAlone(making);
-    plan::Operand all =
-        ValueOf(plan::OperandFromSlice({"array"}, {create->results()[0]->value->array}));
-    for (uint64_t at = 0; at < count; at += kBlock) {
-      RunFused<plan::Transfer>({{block, plan::Into{BlockOf(all, at)}}});
-    }
-    return all;
-  }
-
-  static plan::Operand BlockOf(const plan::Operand& all, uint64_t at) {
-    return ValueOf(plan::OperandFromSlice({"block"}, {all->array, at, kBlock}));
-  }
-
-  // Into memory that is used again, since fresh pages would take most of the test's time.
-  void Fetch(const plan::Operand& array, std::span<const std::byte> into) {
-    RunFused<plan::Transfer>(
-        {{array, plan::Into{ValueOf(plan::OperandFromBytes({"into", array->type}, into))}}});
-  }
-
   // The greatest error of a running sum of positive terms, as a share of that sum.
   template <typename Float>
   long double WorstError(const Numbers& terms, uint64_t count) {
@@ -69,7 +46,7 @@ class SlowScan : public ScanFixture {
     for (uint64_t blocks = 0; blocks < count / kBlock;) {
       std::vector<std::future<long double>> errors;
       for (std::vector<Float>& own : sums) {
-        Fetch(BlockOf(all, blocks * kBlock), std::as_bytes(std::span(own)));
+        Fetch(SliceOf(all, blocks * kBlock, kBlock), std::as_bytes(std::span(own)));
         errors.push_back(std::async(std::launch::async, worst_in, blocks++, std::cref(own)));
       }
       for (auto& error : errors) worst = std::max(worst, error.get());

@@ -90,7 +90,7 @@ TEST_F(Wire, AMalformedMessageIsRefusedByName) {
   EXPECT_THAT(Call(&Stub::Histogram, "samples {}"), refused("bins is missing"));
   EXPECT_THAT(Call(&Stub::Histogram, "samples {} bins { count: 1 range { lo { int_value: 0 } } }"),
               refused("bins.range.hi is missing"));
-  EXPECT_THAT(Call(&Stub::Memcpy, "source {}"), refused("ranges is missing"));
+  EXPECT_THAT(Call(&Stub::Memcpy, "source {}"), refused("ranges, items or rows is missing"));
   EXPECT_THAT(Call(&Stub::Memcpy, "source {} ranges { source_offsets {} }"),
               refused("ranges.sizes is missing"));
 }

@@ -83,15 +83,18 @@ class RawMemory : public testing::TestWithParam<std::string> {
   }
 
   Problem<MemcpySpec> PlaceCopies(const std::string& source, const std::vector<Copy>& copies,
-                                  const std::string& destination, size_t source_skew = 0) {
-    MemcpySpec spec{copies.size(), source.size(), destination.size()};
-    spec.placed = true;
+                                  const std::string& destination, size_t source_skew = 0,
+                                  size_t destination_skew = 0) {
+    MemcpySpec spec{{.count = copies.size(),
+                     .source_items = source.size(),
+                     .room = destination.size(),
+                     .placing = kernels::RangeSpec::kByOffset}};
     for (const Copy& copy : copies)
-      spec.copied_bytes += std::min<uint64_t>(copy.size, source.size());
+      spec.copied_items += std::min<uint64_t>(copy.size, source.size());
     const auto put = [&](auto member) { return Put(Encode(Type::kU64, Column(copies, member))); };
     return {spec,
-            {Put(source, source_skew), put(&Copy::from), put(&Copy::size), put(&Copy::to),
-             Put(destination), Put(Encode(Type::kU64, {0}))}};
+            {put(&Copy::from), put(&Copy::size), put(&Copy::to), Put(source, source_skew),
+             Put(destination, destination_skew), nullptr, Put(Encode(Type::kU64, {7}))}};
   }
 
   Random random_{1};
@@ -184,16 +187,28 @@ TEST_P(RawMemory, AHistogramStartsAtAnyElementAndAddsToItsCounts) {
 TEST_P(RawMemory, ACopyAtAnyAlignmentTouchesOnlyItsRange) {
   std::vector<Problem<MemcpySpec>> batch;
   std::vector<std::string> expected;
-  for (const size_t size : {1, 17, 127, 128, 143, 2500}) {
-    for (size_t source_skew = 0; source_skew < 16; ++source_skew) {
-      const std::string source = RandomBytes(random_, size);
-      const size_t pitch = kernels::RoundUp(size, 16) + 33;  // Passes through every alignment.
-      std::vector<Copy> copies(16);
-      for (size_t i = 0; i < copies.size(); ++i) copies[i] = {0, size, i * pitch};
-      const std::string guards(15 * pitch + size, '!');
-      batch.push_back(PlaceCopies(source, copies, guards, source_skew));
-      expected.push_back(ReferenceMemcpy(source, copies, guards));
-    }
+  const auto add = [&](const std::string& source, const std::vector<Copy>& copies, size_t room,
+                       size_t source_skew) {
+    const std::string guards = RandomBytes(random_, room);
+    batch.push_back(PlaceCopies(source, copies, guards, source_skew, random_() % 16));
+    expected.push_back(ReferenceMemcpy(source, copies, guards));
+  };
+  std::vector<size_t> sizes = {127, 128, 143, 1023, 1024, 1041, 2500, 20'000};
+  for (size_t size = 0; size < 50; ++size) sizes.push_back(size);
+  for (const size_t size : sizes) {
+    // Each of 16 alignments of the source meets each of the destination, well inside both.
+    const size_t pitch = kernels::RoundUp(size, 16) + 33;
+    std::vector<Copy> copies(size_t{16} * 16);
+    for (size_t i = 0; i < copies.size(); ++i) copies[i] = {32 + i / 16, size, 32 + i * pitch};
+    add(RandomBytes(random_, size + 80), copies, 32 + copies.size() * pitch, 0);
+  }
+  for (const size_t size : {1, 17, 143, 2500}) {
+    // The same, from a source that is no longer than the range, and up to the destination's ends.
+    const size_t pitch = kernels::RoundUp(size, 16) + 33;
+    std::vector<Copy> copies(16);
+    for (size_t i = 0; i < copies.size(); ++i) copies[i] = {0, size, i * pitch};
+    for (size_t skew = 0; skew < 16; ++skew)
+      add(RandomBytes(random_, size), copies, 15 * pitch + size, skew);
   }
   Run(batch);
   for (size_t i = 0; i < batch.size(); ++i) {
@@ -202,7 +217,7 @@ TEST_P(RawMemory, ACopyAtAnyAlignmentTouchesOnlyItsRange) {
   }
 }
 
-TEST_P(RawMemory, ABadRangeIsNamedAndStopsItsOwnCopyAlone) {
+TEST_P(RawMemory, ABadRangeStopsItsOwnCopyAlone) {
   constexpr uint64_t kMinusOne = ~uint64_t{0};
   for (const Copy bad : std::to_array<Copy>({{3, 2, 0},
                                              {0, 2, 3},
@@ -214,7 +229,8 @@ TEST_P(RawMemory, ABadRangeIsNamedAndStopsItsOwnCopyAlone) {
                                PlaceCopies("abcd", {{2, 2, 1}}, "....")};
     Run(batch);
     EXPECT_EQ(Get(batch[0].buffers[MemcpySpec::kDestination], 4), "....");
-    EXPECT_EQ(Get(batch[0].buffers[MemcpySpec::kVerdict], 8), Encode(Type::kU64, {4 - 1}));
+    EXPECT_EQ(Get(batch[0].buffers[MemcpySpec::kVerdict], 8), Encode(Type::kU64, {1}));
+    EXPECT_EQ(Get(batch[1].buffers[MemcpySpec::kVerdict], 8), Encode(Type::kU64, {0}));
     EXPECT_EQ(Get(batch[1].buffers[MemcpySpec::kDestination], 4), ".cd.");
   }
 }

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "server/errors/error.h"
-#include "server/plan/memcpy.h"
 #include "server/plan/plan.h"
 #include "server/plan/scan.h"
 #include "tests/server/plan_check.h"
@@ -82,68 +81,6 @@ TEST(Operand, ListsOfNarrowTypesAreRoundedOnceAndMustFit) {
               FailsWith(kInvalidArgument, "must fit in f16"));
   EXPECT_THAT(FromList<int64_t>(Type::kBool, {0, 1, 2}),
               FailsWith(kInvalidArgument, "ints[2] is 2"));
-}
-
-// From a source of eight bytes.
-plan::Memcpy::Arguments Ranges(Type type, const Numbers& offsets, const Numbers& sizes) {
-  return {MakeOperand(Type::kI32, Numbers{1, 2}), MakeOperand(type, offsets, "offsets"),
-          MakeOperand(type, sizes, "sizes")};
-}
-
-TEST(MemcpyPlan, NamesTheFirstRangeOutOfBounds) {
-  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kU8, {0, 8, 5, 9}, {8, 0, 4, 0}), {}),
-              FailsWith(kOutOfRange,
-                        "range 2 is out of bounds: offsets[2] is 5 and sizes[2] is 4; it must lie "
-                        "within the 8 bytes of source"));
-  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kI8, {-1}, {1}), {}),
-              FailsWith(kOutOfRange, "[0] is -1"));
-  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kU64, {4}, {kHuge - 3}), {}),
-              FailsWith(kOutOfRange, "range 0"));
-
-  plan::Memcpy::Arguments arguments = Ranges(Type::kU8, {0, 0}, {4, 4});
-  arguments.destination = MakeOperand(Type::kU8, Numbers(7));
-  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}),
-              FailsWith(kOutOfRange, "range 1 is out of bounds"));
-  arguments.destination.reset();
-  arguments.destination_offsets = MakeOperand(Type::kI64, Numbers{0, -4}, "to");
-  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}), FailsWith(kOutOfRange, "to[1] is -4"));
-}
-
-TEST(MemcpyPlan, RefusesColumnsThatDoNotGoTogether) {
-  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kF32, {0}, {4}), {}),
-              FailsWith(kInvalidArgument, "integer"));
-  EXPECT_THAT(Check<plan::Memcpy>(Ranges(Type::kU8, {0, 0}, {4}), {}),
-              FailsWith(kInvalidArgument, "offsets has 2 elements"));
-}
-
-TEST(MemcpyPlan, TheOutputMustBeWholeElements) {
-  plan::Memcpy::Arguments arguments = Ranges(Type::kU8, {1}, {3});
-  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}),
-              FailsWith(kInvalidArgument, "unless result_type is u8"));
-  arguments.result_type = Type::kU8;
-  EXPECT_TRUE(Check<plan::Memcpy>(arguments, {}).ok());
-  arguments.destination = MakeOperand(Type::kU8, Numbers(3));
-  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}), FailsWith(kInvalidArgument, "must be left out"));
-}
-
-TEST(Limits, ASmallRequestCannotAskForHugeWork) {
-  plan::Memcpy::Arguments far = Ranges(Type::kU8, {0}, {4});
-  far.destination_offsets = MakeOperand(Type::kU64, Numbers{0x1p62});
-  EXPECT_THAT(Check<plan::Memcpy>(far, {}), FailsWith(kResourceExhausted, "a retry will not help"));
-
-  plan::Memcpy::Arguments repeated = Ranges(Type::kU8, Numbers(100, 0), Numbers(100, 8));
-  repeated.destination_offsets = MakeOperand(Type::kU8, Numbers(100, 0));
-  EXPECT_TRUE(Check<plan::Memcpy>(repeated, {.max_touched_bytes = 1916}).ok());
-  const absl::Status refusal = Check<plan::Memcpy>(repeated, {.max_touched_bytes = 1915}).status();
-  EXPECT_THAT(refusal, FailsWith(kResourceExhausted, "max_touched_bytes is 1915"));
-  EXPECT_EQ(errors::ReasonOf(refusal), "LIMIT_EXCEEDED");
-}
-
-TEST(Limits, WhatIsWrittenCountsAsTouched) {
-  plan::Memcpy::Arguments far = Ranges(Type::kU8, {0}, {4});
-  far.destination_offsets = MakeOperand(Type::kU64, Numbers{8000});
-  EXPECT_THAT(Check<plan::Memcpy>(far, {.max_touched_bytes = 8000}),
-              FailsWith(kResourceExhausted, "max_touched_bytes"));
 }
 
 TEST(Limits, AScanIsChargedForItsWidenedReply) {

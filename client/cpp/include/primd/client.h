@@ -71,7 +71,7 @@ class Client {
   absl::StatusOr<HistogramResult> Histogram(const Samples& samples, const Axes& axes,
                                             const HistogramOptions& options = {},
                                             const CallOptions& call = {}) const;
-  absl::StatusOr<MemcpyResult> Memcpy(const Operand& source, const ByteRanges& ranges,
+  absl::StatusOr<MemcpyResult> Memcpy(const Operand& source, const CopySelection& selection,
                                       const MemcpyOptions& options = {},
                                       const CallOptions& call = {}) const;
 
@@ -126,8 +126,9 @@ class Client {
                       Callback<HistogramResult> done, const CallOptions& call = {}) const;
   void HistogramAsync(const Samples& samples, const Axes& axes, const HistogramOptions& options,
                       Callback<HistogramResult> done, const CallOptions& call = {}) const;
-  void MemcpyAsync(const Operand& source, const ByteRanges& ranges, const MemcpyOptions& options,
-                   Callback<MemcpyResult> done, const CallOptions& call = {}) const;
+  void MemcpyAsync(const Operand& source, const CopySelection& selection,
+                   const MemcpyOptions& options, Callback<MemcpyResult> done,
+                   const CallOptions& call = {}) const;
 
  private:
   explicit Client(std::unique_ptr<internal::Session> session);

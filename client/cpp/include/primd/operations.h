@@ -1,10 +1,12 @@
 // The options and results of each operation; those of histograms are in histogram.h.
-// docs/operations.md has the rules.
+// docs/scan.md and docs/memcpy.md have the rules.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include "primd/array.h"
@@ -54,8 +56,35 @@ struct ByteRanges {
   Operand sizes;
 };
 
+// Items of one size, by index: a gather, a scatter, or both at once.
+struct Items {
+  std::optional<Operand> indices{};              // By default, all in order.
+  std::optional<Operand> destination_indices{};  // By default they are packed.
+  // By default an item is all that lies at one index of the first axis.
+  std::optional<uint64_t> item_bytes{};
+};
+
+// Rows of a ragged array, whose values are the source.
+struct RaggedRows {
+  Operand offsets;  // Along the source's first axis; one more than there are rows.
+  Operand indices;
+};
+
+// What a memcpy copies. Two operands in braces are ByteRanges.
+struct CopySelection {
+  // NOLINTBEGIN(google-explicit-constructor): each of these is passed as it is.
+  CopySelection(ByteRanges ranges) : kind(std::move(ranges)) {}
+  CopySelection(Items items) : kind(std::move(items)) {}
+  CopySelection(RaggedRows rows) : kind(std::move(rows)) {}
+  // NOLINTEND(google-explicit-constructor)
+  CopySelection(Operand source_offsets, Operand sizes)
+      : kind(ByteRanges{std::move(source_offsets), std::move(sizes)}) {}
+
+  std::variant<ByteRanges, Items, RaggedRows> kind;
+};
+
 struct MemcpyOptions {
-  // By default the ranges are packed in order.
+  // In bytes. By default the ranges are packed in order.
   std::optional<Operand> destination_offsets{};
   // What the output starts as; by default, enough zeros. An Array is written in place, and is then
   // the output. The caller's own memory is never written.
@@ -63,11 +92,15 @@ struct MemcpyOptions {
   // The output's type when there is no destination. By default the source's.
   std::optional<ElementType> result_type{};
   Placement output_to{};
+  // Of the new offsets of rows. By default they have the type of the old.
+  Placement offsets_to{};
+  std::optional<ElementType> offsets_type{};
 };
 
 struct MemcpyResult {
   Output output;
   Execution execution;
+  Output offsets{};  // Of rows.
 };
 
 struct ServerInfo {

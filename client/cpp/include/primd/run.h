@@ -31,6 +31,7 @@ struct HistogramStep {
 };
 struct MemcpyStep {
   StepResult output;
+  StepResult offsets;  // Of rows.
 };
 struct FillStep {
   uint32_t index;
@@ -42,7 +43,7 @@ class Run {
   ScanStep Scan(Operand input, ScanOptions options = {});
   HistogramStep Histogram(Operand samples, Bins bins, HistogramOptions options = {});
   HistogramStep Histogram(Samples samples, Axes axes, HistogramOptions options = {});
-  MemcpyStep Memcpy(Operand source, ByteRanges ranges, MemcpyOptions options = {});
+  MemcpyStep Memcpy(Operand source, CopySelection selection, MemcpyOptions options = {});
   // Adds samples to an accumulator.
   FillStep Fill(Array accumulator, Operand samples);
   FillStep Fill(Array accumulator, Samples samples, FillOptions options = {});
@@ -60,7 +61,7 @@ class Run {
   };
   struct MemcpyArguments {
     Operand source;
-    ByteRanges ranges;
+    CopySelection selection;
     MemcpyOptions options;
   };
   struct FillArguments {

@@ -1,0 +1,25 @@
+// The two kernels that can follow a survey. Each takes TableBytes of the workspace's scratch.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/cuda/launch.h"
+#include "kernels/memcpy.h"
+
+namespace primd::kernels::gpu {
+
+struct RangeCopy {
+  static cudaError_t Load();
+  static size_t TableBytes(Batch<MemcpySpec> batch);
+  static cudaError_t Launch(Batch<MemcpySpec> batch, uint64_t* surveys, Workspace& workspace);
+};
+
+struct WordCopy {
+  static bool Serves(const Problem<MemcpySpec>& problem);
+  static cudaError_t Load();
+  static size_t TableBytes(Batch<MemcpySpec> batch);
+  static cudaError_t Launch(Batch<MemcpySpec> batch, uint64_t* surveys, Workspace& workspace);
+};
+
+}  // namespace primd::kernels::gpu
