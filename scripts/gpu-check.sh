@@ -18,6 +18,7 @@ PRIMD_DEVICE=cuda:0 run "$bin/primd_e2e_test"
 selection='*RawMemory.*/cuda:TilePrefix*:*Boundaries/cuda:*Converts*/cuda:*ShareABatch/cuda'
 selection+=':*Resident*/cuda:*Carries/cuda:*AnyMixIsRight/cuda:*Accumulator*/cuda'
 selection+=':*DownColumns/cuda:*InPlace/cuda:*MemcpyByIndex*/cuda:*HugeRangesIsRight/cuda'
+selection+=':*ShareABatchWithOthers/cuda'
 for tool in memcheck racecheck; do
   run compute-sanitizer --tool "$tool" --error-exitcode 1 \
     "$bin/primd_conformance_test" --gtest_filter="$selection"
