@@ -61,11 +61,13 @@ struct RangeSpec {
   constexpr bool OfOneItem() const { return kind == kItems || kind == kItemsInOrder; }
   constexpr uint64_t PlaceBytes() const { return placing == kByIndex ? item_bytes : 1; }
 
+  constexpr uint64_t Length(Column column) const {
+    return std::array{kind == kItemsInOrder ? 0 : count,
+                      kind == kRows ? rows + 1 : (OfOneItem() ? 0 : count),
+                      placing == kPacked ? 0 : count}[column];
+  }
   constexpr BufferUse Use(Column column) const {
-    const std::array lengths = {kind == kItemsInOrder ? 0 : count,
-                                kind == kRows ? rows + 1 : (OfOneItem() ? 0 : count),
-                                placing == kPacked ? 0 : count};
-    return {Access::kRead, lengths[column] * IndexBytes(types[column])};
+    return {Access::kRead, Length(column) * IndexBytes(types[column])};
   }
   constexpr uint64_t ReadBytes() const {
     const uint64_t extents =

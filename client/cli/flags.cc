@@ -258,7 +258,8 @@ void DeclareMemcpyFlags(CLI::App& command, MemcpyArguments& arguments) {
       ->needs(offsets);
   command.parse_complete_callback([=] {
     if (ranges->empty() && indices->empty() && to_indices->empty() && to_offsets->empty())
-      throw CLI::RequiredError("--ranges, --indices or --destination-indices");
+      throw CLI::RequiredError(
+          "--ranges, --indices, --destination-indices or --destination-offsets");
   });
 }
 

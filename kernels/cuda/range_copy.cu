@@ -25,7 +25,8 @@ constexpr int kThreads = kMaxChapters;
 constexpr int kWarps = kThreads / kWarpSize;
 constexpr int kBlocksPerMultiprocessor = 4;
 constexpr uint64_t kRangeWeight = 16;
-// Cuts within a range fall on such addresses of the destination, which keeps warps' rounds full.
+// Cuts within a range fall on such offsets of the destination, which keeps warps' rounds full. They
+// may not depend on its address, since each part may find it at another.
 constexpr uint64_t kCutAlignment = 512;
 constexpr uint64_t kMinShare = 1 << 10;
 constexpr uint64_t kMaxShare = 8 << 10;
@@ -78,16 +79,17 @@ __device__ __forceinline__ Bundle BundleAt(const Table::Row& row, const uint64_t
 }
 
 // The part of a range, which lies at `position`, that falls to `share`.
-__device__ Span Clip(const uint8_t* from, uint8_t* to, uint64_t bytes, uint64_t position,
-                     Interval share) {
+__device__ Span Clip(const uint8_t* from, uint8_t* destination, uint64_t to, uint64_t bytes,
+                     uint64_t position, Interval share) {
   const auto bytes_before = [&](uint64_t cut) -> uint64_t {
     if (cut <= position) return 0;
     const uint64_t skip = cut - position;
     if (skip >= bytes) return bytes;
-    return skip - min(skip, reinterpret_cast<uintptr_t>(to + skip) % kCutAlignment);
+    return skip - min(skip, (to + skip) % kCutAlignment);
   };
   const uint64_t skip = bytes_before(share.begin);
-  return {from + skip, to + skip, static_cast<uint32_t>(bytes_before(share.end) - skip)};
+  return {from + skip, destination + to + skip,
+          static_cast<uint32_t>(bytes_before(share.end) - skip)};
 }
 
 __device__ __forceinline__ void CopyShare(const Problem<MemcpySpec>& problem, Bundle bundle,
@@ -115,7 +117,7 @@ __device__ __forceinline__ void CopyShare(const Problem<MemcpySpec>& problem, Bu
     }
     if (ranges.placing == RangeSpec::kPacked) range.to = before * ranges.item_bytes;
     CopySpans(Clip(source + range.first_item * ranges.item_bytes,
-                   problem.Get<uint8_t>(MemcpySpec::kDestination) + range.to,
+                   problem.Get<uint8_t>(MemcpySpec::kDestination), range.to,
                    range.items * ranges.item_bytes, position, share),
               {source, source + ranges.source_items * ranges.item_bytes});
   } while (Position(ranges, bundle.first_range, bundle.items_before) < share.end);

@@ -1,6 +1,7 @@
 #include "server/plan/memcpy.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "base/check.h"
@@ -56,9 +57,11 @@ bool Memcpy::IsPlainGather() const {
 }
 
 absl::Status Memcpy::CheckOptions() const {
-  if (arguments_.destination && arguments_.result_type) {
-    return Error(Reason::kInvalidValue, "result_type is ", NameOf(*arguments_.result_type),
-                 "; it must be left out when there is a destination");
+  const auto& [destination, type] = std::tie(arguments_.destination, arguments_.result_type);
+  if (destination && type && *type != (*destination)->type) {
+    return Error(Reason::kInvalidType, "result_type is ", NameOf(*type),
+                 "; it must be left out, or be that of ", destination->field, ", ",
+                 NameOf((*destination)->type));
   }
   if (Rows() == nullptr && (offsets_.goes<Nowhere>() == nullptr || arguments_.offsets_type)) {
     return Error(Reason::kInvalidValue, arguments_.offsets_type ? "offsets_type" : "offsets_to",

@@ -155,7 +155,7 @@ absl::Status RangeList::CheckShapes() {
     const Operand* column = columns_[index];
     if (column == nullptr) continue;
     spec_.types[index] = (*column)->type;
-    if ((*column)->bytes() == spec_.Use(index).bytes) continue;
+    if ((*column)->count() == spec_.Length(index)) continue;
     return Error(Reason::kInvalidShape, column->field, " has ", (*column)->count(),
                  " elements; it must have as many as ",
                  starts != nullptr ? starts->field : "source", " has",

@@ -117,7 +117,7 @@ TEST_F(PrimctlMemcpy, TakesRowsAndKeepsTheirOffsets) {
 }
 
 TEST_F(PrimctlMemcpy, NeedsOneKindOfSelection) {
-  EXPECT_THAT(Copy("primctl memcpy bytes"), ExitsWith(2, "--ranges, --indices or"));
+  EXPECT_THAT(Copy("primctl memcpy bytes"), ExitsWith(2, "--ranges, --indices,"));
   EXPECT_THAT(Copy("primctl memcpy bytes --ranges a --indices b"), ExitsWith(2, "excludes"));
   EXPECT_THAT(Copy("primctl memcpy bytes --offsets @offsets"), ExitsWith(2, "requires --indices"));
 }

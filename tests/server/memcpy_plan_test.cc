@@ -54,8 +54,10 @@ TEST(MemcpyPlan, TheOutputMustBeWholeElements) {
               FailsWith(kInvalidArgument, "unless result_type is u8"));
   arguments.result_type = Type::kU8;
   EXPECT_TRUE(Check<plan::Memcpy>(arguments, {}).ok());
-  arguments.destination = MakeOperand(Type::kU8, Numbers(3));
-  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}), FailsWith(kInvalidArgument, "must be left out"));
+  arguments.destination = MakeOperand(Type::kU8, Numbers(3), "into");
+  EXPECT_TRUE(Check<plan::Memcpy>(arguments, {}).ok());
+  arguments.result_type = Type::kI8;
+  EXPECT_THAT(Check<plan::Memcpy>(arguments, {}), FailsWith(kInvalidArgument, "of into, u8"));
 }
 
 plan::Operand Zeros(Type type, const plan::Shape& shape, const char* field = "source") {
@@ -97,6 +99,8 @@ TEST(MemcpyPlan, RefusesItemsAndRowsThatMakeNoSense) {
       {{source, plan::Items{two, {}, 5}}, "source has 12 bytes; it must have a multiple"},
       {{source, plan::Items{{}, two, 4}}, "two has 2 elements; it must have as many as source"},
       {{source, plan::Items{two, none}}, "none has 0 elements"},
+      {{Zeros(Type::kU8, {1ULL << 61, 0}), plan::Items{{}, Zeros(Type::kI64, {0})}},
+       "as many as source has items"},
       {{source, scatter, two}, "only one may be"},
       {{source, scatter, {}, Zeros(Type::kU16, {2, 3})}, "holds u16; it must hold i16"},
       {{source, scatter, {}, Zeros(Type::kI16, {3, 2})}, "must agree after the first axis"},
