@@ -19,12 +19,19 @@ constexpr uint64_t LargestIndex(ElementType type) {
   return SignBit(type) != 0 ? SignBit(type) - 1 : ~uint64_t{0} >> (64 - 8 * IndexBytes(type));
 }
 
+// Calls `body` with the values as unsigned integers of their size.
+template <typename Body>
+constexpr auto VisitIndexBits(const void* values, ElementType type, Body body) {
+  if (IndexBytes(type) == 8) return body(static_cast<const uint64_t*>(values));
+  if (IndexBytes(type) == 4) return body(static_cast<const uint32_t*>(values));
+  if (IndexBytes(type) == 2) return body(static_cast<const uint16_t*>(values));
+  return body(static_cast<const uint8_t*>(values));
+}
+
 // The load alone. A GPU thread waits for a value only when it uses it, so it can start several.
 constexpr uint64_t LoadIndexBits(const void* values, ElementType type, uint64_t index) {
-  if (IndexBytes(type) == 8) return static_cast<const uint64_t*>(values)[index];
-  if (IndexBytes(type) == 4) return static_cast<const uint32_t*>(values)[index];
-  if (IndexBytes(type) == 2) return static_cast<const uint16_t*>(values)[index];
-  return static_cast<const uint8_t*>(values)[index];
+  return VisitIndexBits(values, type,
+                        [index](const auto* bits) -> uint64_t { return bits[index]; });
 }
 
 // A negative number comes out at 2^63 or more, beyond any buffer.

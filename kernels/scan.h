@@ -7,6 +7,7 @@
 
 #include "kernels/element_type.h"
 #include "kernels/problem.h"
+#include "kernels/segments.h"
 
 namespace primd::kernels {
 
@@ -64,9 +65,14 @@ struct ScanSpec {
     kInput,
     kOutput,
     kCuts,
-    kCarry,  // If `returns_carry`: the AnyCarry after the last element. There must be one.
+    kCarry,    // If `returns_carry`: the AnyCarry after the last element. There must be one.
+    kVerdict,  // If it `checks_offsets`: as in an OffsetCheckSpec.
     kBufferCount
   };
+
+  // Wrong offsets can make each tile read them all, so only a small scan may check its own.
+  static constexpr uint64_t kMaxCheckingItems = 1 << 22;
+  static constexpr uint64_t kMaxCheckedOffsets = 1 << 17;
 
   uint64_t count = 0;
   ScanRule rule{};
@@ -75,7 +81,10 @@ struct ScanSpec {
   bool returns_carry = false;
   // An exclusive scan leaves each segment's total at the next head, for a SegmentTotalsSpec.
   bool leaves_totals = false;
+  // Its cuts are all the offsets of all the items. If they are wrong, the output is garbage.
+  bool checks_offsets = false;
 
+  constexpr OffsetCheckSpec OffsetCheck() const { return {cuts.count, count, cuts.type}; }
   constexpr uint64_t Items() const { return count; }
   constexpr bool Segmented() const { return cuts.kind != ScanCuts::kNone; }
 
@@ -83,7 +92,8 @@ struct ScanSpec {
     return {{{Access::kRead, count * SizeOf(rule.input_type)},
              {Access::kWrite, count * SizeOf(rule.output_type)},
              {Access::kRead, cuts.Bytes()},
-             {Access::kWrite, returns_carry ? sizeof(AnyCarry) : 0}}};
+             {Access::kWrite, returns_carry ? sizeof(AnyCarry) : 0},
+             {Access::kUpdate, checks_offsets ? sizeof(uint64_t) : 0}}};
   }
   constexpr uint64_t MovedBytes() const {
     return count * (SizeOf(rule.input_type) + SizeOf(rule.output_type)) + cuts.Bytes();

@@ -59,10 +59,14 @@ struct OffsetCheckSpec {
   uint64_t total = 0;
   ElementType type{};
 
-  constexpr bool Holds(const void* offsets, uint64_t index) const {
-    const uint64_t offset = LoadIndex(offsets, type, index);
-    return (index == 0 ? offset == 0 : offset >= LoadIndex(offsets, type, index - 1)) &&
+  // The first offset is its own `previous`.
+  constexpr bool Holds(uint64_t index, uint64_t previous, uint64_t offset) const {
+    return (index == 0 ? offset == 0 : offset >= previous) &&
            (index + 1 == count ? offset == total : offset <= total);
+  }
+  constexpr bool Holds(const void* offsets, uint64_t index) const {
+    return Holds(index, LoadIndex(offsets, type, index == 0 ? 0 : index - 1),
+                 LoadIndex(offsets, type, index));
   }
 
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {

@@ -129,6 +129,11 @@ class PiecewiseScan {
 void Run(const Problem<ScanSpec>& problem) {
   const ScanSpec& spec = problem.spec;
   if (spec.count == 0) return;
+  if (spec.checks_offsets) {
+    auto* verdict = problem.Get<uint64_t>(ScanSpec::kVerdict);
+    Run(Problem<OffsetCheckSpec>{spec.OffsetCheck(), {problem.buffers[ScanSpec::kCuts], verdict}});
+    if (*verdict != 0) return;
+  }
   if (ConvertsFirst(spec.rule)) Run(ConversionOf(problem));
   VisitMath(spec.rule, [&](const auto& math) { PiecewiseScan(problem, math).Run(); });
 }

@@ -46,18 +46,15 @@ __device__ __forceinline__ bool AddUpBundles(const Problem<MemcpySpec>& problem,
 
 // The greatest bits among this thread's share of a column's `entries`.
 __device__ uint64_t GreatestOf(const void* column, ElementType type, Interval entries) {
-  const auto greatest_of = [=]<typename Bits>(Bits greatest) -> uint64_t {
-    const Bits* values = static_cast<const Bits*>(column) + entries.begin;
+  return VisitIndexBits(column, type, [=]<typename Bits>(const Bits* values) -> uint64_t {
+    values += entries.begin;
+    Bits greatest = 0;
 #pragma unroll kIndicesInFlight
     for (uint32_t i = threadIdx.x; i < static_cast<uint32_t>(entries.size()); i += kThreads) {
       greatest = std::max(greatest, __ldg(values + i));
     }
     return greatest;
-  };
-  if (IndexBytes(type) == 8) return greatest_of(uint64_t{});
-  if (IndexBytes(type) == 4) return greatest_of(uint32_t{});
-  if (IndexBytes(type) == 2) return greatest_of(uint16_t{});
-  return greatest_of(uint8_t{});
+  });
 }
 
 // Single items need no adding up, and are in bounds if those with the greatest entries are.

@@ -68,7 +68,9 @@ cudaError_t Launcher<ScanSpec>::Launch(Batch<ScanSpec> batch, Workspace workspac
       .total_words = TotalWords(spec),
       .heads = TakeScratch<uint32_t>(workspace, table.units() * HeadWords(spec))};
   if (spec.Segmented()) {
-    PRIMD_RETURN_IF_CUDA_ERROR(LaunchHeadsKernel(table, state, TileItems(spec), workspace));
+    const bool checks =
+        std::ranges::any_of(batch, [](const auto& problem) { return problem.spec.checks_offsets; });
+    PRIMD_RETURN_IF_CUDA_ERROR(LaunchHeadsKernel(table, state, TileItems(spec), checks, workspace));
     return ScanKernels<true>::Launch(spec.rule, table, state, workspace);
   }
   PRIMD_RETURN_IF_CUDA_ERROR(

@@ -3,11 +3,12 @@
 // Method. A warp takes a tile, sets its bits in shared memory, and writes them out whole. It finds
 // the tile's first offset by a search, and leaps over long runs of equal offsets by another. So its
 // work is bounded by the tile's items, however many empty segments lie among them.
+//
+// If a problem checks its offsets, a second warp for each tile checks a share of them meanwhile.
 
 #include "kernels/cuda/scan_heads.cuh"
 
 #include <cstdint>
-#include <type_traits>
 
 #include "kernels/cuda/early_launch.cuh"
 #include "kernels/cuda/warp_search.cuh"
@@ -19,7 +20,7 @@ namespace {
 constexpr int kThreads = 128;
 constexpr int kWarps = kThreads / kWarpSize;
 constexpr int kWordBits = 32;
-constexpr int kLoadsInFlight = 8;
+constexpr int kLoadsInFlight = 16;
 // To pass over this many offsets ahead of a tile's own is quicker than to search among them.
 constexpr int kSearchSlack = kLoadsInFlight * kWarpSize / 2;
 
@@ -37,12 +38,10 @@ class TileHeads {
 
   __device__ void Mark() const {
     if (cuts_.kind == ScanCuts::kRows) return MarkRows();
-    Visit(cuts_.type, [&]<typename T>(T) {
-      if (cuts_.kind == ScanCuts::kKeys) return MarkKeys<T>();
-      if constexpr (std::is_unsigned_v<T>) MarkOffsets<T>();
-      if constexpr (std::is_integral_v<T> && std::is_signed_v<T>)
-        MarkOffsets<std::make_unsigned_t<T>>();
-    });
+    if (cuts_.kind == ScanCuts::kKeys)
+      return Visit(cuts_.type, [&]<typename T>(T) { MarkKeys<T>(); });
+    VisitIndexBits(problem_.buffers[ScanSpec::kCuts], cuts_.type,
+                   [&](const auto* offsets) { MarkOffsets(offsets); });
   }
 
  private:
@@ -78,8 +77,7 @@ class TileHeads {
   }
 
   template <typename Offset>
-  __device__ void MarkOffsets() const {
-    const auto* offsets = problem_.Get<const Offset>(ScanSpec::kCuts);
+  __device__ void MarkOffsets(const Offset* offsets) const {
     const auto first_from = [&](uint64_t cut) {
       return WarpCountBelow(cuts_.count, [=](uint64_t i) { return offsets[i]; }, cut, kSearchSlack);
     };
@@ -111,13 +109,39 @@ class TileHeads {
   uint32_t* const words_;
 };
 
+__device__ void CheckOffsets(const Problem<ScanSpec>& problem, uint64_t share, uint64_t shares) {
+  const OffsetCheckSpec check = problem.spec.OffsetCheck();
+  const Interval own = PartOf(check.count, share, shares);
+  const auto verdict_of = [&]<typename Offset>(const Offset* offsets) {
+    uint64_t verdict = 0;
+#pragma unroll kLoadsInFlight / 2
+    for (uint64_t i = own.begin + LaneId(); i < own.end; i += kWarpSize) {
+      const bool holds = check.Holds(i, WithSign(offsets[i == 0 ? 0 : i - 1], check.type),
+                                     WithSign(offsets[i], check.type));
+      verdict = max(verdict, holds ? 0 : check.count - i);
+    }
+    return verdict;
+  };
+  const uint64_t verdict = VisitIndexBits(problem.buffers[ScanSpec::kCuts], check.type, verdict_of);
+  if (verdict != 0) atomicMax(problem.Get<Atomic64>(ScanSpec::kVerdict), verdict);
+}
+
+// The second half of the grid, if there is one, has the warps that check.
 __global__ void __launch_bounds__(kThreads)
     HeadsKernel(const __grid_constant__ ScanTable table, ScanState state, uint32_t tile_items) {
   extern __shared__ uint4 all_bits[];
   AdmitNextKernel();
   AwaitEarlierKernels();
-  const uint64_t tile = uint64_t{blockIdx.x} * kWarps + WarpId();
+  const uint64_t half = CeilDiv(table.units(), kWarps);
+  const bool checks = blockIdx.x >= half;
+  const uint64_t tile = (blockIdx.x - (checks ? half : 0)) * kWarps + WarpId();
   if (tile >= table.units()) return;
+  const ScanTable::Row& row = table.FindInPlace(tile);
+  if (checks) {
+    if (row.problem.spec.checks_offsets)
+      CheckOffsets(row.problem, tile - row.first_unit, row.units);
+    return;
+  }
   if (tile == 0 && LaneId() == 0) *state.tickets = 0;
   if (LaneId() < state.total_words) state.totals[tile * state.total_words + LaneId()] = 0;
 
@@ -125,7 +149,6 @@ __global__ void __launch_bounds__(kThreads)
   uint4* bits = all_bits + WarpId() * vectors;
   for (uint32_t i = LaneId(); i < vectors; i += kWarpSize) bits[i] = {};
   __syncwarp();
-  const ScanTable::Row& row = table.FindInPlace(tile);
   const Interval items =
       ItemsOfTile(row.problem.spec, tile - row.first_unit, row.units, tile_items);
   TileHeads(row.problem, items, tile_items, reinterpret_cast<uint32_t*>(bits)).Mark();
@@ -142,8 +165,9 @@ cudaError_t LoadHeadsKernel() {
 }
 
 cudaError_t LaunchHeadsKernel(const ScanTable& table, const ScanState& state, uint32_t tile_items,
-                              const Workspace& workspace) {
-  const Grid grid{CeilDiv(table.units(), kWarps), kThreads, kWarps * tile_items / 8};
+                              bool checks, const Workspace& workspace) {
+  const Grid grid{CeilDiv(table.units(), kWarps) * (checks ? 2 : 1), kThreads,
+                  kWarps * tile_items / 8};
   return LaunchEarly(HeadsKernel, grid, workspace, table, state, tile_items);
 }
 

@@ -27,20 +27,16 @@ constexpr Interval ItemsOf(const MemcpySpec& spec) {
 // The survey has found none negative, so their bits are their values.
 __device__ __forceinline__ void LoadIndices(const void* column, ElementType type, uint64_t first,
                                             uint32_t left, uint64_t (&indices)[kWordsInFlight]) {
-  const auto load = [&]<typename Bits>(const Bits* values) {
-#pragma unroll
-    for (int i = 0; i < kWordsInFlight; ++i)
-      indices[i] = i * kThreads < left ? __ldg(values + first + i * kThreads) : 0;
-  };
   if (column == nullptr) {
 #pragma unroll
     for (int i = 0; i < kWordsInFlight; ++i) indices[i] = first + i * kThreads;
     return;
   }
-  if (IndexBytes(type) == 8) return load(static_cast<const uint64_t*>(column));
-  if (IndexBytes(type) == 4) return load(static_cast<const uint32_t*>(column));
-  if (IndexBytes(type) == 2) return load(static_cast<const uint16_t*>(column));
-  load(static_cast<const uint8_t*>(column));
+  VisitIndexBits(column, type, [&](const auto* values) {
+#pragma unroll
+    for (int i = 0; i < kWordsInFlight; ++i)
+      indices[i] = i * kThreads < left ? __ldg(values + first + i * kThreads) : 0;
+  });
 }
 
 template <typename Word>

@@ -52,8 +52,11 @@ Procedure CheckOffsetsOnDevice(Context& context, const Operand& offsets, uint64_
   const Step step = CheckStep(offsets, items, verdict);
   co_await context.Emit(step);
   co_await context.Sync();
-  if (verdict == 0) co_return absl::OkStatus();
+  co_return co_await JudgeOffsets(context, offsets, items, verdict);
+}
 
+Procedure JudgeOffsets(Context& context, const Operand& offsets, uint64_t items, uint64_t verdict) {
+  if (verdict == 0) co_return absl::OkStatus();
   const uint64_t index = offsets->count() - verdict;
   alignas(uint64_t) std::array<std::byte, sizeof(uint64_t)> element{};
   const Region from = offsets->Items(index, 1);

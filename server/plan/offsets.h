@@ -17,4 +17,7 @@ absl::Status CheckOffsets(const Operand& offsets, std::optional<uint64_t> items)
 // Checks the values that CheckOffsets could not.
 Procedure CheckOffsetsOnDevice(Context& context, const Operand& offsets, uint64_t items);
 
+// Gives the error, if any, that the `verdict` of a device's check stands for.
+Procedure JudgeOffsets(Context& context, const Operand& offsets, uint64_t items, uint64_t verdict);
+
 }  // namespace primd::plan

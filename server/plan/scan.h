@@ -56,7 +56,11 @@ class Scan final : public Operation {
   uint64_t FirstOutput() const { return arguments_.include_total && arguments_.reverse ? 1 : 0; }
 
   // These are in scan_pieces.cc.
+  // Whether the scan itself can check resident offsets, which saves a launch and a wait.
+  bool ChecksAsItRuns(const Context& context) const;
+  Procedure ScanAndCheck(Context& context);
   Procedure FollowKeys(Context& context);
+  Procedure FollowOffsets(Context& context);
   Region CutsOf(kernels::Interval items, kernels::ScanCuts& cuts) const;
   Procedure ScanAlong(Context& context);
   Procedure ScanColumns(Context& context);

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "base/check.h"
 #include "kernels/indices.h"
 #include "kernels/scan_heads.h"
 #include "kernels/scan_math.h"
@@ -32,6 +33,7 @@ Region AsElement(uint64_t& packed, ElementType type) {
 }  // namespace
 
 Procedure Scan::Run(Context& context) {
+  if (ChecksAsItRuns(context)) co_return co_await ScanAndCheck(context);
   if (arguments_.offsets) {
     PRIMD_CO_RETURN_IF_ERROR(
         co_await CheckOffsetsOnDevice(context, *arguments_.offsets, slabs_.rows));
@@ -56,7 +58,37 @@ Procedure Scan::Run(Context& context) {
       PRIMD_CO_RETURN_IF_ERROR(co_await PlaceTotal(context));
     }
   }
+  if (arguments_.return_carry) PRIMD_CO_RETURN_IF_ERROR(co_await FollowOffsets(context));
   if (total_.wanted()) PRIMD_CO_RETURN_IF_ERROR(co_await context.Deliver(total_));
+  co_return co_await context.Deliver(output_);
+}
+
+// It must be one small piece, whose output nobody will see if the offsets are wrong.
+bool Scan::ChecksAsItRuns(const Context& context) const {
+  const std::optional<Operand>& offsets = arguments_.offsets;
+  if (!offsets || !(*offsets)->region.on_device || UsesCarry() || total_.wanted() ||
+      output_.goes<Into>() != nullptr) {
+    return false;
+  }
+  const uint64_t piece = context.ItemsPerPiece({arguments_.input.value.get(), output_.value.get()});
+  return slabs_.rows != 0 && slabs_.rows <= std::min(piece, kernels::ScanSpec::kMaxCheckingItems) &&
+         (*offsets)->count() <= kernels::ScanSpec::kMaxCheckedOffsets;
+}
+
+Procedure Scan::ScanAndCheck(Context& context) {
+  PRIMD_CHECK(arguments_.offsets.has_value());
+  const Operand& offsets = *arguments_.offsets;
+  PRIMD_CO_RETURN_IF_ERROR(context.Allocate(output_));
+  uint64_t verdict = 0;
+  const Step scan{kernels::ScanSpec{.count = slabs_.rows,
+                                    .rule = rule_,
+                                    .cuts = {ScanCuts::kOffsets, offsets->type, offsets->count()},
+                                    .checks_offsets = true},
+                  {arguments_.input->region, output_.value->region, offsets->region, Region(),
+                   Region::OfObject(verdict)}};
+  co_await context.Emit(scan);
+  co_await context.Sync();
+  PRIMD_CO_RETURN_IF_ERROR(co_await JudgeOffsets(context, offsets, slabs_.rows, verdict));
   co_return co_await context.Deliver(output_);
 }
 
@@ -78,6 +110,19 @@ Procedure Scan::FollowKeys(Context& context) {
   };
   if (Visit(keys.type, differs)) carry_.lines.clear();
   carry_.last_key = last;
+  co_return absl::OkStatus();
+}
+
+// Drops the carry if an empty segment follows the one that it is of.
+Procedure Scan::FollowOffsets(Context& context) {
+  if (!arguments_.offsets || (*arguments_.offsets)->count() <= 2) co_return absl::OkStatus();
+  const Value& offsets = *arguments_.offsets->value;
+  uint64_t last_cut = 0;
+  PRIMD_CO_RETURN_IF_ERROR(
+      co_await context.Copy(offsets.Items(rule_.reverse ? 1 : offsets.count() - 2, 1),
+                            AsElement(last_cut, offsets.type)));
+  co_await context.Sync();
+  if (last_cut == (rule_.reverse ? 0 : slabs_.rows)) carry_.lines.assign(1, StartingCarry(rule_));
   co_return absl::OkStatus();
 }
 

@@ -16,6 +16,7 @@ namespace primd::bench {
 namespace {
 
 using kernels::ElementType;
+using kernels::ScanSpec;
 
 constexpr double kShareOfLimit = 0.70;
 constexpr int kHeavyTailed = 0;  // In place of a length.
@@ -54,13 +55,16 @@ void RunCell(const Harness& harness, const std::string& label, int length, int l
 
   const auto check = harness.WithScratch<kernels::OffsetCheckSpec>(
       {{offsets.size(), input.size(), ElementType::kI32}, {offsets.data(), verdict.data()}});
-  const auto scan = harness.WithScratch<kernels::ScanSpec>(
-      {{input.size(),
-        {ElementType::kI32, ElementType::kI32, kernels::ScanOp::kSum, /*exclusive=*/true},
-        {kernels::ScanCuts::kOffsets, ElementType::kI32, offsets.size()}},
-       {input.data(), our_output.data(), offsets.data()}});
+  const bool checks_offsets =  // As in the daemon.
+      input.size() <= ScanSpec::kMaxCheckingItems && offsets.size() <= ScanSpec::kMaxCheckedOffsets;
+  const auto scan = harness.WithScratch<ScanSpec>(
+      {{.count = input.size(),
+        .rule = {ElementType::kI32, ElementType::kI32, kernels::ScanOp::kSum, /*exclusive=*/true},
+        .cuts = {kernels::ScanCuts::kOffsets, ElementType::kI32, offsets.size()},
+        .checks_offsets = checks_offsets},
+       {input.data(), our_output.data(), offsets.data(), nullptr, verdict.data()}});
   const auto ours = [&] {
-    check();
+    if (!checks_offsets) check();
     scan();
   };
   const auto peer = WithCubScratch([&](void* scratch, size_t& bytes) {

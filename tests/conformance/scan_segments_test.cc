@@ -153,7 +153,13 @@ TEST_P(ScanSegments, ACarryContinuesTheFirstSegment) {
   EXPECT_THAT(
       chained({ones(3).Offsets({0, 1, 3}), ones(2).Offsets({0, 1, 2}), ones(1).Offsets({0, 0, 1})}),
       ElementsAre(11, 11, 12, 13, 11, 11));
-  for (int round = 0; round < 8; ++round) {  // The keys are resident in some.
+  for (int round = 0; round < 8; ++round) {  // The keys and offsets are resident in some.
+    EXPECT_THAT(
+        chained({ones(2).Offsets({0, 2, 2}), ones(1).Offsets({0, 1}), ones(0).Offsets({0, 0}),
+                 ones(1).Offsets({0, 1}), ones(0).Offsets({0, 0, 0}), ones(1).Offsets({0, 1})}),
+        ElementsAre(11, 12, 11, 12, 11));
+    EXPECT_THAT(chained({ones(1).Offsets({0, 0, 1}).Reverse(), ones(1).Offsets({0, 1}).Reverse()}),
+                ElementsAre(11, 11));
     EXPECT_THAT(
         chained({ones(2).Keys({4, 5}), ones(0).Keys({}), ones(2).Keys({5, 6}), ones(1).Keys({5})}),
         ElementsAre(11, 11, 12, 11, 11));
@@ -163,6 +169,34 @@ TEST_P(ScanSegments, ACarryContinuesTheFirstSegment) {
   EXPECT_THAT(
       chained({ones(4).Along({2, 2}, 0), ones(0).Along({0, 2}, 0), ones(2).Along({1, 2}, 0)}),
       ElementsAre(11, 11, 12, 12, 13, 13));
+}
+
+// A small scan checks its resident offsets as it runs, unless it returns totals.
+TEST_P(ScanSegments, TheFirstWrongResidentOffsetIsNamed) {
+  constexpr size_t kCount = 30'000;
+  for (int round = 0; round < 24; ++round) {
+    Numbers offsets = RandomOffsets(kCount);
+    const size_t first = round < 4 ? round / 2 * (offsets.size() - 1) : random_() % offsets.size();
+    for (size_t i = first; i < offsets.size(); i += Between(random_, 1, 300))
+      offsets[i] = Coin() ? -1.0L - Between(random_, 0, kCount) : kCount + 1;
+    plan::Scan::Arguments arguments{MakeOperand(Type::kI64, Numbers(kCount))};
+    arguments.offsets = Resident(MakeOperand(Coin() ? Type::kI16 : Type::kI64, offsets, "offsets"));
+    arguments.reverse = Coin();
+    if (round % 2 == 0) arguments.total_to = plan::ToResponse{};
+    EXPECT_THAT([&] { RunFused<plan::Scan>({arguments}); },
+                IsRefused("offsets[" + std::to_string(first) + "] is "));
+  }
+}
+
+TEST_P(ScanSegments, SmallScansThatCheckTheirOffsetsShareABatchWithOthers) {
+  std::vector<ScanTrial> batch;
+  for (int i = 0; i < 40; ++i) {
+    const size_t count = Between(random_, 1, 3 * kTileBytes / 4);
+    ScanTrial& trial = batch.emplace_back(RandomTrial(Type::kI32, kSum, Type::kI32, count));
+    trial.Totals(false).Offsets(RandomOffsets(count), AnyOffsetType());
+    if (i % 4 != 0) trial.arguments.offsets = Resident(*trial.arguments.offsets);
+  }
+  ExpectRight(batch);
 }
 
 TEST_P(ScanSegments, EveryFormRunsInPlace) {
