@@ -39,6 +39,8 @@ struct MemcpySpec {
     return ranges.OfOneItem() && ranges.placing != RangeSpec::kByOffset && !offset_type &&
            ranges.item_bytes != 0 && 16 % ranges.item_bytes == 0;
   }
+  // Which kernel a part gets depends on its batch, so all must cut such a copy here.
+  constexpr Interval WordsOfPart() const { return PartOf(ranges.count, part, parts); }
 
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {
     const Access whole = parts == 1 ? Access::kWrite : Access::kUpdate;

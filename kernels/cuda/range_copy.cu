@@ -46,6 +46,10 @@ constexpr uint64_t Position(const RangeSpec& ranges, uint64_t range, uint64_t it
 }
 
 constexpr Interval RunOf(const MemcpySpec& spec) {
+  if (spec.OfWords()) {
+    const auto [begin, end] = spec.WordsOfPart();
+    return {Position(spec.ranges, begin, begin), Position(spec.ranges, end, end)};
+  }
   return PartOf(Position(spec.ranges, spec.ranges.count, spec.copied_items), spec.part, spec.parts);
 }
 

@@ -19,10 +19,6 @@ constexpr int kBlocksPerMultiprocessor = 4;
 constexpr int kWordsInFlight = 8;
 constexpr uint64_t kBlockWords = 8 * kWordsInFlight * kThreads;
 
-constexpr Interval ItemsOf(const MemcpySpec& spec) {
-  return PartOf(spec.ranges.count, spec.part, spec.parts);
-}
-
 // Loads the indices of a thread's next words. Without a `column`, they are the items' own numbers.
 // The survey has found none negative, so their bits are their values.
 __device__ __forceinline__ void LoadIndices(const void* column, ElementType type, uint64_t first,
@@ -74,7 +70,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   const uint64_t block = blockIdx.x - row.first_unit;
   if (!ReadSurvey(row.problem, row.survey, block, chapter_starts)) return;
 
-  Interval items = ItemsOf(row.problem.spec);
+  Interval items = row.problem.spec.WordsOfPart();
   items.begin += block * kBlockWords;
   items.end = min(items.end, items.begin + kBlockWords);
   switch (row.problem.spec.ranges.item_bytes) {
@@ -107,7 +103,7 @@ cudaError_t WordCopy::Launch(Batch<MemcpySpec> batch, uint64_t* surveys, Workspa
   Table table;
   PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [&](const MemcpySpec& spec) {
     // An empty part still gives its verdict.
-    const uint64_t blocks = std::max<uint64_t>(CeilDiv(ItemsOf(spec).size(), kBlockWords), 1);
+    const uint64_t blocks = std::max<uint64_t>(CeilDiv(spec.WordsOfPart().size(), kBlockWords), 1);
     return SurveyedUnits{{blocks}, Survey::Take(spec, surveys)};
   }));
   return LaunchEarly(WordCopyKernel, {table.units(), kThreads}, workspace, table);

@@ -120,6 +120,17 @@ TEST_P(MemcpyByIndex, ATableOfAlignedWordsIsLookedUp) {
   }
 }
 
+TEST_P(MemcpyByIndex, ThePartsOfACopyMeetWhateverSharesTheirBatches) {
+  pace_ = {1 << 20, 1000};
+  const std::string words = RandomBytes(random_, size_t{101} * 16);
+  Numbers indices(101);
+  std::iota(indices.begin(), indices.end(), 0);
+  // The second is unaligned, and is over after one part.
+  ExpectResults({{Text(words), Items{MakeOperand(Type::kU8, indices), {}, 16}},
+                 {Resident(Text("ab")), Items{MakeOperand(Type::kU8, Numbers{0}), {}, 2}}},
+                {{words}, {"ab"}});
+}
+
 TEST_P(MemcpyByIndex, ItemsAndRowsMayGoToByteOffsets) {
   const plan::Operand places = Resident(MakeOperand(Type::kU8, Numbers{4, 1}));
   const plan::Operand indices = MakeOperand(Type::kI8, Numbers{1, 0});
