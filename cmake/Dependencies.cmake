@@ -11,6 +11,8 @@ find_package(gRPC CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+# FindIconv would settle for the C library's, although conda's own header shadows that one.
+find_library(PRIMD_ICONV_LIBRARY iconv)
 if(PRIMD_CUDA)
   find_package(CUDAToolkit REQUIRED)
 endif()

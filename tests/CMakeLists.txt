@@ -37,9 +37,9 @@ primd_test(primd_engine_test
   LIBRARIES primd_device)
 
 primd_test(primd_e2e_test
-  SOURCES client/file_formats_test.cc e2e/arrays_test.cc e2e/daemon_test.cc
-          e2e/histogram_test.cc e2e/large_test.cc e2e/memcpy_test.cc
-          e2e/primctl_histogram_test.cc e2e/primctl_test.cc e2e/run_test.cc e2e/scan_test.cc
-          e2e/wire_test.cc server/rpc_test.cc
+  SOURCES client/file_formats_test.cc client/text_array_test.cc e2e/arrays_test.cc
+          e2e/daemon_test.cc e2e/histogram_test.cc e2e/large_test.cc e2e/memcpy_test.cc
+          e2e/primctl_files_test.cc e2e/primctl_histogram_test.cc e2e/primctl_test.cc
+          e2e/run_test.cc e2e/scan_test.cc e2e/wire_test.cc server/rpc_test.cc
   LIBRARIES primd_cli primd_health_proto primd_proto primd_rpc)
 add_dependencies(primd_e2e_test primd primctl primd_demo)

@@ -1,42 +1,93 @@
 #include "client/cli/array_files.h"
 
-#include <functional>
+#include <algorithm>
 #include <utility>
 
-#include "absl/strings/match.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "base/status_macros.h"
+#include "client/cli/files.h"
 #include "client/cli/npy.h"
-#include "client/cli/print.h"
+#include "client/cli/text_array.h"
 
 namespace primd::cli {
 namespace {
 
-bool NamedNpy(const std::string& path) { return absl::EndsWithIgnoreCase(path, ".npy"); }
+constexpr uint64_t kSniffedBytes = 4 << 10;
 
-absl::StatusOr<Reader> Decode(const std::shared_ptr<const InputFile>& file, bool named_npy,
-                              std::optional<ElementType> type) {
-  Reader raw{ElementType::kU8, {file->size()}, [file](uint64_t offset, std::span<std::byte> bytes) {
-               return file->Read(offset, bytes);
-             }};
-  PRIMD_ASSIGN_OR_RETURN(const std::string start, file->ReadText(0, sizeof(uint64_t)));
-  if (named_npy || LooksLikeNpy(start)) {
-    PRIMD_ASSIGN_OR_RETURN(Reader array, OpenNpy(raw));
-    if (!type || *type == array.type) return array;
-    return absl::InvalidArgumentError(absl::StrCat("it holds ", NameOf(array.type), ", not ",
-                                                   NameOf(*type), "; --dtype is for raw bytes"));
+// Whether bytes that --dtype would take as raw are more likely numbers written out.
+bool LooksLikeNumbers(const std::string& start, ElementType type) {
+  if (!LooksLikeText(start) || std::ranges::none_of(start, absl::ascii_isdigit)) return false;
+  // Any text is fair input as bytes, but hardly as wider elements.
+  return start.find_first_not_of("0123456789+-.,;eE \t\r\n") == std::string::npos ||
+         (SizeOf(type) > 1 && start.find_first_of("\r\n") != std::string::npos);
+}
+
+absl::StatusOr<InputFormat> GuessFormat(const std::string& path, const InputFile& file,
+                                        const ReadOptions& options) {
+  PRIMD_ASSIGN_OR_RETURN(const std::string start, file.ReadText(0, kSniffedBytes));
+  if (HasSuffix(path, ".npy") || LooksLikeNpy(start)) return InputFormat::kNpy;
+  if (options.type && !options.text.Given() && !HasSuffix(path, ".csv") &&
+      !HasSuffix(path, ".tsv")) {
+    if (!LooksLikeNumbers(start, *options.type)) return InputFormat::kRaw;
+    return absl::InvalidArgumentError(
+        "it looks like text, and --dtype suggests raw bytes; give --format text or --format raw");
   }
-  if (!type) {
-    return absl::InvalidArgumentError("not a .npy file; to read it as raw bytes, give --dtype");
+  if (LooksLikeText(start)) return InputFormat::kText;
+  return absl::InvalidArgumentError(
+      "neither a .npy file nor text; to read INPUT as raw bytes, give --dtype");
+}
+
+absl::StatusOr<Reader> OpenRaw(Reader file, std::optional<ElementType> type) {
+  if (!type) return absl::InvalidArgumentError("raw bytes need --dtype");
+  const uint64_t bytes = CountOf(file.shape);
+  if (bytes % SizeOf(*type) == 0)
+    return Reader{*type, {bytes / SizeOf(*type)}, std::move(file.read)};
+  return absl::InvalidArgumentError(absl::StrCat("it has ", bytes,
+                                                 " bytes; it must have a multiple of ",
+                                                 SizeOf(*type), ", the size of ", NameOf(*type)));
+}
+
+absl::StatusOr<Reader> OpenText(const std::string& path, const InputFile& file,
+                                const ReadOptions& options) {
+  PRIMD_ASSIGN_OR_RETURN(std::string contents, file.ReadText(0, file.size()));
+  PRIMD_ASSIGN_OR_RETURN(const TextArray text,
+                         DecodeText(std::move(contents), options.text, options.type));
+  const std::string column = options.text.column.empty() ? "" : ", column " + options.text.column;
+  for (const std::string& note : text.notes)
+    Tell(absl::StrCat(NameOfFile(path), column, ": ", note));
+
+  const HostArray& array = text.array;
+  Shape shape = array.shape();
+  // As in numpy.loadtxt, a lone row or column has one axis.
+  if (!options.text.whole_table && (shape[0] == 1 || shape[1] == 1)) shape = {array.size()};
+  const std::span bytes = array.bytes();
+  return Reader{array.type(), std::move(shape),
+                ReaderOfBytes({reinterpret_cast<const char*>(bytes.data()), bytes.size()}).read};
+}
+
+absl::StatusOr<Reader> Decode(const std::string& path, const std::shared_ptr<const InputFile>& file,
+                              const ReadOptions& options) {
+  InputFormat format = options.format;
+  if (format == InputFormat::kAny) {
+    PRIMD_ASSIGN_OR_RETURN(format, GuessFormat(path, *file, options));
   }
-  if (file->size() % SizeOf(*type) != 0) {
-    return absl::InvalidArgumentError(absl::StrCat("it has ", file->size(),
-                                                   " bytes; it must have a multiple of ",
-                                                   SizeOf(*type), ", the size of ", NameOf(*type)));
+  if (format == InputFormat::kText) return OpenText(path, *file, options);
+  if (options.text.Given()) {
+    return absl::InvalidArgumentError(
+        "it is not text, so it takes no column, --separator or --lines");
   }
-  return Reader{*type, {file->size() / SizeOf(*type)}, std::move(raw.read)};
+  Reader bytes{
+      ElementType::kU8, {file->size()}, [file](uint64_t offset, std::span<std::byte> part) {
+        return file->Read(offset, part);
+      }};
+  if (format == InputFormat::kRaw) return OpenRaw(std::move(bytes), options.type);
+  PRIMD_ASSIGN_OR_RETURN(Reader array, OpenNpy(bytes));
+  if (!options.type || *options.type == array.type) return array;
+  return absl::InvalidArgumentError(absl::StrCat("it holds ", NameOf(array.type), ", not ",
+                                                 NameOf(*options.type),
+                                                 "; --dtype is for raw bytes and text"));
 }
 
 }  // namespace
@@ -53,61 +104,11 @@ absl::StatusOr<std::optional<ElementType>> ParseElementType(const char* flag,
   return absl::InvalidArgumentError(absl::StrCat(flag, " is ", name, "; it must be one of", known));
 }
 
-absl::StatusOr<Reader> OpenArray(const std::string& path, std::optional<ElementType> type) {
+absl::StatusOr<Reader> OpenArray(const std::string& path, const ReadOptions& options) {
   PRIMD_ASSIGN_OR_RETURN(const auto file, InputFile::Open(path));
-  absl::StatusOr<Reader> array = Decode(file, NamedNpy(path), type);
+  absl::StatusOr<Reader> array = Decode(path, file, options);
   if (!array.ok()) return InFile(path, array.status());
   return array;
-}
-
-ArraySink::ArraySink(std::string path, bool json)
-    : path_(std::move(path)), json_(json), file_(path_.empty() ? "-" : path_) {}
-
-absl::Status ArraySink::Open() {
-  if (json_ && path_ == "-")
-    return absl::InvalidArgumentError("--json and -o - both want standard output");
-  for (const char* suffix : {".csv", ".tsv", ".txt", ".json", ".npz"}) {
-    if (!absl::EndsWithIgnoreCase(path_, suffix)) continue;
-    return InFile(path_, absl::InvalidArgumentError(
-                             "-o writes .npy or raw bytes; for text, leave it out and redirect"));
-  }
-  return file_.Open();
-}
-
-Writer ArraySink::writer() {
-  return {std::bind_front(&ArraySink::Begin, this), std::bind_front(&ArraySink::Append, this)};
-}
-
-absl::Status ArraySink::Begin(ElementType type, const Shape& shape) {
-  if (type == ElementType::kBF16 && NamedNpy(path_)) {
-    return InFile(path_, absl::InvalidArgumentError(".npy has no bf16; write raw bytes instead"));
-  }
-  type_ = type;
-  json_head_ =
-      absl::StrCat(R"({"dtype": ")", NameOf(type), R"(", "shape": [)", absl::StrJoin(shape, ", "),
-                   "]", path_.empty() ? R"(, "values": [)" : "");
-  return NamedNpy(path_) ? file_.Append(NpyHeader(type, shape)) : absl::OkStatus();
-}
-
-absl::Status ArraySink::Append(std::span<const std::byte> bytes) {
-  const std::string_view raw(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (!path_.empty() || raw.empty()) return file_.Append(raw);
-  const HostArray chunk(type_, {raw.size() / SizeOf(type_)}, std::string(raw));
-  if (!json_) return file_.Append(ElementLines(chunk));
-  return file_.Append(std::exchange(json_head_, "") + (std::exchange(appended_, true) ? ", " : "") +
-                      JsonElements(chunk));
-}
-
-absl::Status ArraySink::Finish(const std::optional<Execution>& execution) {
-  PRIMD_RETURN_IF_ERROR(file_.Commit());
-  if (!json_) return absl::OkStatus();
-  return Print(absl::StrCat(json_head_, path_.empty() ? "]" : "",
-                            execution ? R"(, "execution": )" + JsonExecution(*execution) : "",
-                            "}\n"));
-}
-
-absl::Status InFile(const std::string& path, const absl::Status& error) {
-  return {error.code(), absl::StrCat(path == "-" ? "standard input" : path, ": ", error.message())};
 }
 
 }  // namespace primd::cli

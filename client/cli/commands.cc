@@ -1,7 +1,7 @@
 #include "client/cli/commands.h"
 
 #include "base/status_macros.h"
-#include "client/cli/array_files.h"
+#include "client/cli/array_sink.h"
 #include "client/cli/files.h"
 #include "client/cli/operands.h"
 #include "client/cli/print.h"
@@ -31,10 +31,10 @@ absl::Status Get(const Client& client, const Arguments& arguments) {
   if (arguments.output.starts_with('@'))
     return absl::InvalidArgumentError("to copy an array, use put @NAME");
   PRIMD_ASSIGN_OR_RETURN(const Array array, client.Open(Bare(arguments.name), arguments.call));
-  ArraySink sink(arguments.output, arguments.json);
+  ArraySink sink(arguments.Output());
   PRIMD_RETURN_IF_ERROR(sink.Open());
   PRIMD_RETURN_IF_ERROR(client.Read(array, sink.writer(), arguments.call));
-  return sink.Finish(std::nullopt);
+  return sink.Finish();
 }
 
 absl::Status List(const Client& client, const Arguments& arguments) {

@@ -5,6 +5,8 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "client/cli/array_files.h"
+#include "client/cli/array_sink.h"
 #include "client/cli/histogram_arguments.h"
 #include "primd/client.h"
 
@@ -39,14 +41,19 @@ struct Arguments {
 
   std::string input;
   std::string dtype;
+  InputFormat format = InputFormat::kAny;
+  TextOptions text;
   std::string result_type;
   std::string output;
+  std::optional<OutputFormat> output_format;
   std::string name;
   bool replace = false;
 
   ScanArguments scan;
   HistogramArguments histogram;
   MemcpyArguments memcpy;
+
+  OutputOptions Output() const { return {output, output_format, json}; }
 };
 
 absl::Status Info(const Client& client, const Arguments& arguments);

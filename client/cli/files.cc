@@ -13,6 +13,9 @@
 #include <system_error>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 
@@ -26,11 +29,12 @@ absl::Status SystemError(const char* verb, const std::string& path) {
       absl::StrCat("cannot ", verb, " ", path, ": ", std::generic_category().message(errno)));
 }
 
-// An interrupted run must not leave its draft behind. A process has one at a time.
-std::array<char, PATH_MAX> draft_on_disk{};
+// An interrupted run must not leave its drafts behind. It has one for each result of its command.
+std::array<std::array<char, PATH_MAX>, 2> drafts_on_disk{};
+size_t drafts_made = 0;
 
-void RemoveDraftAndDie(int signal) {
-  unlink(draft_on_disk.data());
+void RemoveDraftsAndDie(int signal) {
+  for (const auto& draft : drafts_on_disk) unlink(draft.data());
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -42,8 +46,14 @@ void CloseFile::operator()(std::FILE* file) const {
 }
 
 absl::StatusOr<std::shared_ptr<const InputFile>> InputFile::Open(const std::string& path) {
+  if (path != "-") return OpenAnew(path);
+  static const auto kStandardInput = OpenAnew(path);
+  return kStandardInput;
+}
+
+absl::StatusOr<std::shared_ptr<const InputFile>> InputFile::OpenAnew(const std::string& path) {
   auto input = std::make_shared<InputFile>();
-  input->name_ = path == "-" ? "standard input" : path;
+  input->name_ = NameOfFile(path);
   input->file_.reset(path == "-" ? stdin : std::fopen(path.c_str(), "rb"));
   struct stat status{};
   if (input->file_ == nullptr || fstat(fileno(input->file_.get()), &status) != 0) {
@@ -110,9 +120,10 @@ absl::Status OutputFile::Open() {
   }
   target_ = fs::exists(old) ? fs::canonical(path_, ignored).string() : path_;
   const std::string draft = absl::StrCat(target_, ".", getpid(), ".partial");
-  draft_on_disk[draft.copy(draft_on_disk.data(), draft_on_disk.size() - 1)] = '\0';
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    if (std::signal(signal, RemoveDraftAndDie) == SIG_IGN) std::signal(signal, SIG_IGN);
+  auto& on_disk = drafts_on_disk[drafts_made++ % drafts_on_disk.size()];
+  on_disk[draft.copy(on_disk.data(), on_disk.size() - 1)] = '\0';
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    if (std::signal(signal, RemoveDraftsAndDie) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   file_.reset(std::fopen(draft.c_str(), "wbx"));
   if (file_ == nullptr) return Failure();
@@ -144,6 +155,23 @@ absl::Status Print(std::string_view text) {
   PRIMD_RETURN_IF_ERROR(output.Open());
   PRIMD_RETURN_IF_ERROR(output.Append(text));
   return output.Commit();
+}
+
+void Tell(std::string_view message) {
+  std::string line = "primctl: ";
+  for (const char byte : message)
+    line += absl::ascii_iscntrl(byte) ? absl::CHexEscape({&byte, 1}) : std::string(1, byte);
+  std::fputs((line + "\n").c_str(), stderr);
+}
+
+bool HasSuffix(const std::string& path, const std::string& suffix) {
+  return absl::EndsWithIgnoreCase(path, suffix);
+}
+
+std::string NameOfFile(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+absl::Status InFile(const std::string& path, const absl::Status& error) {
+  return {error.code(), absl::StrCat(NameOfFile(path), ": ", error.message())};
 }
 
 }  // namespace primd::cli

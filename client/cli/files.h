@@ -20,7 +20,8 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-// A pipe is first copied to a temporary file, so that it has a size and can be read twice.
+// A pipe is first copied to a temporary file, so that it has a size and can be read twice. Each
+// opening of standard input gives the same.
 class InputFile {
  public:
   static absl::StatusOr<std::shared_ptr<const InputFile>> Open(const std::string& path);
@@ -32,6 +33,7 @@ class InputFile {
   absl::StatusOr<std::string> ReadText(uint64_t offset, uint64_t most) const;
 
  private:
+  static absl::StatusOr<std::shared_ptr<const InputFile>> OpenAnew(const std::string& path);
   absl::Status Spool();
 
   std::string name_;
@@ -61,5 +63,14 @@ class OutputFile {
 };
 
 absl::Status Print(std::string_view text);
+// Writes one line to standard error, whatever the `message` holds.
+void Tell(std::string_view message);
+
+// In any letter case.
+bool HasSuffix(const std::string& path, const std::string& suffix);
+// For messages about an input.
+std::string NameOfFile(const std::string& path);
+// Starts an error's message with the file that it is about.
+absl::Status InFile(const std::string& path, const absl::Status& error);
 
 }  // namespace primd::cli

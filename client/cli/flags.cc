@@ -53,6 +53,33 @@ CLI::Option* AddText(CLI::App& group, const std::string& flag, const char* type,
   return group.add_option_function<std::string>(flag, take, help)->type_name(type);
 }
 
+template <typename Target, typename Value>
+void AddChoice(CLI::App& command, const std::string& flag, const char* help, Target& target,
+               const std::map<std::string, Value>& choices) {
+  AddText(command, flag, "NAME", help, [&target, choices](const std::string& name) {
+    target = choices.at(name);
+  })->check(CLI::IsMember(choices));
+}
+
+char ParseSeparator(const std::string& name) {
+  if (name == "tab" || name == "\\t") return '\t';
+  if (name == "blanks") return kBlanks;
+  if (name == "none") return kNoSeparator;
+  if (name.size() == 1 && name != "\"") return name.front();
+  throw CLI::ValidationError("--separator is " + name +
+                             "; it must be one character, tab, blanks or none");
+}
+
+void ParseLines(const std::string& lines, TextOptions& text) {
+  const Texts ends = absl::StrSplit(lines, ':');
+  if (ends.size() == 2) {
+    if (!ends[0].empty()) text.first_line = ParseNumber<uint32_t>("--lines", ends[0]);
+    if (!ends[1].empty()) text.last_line = ParseNumber<uint32_t>("--lines", ends[1]);
+    if (text.first_line != 0 && text.first_line <= text.last_line.value_or(text.first_line)) return;
+  }
+  throw CLI::ValidationError("--lines is " + lines + "; it must be like 3:100, 3: or :100");
+}
+
 void DeclareAxis(CLI::App& command, const char* title, const std::string& prefix,
                  HistogramArguments::Axis& axis) {
   Bins& bins = axis.bins;
@@ -60,15 +87,15 @@ void DeclareAxis(CLI::App& command, const char* title, const std::string& prefix
                                [&bins, prefix](const std::string& text) {
                                  bins.count = ParseNumber<uint64_t>(prefix + "bins", text);
                                });
-  CLI::Option* edges = AddText(
-      command, prefix + "edges", "EDGES", "A list such as 0,1,2.5,inf, a .npy file, or @NAME",
-      [&axis, prefix](const std::string& text) {
-        if (text.starts_with('@') || text.ends_with(".npy")) {
-          axis.edges = text;
-        } else {
-          axis.bins.edges = ParseEdges(prefix + "edges", absl::StrSplit(text, ','));
-        }
-      });
+  CLI::Option* edges =
+      AddText(command, prefix + "edges", "EDGES", "A list such as 0,1,2.5,inf, or a COLUMN",
+              [&axis, prefix](const std::string& text) {
+                if (double first = 0; !absl::SimpleAtod(text.substr(0, text.find(',')), &first)) {
+                  axis.edges = text;
+                } else {
+                  axis.bins.edges = ParseEdges(prefix + "edges", absl::StrSplit(text, ','));
+                }
+              });
   CLI::Option* integers = command.add_flag_callback(
       prefix + "integers", [&bins] { bins.integers = bins.integers.value_or(IntegerBins()); },
       "One bin for each integer");
@@ -102,7 +129,7 @@ void DeclareAxis(CLI::App& command, const char* title, const std::string& prefix
 }
 
 void DeclareSamples(CLI::App& command, HistogramArguments& arguments) {
-  command.option_defaults()->group("Samples; a COLUMN is a .npy file or @NAME");
+  command.option_defaults()->group("Samples");
   command.add_option("--y", arguments.y_samples, "A second coordinate")->type_name("COLUMN");
   command.add_option("--weights", arguments.weights, "Add these up instead of counting")
       ->type_name("COLUMN");
@@ -164,7 +191,8 @@ void DeclareAccumulators(CLI::App& command, HistogramArguments& arguments) {
           .add_option("--into", arguments.into, "Add the samples, or another accumulator, to one")
           ->type_name("NAME")
           ->excludes(start);
-  command.get_option("--output")->excludes(start, into);
+  for (const char* flag : {"--output", "--output-format"})
+    command.get_option(flag)->excludes(start, into);
   AddText(command, "--fill-id", "WRITER:NUMBER", "Add only once, however often this runs",
           [&arguments](const std::string& text) {
             const size_t colon = text.rfind(':');
@@ -179,15 +207,46 @@ void DeclareAccumulators(CLI::App& command, HistogramArguments& arguments) {
 
 }  // namespace
 
+void DeclareInputFlags(CLI::App& command, Arguments& arguments) {
+  TextOptions& text = arguments.text;
+  command.add_option("INPUT", arguments.input, "A .npy file, text or CSV, raw bytes, -, or @NAME")
+      ->required();
+  const std::string usual_group = command.option_defaults()->get_group();
+  command.option_defaults()->group("Input");
+  command.add_option("--column", text.column, "Of a table: its name, or its number from 1")
+      ->type_name("NAME");
+  command
+      .add_option("--dtype", arguments.dtype, "The type of raw bytes or of text, such as u8 or f32")
+      ->type_name("TYPE");
+  AddChoice(
+      command, "--format", "By default, as its name and contents say", arguments.format,
+      std::map<std::string, InputFormat>{
+          {"npy", InputFormat::kNpy}, {"raw", InputFormat::kRaw}, {"text", InputFormat::kText}});
+  AddText(command, "--separator", "CHAR", "Between cells: a character, tab, blanks or none",
+          [&text](const std::string& name) { text.separator = ParseSeparator(name); });
+  AddChoice(command, "--decimal", "The decimal mark of text", text.decimal,
+            std::map<std::string, char>{{".", '.'}, {",", ','}});
+  AddText(command, "--lines", "FIRST:LAST", "Read only these lines; either end may be empty",
+          [&text](const std::string& lines) { ParseLines(lines, text); });
+  command.option_defaults()->group(usual_group);
+}
+
+void DeclareOutputFlags(CLI::App& command, Arguments& arguments, const char* help) {
+  command.add_option("-o,--output", arguments.output, help)->type_name("FILE");
+  AddChoice(command, "--output-format", "By default, as the file's name says, or else raw",
+            arguments.output_format, OutputFormats());
+}
+
 void DeclareScanFlags(CLI::App& command, ScanArguments& arguments) {
   ScanOptions& options = arguments.options;
-  const std::map<std::string, ScanOp> ops = {{"sum", ScanOp::kSum}, {"product", ScanOp::kProduct},
-                                             {"min", ScanOp::kMin}, {"max", ScanOp::kMax},
-                                             {"and", ScanOp::kAnd}, {"or", ScanOp::kOr},
-                                             {"xor", ScanOp::kXor}};
-  AddText(command, "--op", "NAME", "The operator; sum by default",
-          [&options, ops](const std::string& name) { options.op = ops.at(name); })
-      ->check(CLI::IsMember(ops));
+  AddChoice(command, "--op", "The operator; sum by default", options.op,
+            std::map<std::string, ScanOp>{{"sum", ScanOp::kSum},
+                                          {"product", ScanOp::kProduct},
+                                          {"min", ScanOp::kMin},
+                                          {"max", ScanOp::kMax},
+                                          {"and", ScanOp::kAnd},
+                                          {"or", ScanOp::kOr},
+                                          {"xor", ScanOp::kXor}});
   CLI::Option* exclusive = command.add_flag("--exclusive", options.exclusive,
                                             "Leave each element out of its own result");
   command.add_flag("--reverse", options.reverse, "Run from the last element to the first");

@@ -27,6 +27,8 @@ T ParseNumber(const std::string& flag, const std::string& text) {
   }
 }
 
+void DeclareInputFlags(CLI::App& command, Arguments& arguments);
+void DeclareOutputFlags(CLI::App& command, Arguments& arguments, const char* help);
 void DeclareScanFlags(CLI::App& command, ScanArguments& arguments);
 void DeclareHistogramFlags(CLI::App& command, HistogramArguments& arguments);
 void DeclareMemcpyFlags(CLI::App& command, MemcpyArguments& arguments);

@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -13,6 +15,19 @@
 
 namespace primd::cli {
 namespace {
+
+std::string Formatted(const HistogramResult& result, OutputFormat format) {
+  if (format == OutputFormat::kJson) return HistogramJson(result);
+  if (format == OutputFormat::kLines) return HistogramText(result, Terminal::OfStandardOutput());
+  return HistogramTable(result, format == OutputFormat::kTsv ? "\t" : ",");
+}
+
+// A table has a row for each bin, and none for the samples outside them.
+void TellFlow(const HistogramResult& result) {
+  const std::vector<std::string> flow = ElementTexts(result.flow.host());
+  if (std::ranges::any_of(flow, [](const std::string& count) { return count != "0"; }))
+    Tell("some samples are in no bin; JSON has their counts");
+}
 
 class HistogramCommand {
  public:
@@ -58,9 +73,18 @@ class HistogramCommand {
 
   template <typename Count>
   absl::Status Show(Count count) const {
-    if (arguments_.output.empty()) {
+    const OutputOptions output = arguments_.Output();
+    PRIMD_ASSIGN_OR_RETURN(const OutputFormat format, output.Format());
+    if (!output.path.starts_with('@') && format != OutputFormat::kRaw &&
+        format != OutputFormat::kNpy) {
+      OutputFile file(output.path.empty() ? "-" : output.path);
+      PRIMD_RETURN_IF_ERROR(file.Open());
       PRIMD_ASSIGN_OR_RETURN(const HistogramResult result, count({.return_edges = true}));
-      return Print(arguments_.json ? HistogramJson(result) : HistogramText(result));
+      PRIMD_RETURN_IF_ERROR(file.Append(Formatted(result, format)));
+      PRIMD_RETURN_IF_ERROR(file.Commit());
+      if (format == OutputFormat::kCsv || format == OutputFormat::kTsv) TellFlow(result);
+      return output.json && !output.ToStandardOutput() ? Print(HistogramJson(result))
+                                                       : absl::OkStatus();
     }
     return Deliver(client_, arguments_, [&](const Placement& to) -> absl::StatusOr<Counts> {
       PRIMD_ASSIGN_OR_RETURN(const HistogramResult result, count({.counts_to = to}));
@@ -88,7 +112,7 @@ class HistogramCommand {
 
   absl::Status Open(const std::string& input, std::optional<Operand>& column) const {
     if (input.empty()) return absl::OkStatus();
-    PRIMD_ASSIGN_OR_RETURN(column, OpenColumn(client_, input, call_));
+    PRIMD_ASSIGN_OR_RETURN(column, OpenColumn(client_, input, arguments_));
     return absl::OkStatus();
   }
 
@@ -111,7 +135,7 @@ class HistogramCommand {
     PRIMD_RETURN_IF_ERROR(Open(flags_.weights, samples.weights));
     PRIMD_RETURN_IF_ERROR(Open(flags_.mask, samples.mask));
     for (const auto& [input, lo, hi, lo_open, hi_open] : flags_.where) {
-      PRIMD_ASSIGN_OR_RETURN(const Operand column, OpenColumn(client_, input, call_));
+      PRIMD_ASSIGN_OR_RETURN(const Operand column, OpenColumn(client_, input, arguments_));
       samples.where.push_back({column, lo, hi, lo_open, hi_open});
     }
     Shape shape = input_.shape;

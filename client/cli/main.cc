@@ -12,6 +12,7 @@
 #include "base/status_macros.h"
 #include "base/version.h"
 #include "client/cli/commands.h"
+#include "client/cli/files.h"
 #include "client/cli/flags.h"
 #include "client/cli/print.h"
 
@@ -22,14 +23,31 @@ constexpr int kUsageError = 2;
 constexpr double kLongestTimeoutSeconds = 1e9;
 
 constexpr const char* kExamples = R"(Examples:
-  primctl histogram photo.npy --bins 16 --range 0 256
+  primctl histogram weather.csv --column wind --bins 20
+  echo 3 1 4 1 5 | primctl scan -
   primctl put delays.npy --name flights/delay && primctl histogram @flights/delay --bins 20
-  primctl histogram @flights/delay --edges 0,15,60,inf --where '@flights/hour[6,9)'
+Each command has its own --help.)";
+
+constexpr const char* kColumnHelp =
+    "A COLUMN is a .npy or text FILE, FILE:NAME for one column of a table, :NAME for one of "
+    "INPUT,\n"
+    "or @NAME for a resident array.\n\n";
+
+constexpr const char* kScanExamples = R"(Examples:
+  primctl scan weather.csv --column precipitation -o running.csv
   primctl scan sizes.bin --dtype i32 --exclusive --include-total -o offsets.npy
-  primctl scan prices.npy --op max --axis 0 --skip-nan -o peaks.npy
+  primctl scan prices.npy --op max --axis 0 --skip-nan -o peaks.npy)";
+
+constexpr const char* kHistogramExamples = R"(Examples:
+  primctl histogram photo.npy --bins 16 --range 0 256
+  primctl histogram weather.csv --column wind --bins 20 --weights :precipitation -o wind.csv
+  primctl histogram @flights/delay --edges 0,15,60,inf --where '@flights/hour[6,9)')";
+
+constexpr const char* kMemcpyExamples = R"(Examples:
+  printf '0 5\n20 3\n' | primctl memcpy notes.txt --dtype u8 --ranges - -o -
+  primctl memcpy @cache/pages --indices wanted.txt -o pages.npy
   primctl memcpy @names/text --offsets @names/offsets --indices rows.npy -o text.npy \
-      --new-offsets offsets.npy
-  printf '0 5\n20 3\n' | primctl memcpy notes.txt --dtype u8 --ranges - -o -)";
+      --new-offsets offsets.npy)";
 
 using Command = absl::Status (*)(const Client&, const Arguments&);
 
@@ -50,42 +68,50 @@ void DeclareCommon(CLI::App& app, Arguments& arguments) {
 }
 
 void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
-  const auto command = [&](const char* name, const char* help, Command run) {
-    return app.add_subcommand(name, help)->callback([&chosen, run] { chosen = run; });
+  const auto command = [&](const char* name, const char* help, Command run,
+                           const std::string& footer) -> CLI::App& {
+    return *app.add_subcommand(name, help)
+                ->callback([&chosen, run] { chosen = run; })
+                ->footer(footer);
   };
-  const auto with_input = [&](CLI::App* parser) {
-    parser->add_option("INPUT", arguments.input, "A .npy file, raw bytes, -, or @NAME")->required();
-    parser->add_option("--dtype", arguments.dtype, "The type of raw bytes, such as u8 or f32");
+  const auto simple = [&](const char* name, const char* help, Command run,
+                          const char* example) -> CLI::App& {
+    return command(name, help, run, absl::StrCat("Example:\n  primctl ", name, " ", example));
+  };
+  const auto operation = [&](const char* name, const char* help, Command run,
+                             const char* examples) -> CLI::App& {
+    CLI::App& parser = command(name, help, run, absl::StrCat(kColumnHelp, examples));
+    DeclareInputFlags(parser, arguments);
+    DeclareOutputFlags(parser, arguments, "A .npy, .csv, .tsv, .json or raw file, -, or @NAME");
+    if (run != Histogram) {
+      parser.add_option("--result-type", arguments.result_type, "The type of the output")
+          ->type_name("TYPE");
+    }
     return parser;
   };
-  const auto with_output = [&](CLI::App* parser) {
-    parser->add_option("-o,--output", arguments.output, "A .npy file, a raw file, -, or @NAME");
-    parser->add_option("--result-type", arguments.result_type, "The type of the output");
-    return parser;
-  };
 
-  command("info", "Describe the daemon", Info);
+  simple("info", "Describe the daemon", Info, "--json");
+  CLI::App& put = simple("put", "Upload an array, and name it", Put,
+                         "weather.csv --column wind --name weather/wind");
+  DeclareInputFlags(put, arguments);
+  put.add_option("--name", arguments.name, "What @NAME will stand for")->required();
+  put.add_flag("--replace", arguments.replace, "Take the name even if an array has it");
+  CLI::App& get = simple("get", "Download an array", Get, "weather/wind -o wind.npy");
+  get.add_option("NAME", arguments.name)->required();
+  DeclareOutputFlags(get, arguments, "A .npy, .csv, .tsv, .json or raw file, or -");
+  simple("ls", "List the arrays", List, "weather/")
+      .add_option("PREFIX", arguments.name, "Of their names");
+  simple("rm", "Delete an array", Remove, "weather/wind")
+      .add_option("NAME", arguments.name)
+      ->required();
 
-  CLI::App* put = with_input(command("put", "Upload an array, and name it", Put));
-  put->add_option("--name", arguments.name, "What @NAME will stand for")->required();
-  put->add_flag("--replace", arguments.replace, "Take the name even if an array has it");
-  CLI::App* get = command("get", "Download an array", Get);
-  get->add_option("NAME", arguments.name)->required();
-  get->add_option("-o,--output", arguments.output, "A .npy file, a raw file, or -");
-  command("ls", "List the arrays", List)->add_option("PREFIX", arguments.name, "Of their names");
-  command("rm", "Delete an array", Remove)->add_option("NAME", arguments.name)->required();
-
-  DeclareScanFlags(
-      *with_output(with_input(command("scan", "Running sums, maxima and the like", Scan))),
-      arguments.scan);
-
-  CLI::App* histogram = with_input(command("histogram", "Count samples in bins", Histogram));
-  histogram->add_option("-o,--output", arguments.output,
-                        "For the counts alone: a .npy file, a raw file, -, or @NAME");
-  DeclareHistogramFlags(*histogram, arguments.histogram);
-
+  DeclareScanFlags(operation("scan", "Running sums, maxima and the like", Scan, kScanExamples),
+                   arguments.scan);
+  DeclareHistogramFlags(
+      operation("histogram", "Count samples in bins", Histogram, kHistogramExamples),
+      arguments.histogram);
   DeclareMemcpyFlags(
-      *with_output(with_input(command("memcpy", "Copy ranges, items or ragged rows", Memcpy))),
+      operation("memcpy", "Copy ranges, items or ragged rows", Memcpy, kMemcpyExamples),
       arguments.memcpy);
 }
 
@@ -102,23 +128,21 @@ int Main(int argc, char** argv) {
   Command command = nullptr;
   CLI::App app("Calls a primd daemon.", "primctl");
   app.fallthrough()->require_subcommand(0, 1)->footer(kExamples);
-  app.failure_message([](const CLI::App*, const CLI::Error& error) {
-    return absl::StrCat("primctl: ", absl::StripPrefix(error.what(), "primctl: "),
-                        " (see --help)\n");
-  });
   DeclareCommon(app, arguments);
   DeclareCommands(app, arguments, command);
   try {
     app.parse(argc, argv);
     if (command == nullptr) throw CLI::RequiredError("a command");
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? EXIT_SUCCESS : kUsageError;
+    if (error.get_exit_code() == 0) return app.exit(error);  // It is --help or --version.
+    Tell(absl::StrCat(absl::StripPrefix(error.what(), "primctl: "), " (see --help)"));
+    return kUsageError;
   }
 
   // A bar would be torn up by elements that are printed to the same terminal as they arrive.
   const bool streams_to_terminal = command != Put && command != Histogram &&
                                    isatty(STDOUT_FILENO) != 0 &&
-                                   (arguments.output.empty() || arguments.output == "-");
+                                   arguments.Output().ToStandardOutput();
   const bool shows_progress = isatty(STDERR_FILENO) != 0 && !streams_to_terminal;
   if (shows_progress) {
     arguments.call.progress = [](uint64_t done, uint64_t total) {
@@ -127,7 +151,7 @@ int Main(int argc, char** argv) {
   }
   const absl::Status status = Execute(command, arguments);
   if (shows_progress && !status.ok()) std::cerr << ProgressBar(0, 0);
-  if (!status.ok()) std::cerr << "primctl: " << status.message() << "\n";
+  if (!status.ok()) Tell(std::string(status.message()));
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -138,7 +162,7 @@ int main(int argc, char** argv) {
   try {
     return primd::cli::Main(argc, argv);
   } catch (const std::exception& error) {  // Such as an input that does not fit in memory.
-    std::cerr << "primctl: " << error.what() << "\n";
+    primd::cli::Tell(error.what());
     return EXIT_FAILURE;
   }
 }

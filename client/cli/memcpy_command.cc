@@ -6,7 +6,6 @@
 #include "base/status_macros.h"
 #include "client/cli/array_files.h"
 #include "client/cli/commands.h"
-#include "client/cli/files.h"
 #include "client/cli/operands.h"
 #include "client/cli/ranges_file.h"
 
@@ -25,27 +24,22 @@ ElementType NaturalType(ElementType source, const RangeTable& table) {
 
 absl::StatusOr<CopySelection> ReadRanges(const Arguments& arguments, ElementType source,
                                          MemcpyOptions& options) {
-  const std::string& path = arguments.memcpy.ranges_file;
-  PRIMD_ASSIGN_OR_RETURN(const auto file, InputFile::Open(path));
-  PRIMD_ASSIGN_OR_RETURN(std::string contents, file->ReadText(0, file->size()));
-  absl::StatusOr<RangeTable> table = DecodeRanges(std::move(contents));
-  if (!table.ok()) return InFile(path, table.status());
-
+  PRIMD_ASSIGN_OR_RETURN(RangeTable table, ReadRangeTable(arguments.memcpy.ranges_file));
   if (!options.destination && !options.result_type)
-    options.result_type = NaturalType(source, *table);
-  if (!table->destination_offsets.empty())
-    options.destination_offsets = std::move(table->destination_offsets);
-  return ByteRanges{std::move(table->source_offsets), std::move(table->sizes)};
+    options.result_type = NaturalType(source, table);
+  if (!table.destination_offsets.empty())
+    options.destination_offsets = std::move(table.destination_offsets);
+  return ByteRanges{std::move(table.source_offsets), std::move(table.sizes)};
 }
 
 absl::StatusOr<CopySelection> OpenIndices(const Client& client, const Arguments& arguments) {
   const MemcpyArguments& flags = arguments.memcpy;
   Items items{.item_bytes = flags.item_bytes};
-  PRIMD_ASSIGN_OR_RETURN(items.indices, OpenOptionalColumn(client, flags.indices, arguments.call));
+  PRIMD_ASSIGN_OR_RETURN(items.indices, OpenOptionalColumn(client, flags.indices, arguments));
   PRIMD_ASSIGN_OR_RETURN(items.destination_indices,
-                         OpenOptionalColumn(client, flags.destination_indices, arguments.call));
+                         OpenOptionalColumn(client, flags.destination_indices, arguments));
   if (flags.offsets.empty() || !items.indices) return items;
-  PRIMD_ASSIGN_OR_RETURN(Operand offsets, OpenColumn(client, flags.offsets, arguments.call));
+  PRIMD_ASSIGN_OR_RETURN(Operand offsets, OpenColumn(client, flags.offsets, arguments));
   return RaggedRows{std::move(offsets), *std::move(items.indices)};
 }
 
@@ -57,9 +51,9 @@ absl::StatusOr<MemcpyOptions> OpenOptions(const Client& client, const Arguments&
   PRIMD_ASSIGN_OR_RETURN(options.offsets_type,
                          ParseElementType("--offsets-type", flags.offsets_type));
   PRIMD_ASSIGN_OR_RETURN(options.destination,
-                         OpenOptionalColumn(client, flags.destination, arguments.call));
+                         OpenOptionalColumn(client, flags.destination, arguments));
   PRIMD_ASSIGN_OR_RETURN(options.destination_offsets,
-                         OpenOptionalColumn(client, flags.destination_offsets, arguments.call));
+                         OpenOptionalColumn(client, flags.destination_offsets, arguments));
   return options;
 }
 
@@ -86,7 +80,7 @@ absl::Status Memcpy(const Client& client, const Arguments& arguments) {
     if (result.ok()) offsets = result->offsets;
     return result;
   };
-  if (flags.destination.starts_with('@') && arguments.output.empty()) {
+  if (flags.destination.starts_with('@') && arguments.output.empty() && !arguments.output_format) {
     PRIMD_ASSIGN_OR_RETURN(const MemcpyResult in_place, copy(Placement()));
     PRIMD_RETURN_IF_ERROR(DescribeIfJson(client, in_place.output.array(), arguments));
   } else {

@@ -1,6 +1,8 @@
 #include "client/cli/operands.h"
 
-#include "absl/strings/match.h"
+#include <filesystem>
+#include <system_error>
+
 #include "absl/strings/str_cat.h"
 #include "client/cli/files.h"
 #include "client/cli/print.h"
@@ -12,28 +14,50 @@ std::string Bare(const std::string& name) { return name.starts_with('@') ? name.
 absl::StatusOr<Input> OpenInput(const Client& client, const Arguments& arguments) {
   PRIMD_ASSIGN_OR_RETURN(const auto type, ParseElementType("--dtype", arguments.dtype));
   if (!arguments.input.starts_with('@')) {
-    PRIMD_ASSIGN_OR_RETURN(const Reader reader, OpenArray(arguments.input, type));
+    PRIMD_ASSIGN_OR_RETURN(const Reader reader,
+                           OpenArray(arguments.input, {arguments.format, type, arguments.text}));
     return Input{reader, reader.type, reader.shape};
+  }
+  if (arguments.text.Given() || arguments.format != InputFormat::kAny) {
+    return absl::InvalidArgumentError(
+        arguments.input + " is no file, so it takes no --column, --separator, --lines or --format");
   }
   PRIMD_ASSIGN_OR_RETURN(const Array array, client.Open(Bare(arguments.input), arguments.call));
   if (!type || *type == array.type()) return Input{array, array.type(), array.shape(), array};
   return absl::InvalidArgumentError(arguments.input + " holds " + NameOf(array.type()) +
-                                    "; --dtype is for raw bytes");
+                                    "; --dtype is for raw bytes and text");
 }
 
 absl::StatusOr<Operand> OpenColumn(const Client& client, const std::string& input,
-                                   const CallOptions& call) {
-  if (input.starts_with('@')) return client.Open(Bare(input), call);
-  if (absl::EndsWithIgnoreCase(input, ".npy")) return OpenArray(input, std::nullopt);
-  return InFile(input, absl::InvalidArgumentError(
-                           "only INPUT can be raw; this must be a .npy file or @NAME"));
+                                   const Arguments& arguments) {
+  if (input.starts_with('@')) return client.Open(Bare(input), arguments.call);
+  // Both a path and a column's name may hold colons, so the shortest path that exists is meant.
+  std::error_code ignored;
+  size_t colon = std::filesystem::exists(input, ignored) ? std::string::npos : input.find(':');
+  const auto is_file = [&](const std::string& path) {
+    return path.empty() || path == "-" || std::filesystem::exists(path, ignored);
+  };
+  while (colon != std::string::npos && !is_file(input.substr(0, colon)))
+    colon = input.find(':', colon + 1);
+
+  const std::string path = colon == 0 ? arguments.input : input.substr(0, colon);
+  if (path.starts_with('@'))
+    return absl::InvalidArgumentError(input + " is a column of INPUT, which is no file");
+  if (!is_file(path) && !arguments.text.column.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("there is no file ", path, "; for a column of INPUT, write :", path));
+  }
+  TextOptions text =
+      path == arguments.input ? arguments.text : TextOptions{.decimal = arguments.text.decimal};
+  text.column = colon == std::string::npos ? "" : input.substr(colon + 1);
+  return OpenArray(path, {.text = text});
 }
 
 absl::StatusOr<std::optional<Operand>> OpenOptionalColumn(const Client& client,
                                                           const std::string& input,
-                                                          const CallOptions& call) {
+                                                          const Arguments& arguments) {
   if (input.empty()) return std::nullopt;
-  return OpenColumn(client, input, call);
+  return OpenColumn(client, input, arguments);
 }
 
 // The output of a resident input is on that one's device, where a new group can start.
@@ -60,13 +84,13 @@ absl::StatusOr<Placement> SideOutput::Open(const char* flag) {
         absl::StrCat(flag, " is ", target_, "; it must be a file or @NAME of its own"));
   }
   if (target_.starts_with('@')) return HomeFor(Bare(target_), arguments_);
-  ArraySink& file = file_.emplace(target_, /*json=*/false);
+  ArraySink& file = file_.emplace(OutputOptions{target_});
   PRIMD_RETURN_IF_ERROR(file.Open());
   return file.writer();
 }
 
 absl::Status SideOutput::Finish(const Output& result) {
-  if (file_) return file_->Finish(std::nullopt);
+  if (file_) return file_->Finish();
   if (target_.empty()) return absl::OkStatus();
   return client_.Name(result.array(), Bare(target_), {IfTaken::kReplace}, arguments_.call).status();
 }

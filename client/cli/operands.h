@@ -8,8 +8,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/status_macros.h"
-#include "client/cli/array_files.h"
+#include "client/cli/array_sink.h"
 #include "client/cli/commands.h"
+#include "client/cli/print.h"
 
 namespace primd::cli {
 
@@ -25,14 +26,14 @@ std::string Bare(const std::string& name);
 
 // The command's INPUT.
 absl::StatusOr<Input> OpenInput(const Client& client, const Arguments& arguments);
-// A further one, from a flag: a .npy file, or @NAME.
+// A further one, from a flag: FILE, FILE:COLUMN, :COLUMN of INPUT, or @NAME.
 absl::StatusOr<Operand> OpenColumn(const Client& client, const std::string& input,
-                                   const CallOptions& call);
+                                   const Arguments& arguments);
 
 // The same, or nothing if the flag was not given.
 absl::StatusOr<std::optional<Operand>> OpenOptionalColumn(const Client& client,
                                                           const std::string& input,
-                                                          const CallOptions& call);
+                                                          const Arguments& arguments);
 
 // Where an array that is to get `name` should be made.
 NewArray HomeFor(const std::string& name, const Arguments& arguments);
@@ -44,14 +45,21 @@ absl::Status Publish(const Client& client, const Array& array, const std::string
 template <typename Operation>
 absl::Status Deliver(const Client& client, const Arguments& arguments, Operation operation) {
   if (arguments.output.starts_with('@')) {
+    if (arguments.output_format)
+      return absl::InvalidArgumentError("--output-format is for files, and -o names an array");
     const std::string name = Bare(arguments.output);
     PRIMD_ASSIGN_OR_RETURN(const auto result, operation(HomeFor(name, arguments)));
     return Publish(client, result.output.array(), name, IfTaken::kReplace, arguments);
   }
-  ArraySink sink(arguments.output, arguments.json);
+  ArraySink sink(arguments.Output());
   PRIMD_RETURN_IF_ERROR(sink.Open());
   PRIMD_ASSIGN_OR_RETURN(const auto result, operation(sink.writer()));
-  return sink.Finish(result.execution);
+  std::string members;
+  if constexpr (requires { result.offsets; }) {
+    if (!result.offsets.resident() && result.offsets.host().size() != 0)
+      members = R"(, "offsets": [)" + JsonElements(result.offsets.host()) + "]";
+  }
+  return sink.Finish(members + R"(, "execution": )" + JsonExecution(result.execution));
 }
 
 // A second result, which a flag sends to a file or to @NAME.

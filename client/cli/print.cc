@@ -124,10 +124,6 @@ std::vector<std::string> JsonTexts(const HostArray& array) {
   return FormatEach(array, [](auto value) { return JsonNumber(value); });
 }
 
-std::string ElementLines(const HostArray& array) {
-  return absl::StrJoin(ElementTexts(array), "\n") + "\n";
-}
-
 std::string JsonElements(const HostArray& array) { return absl::StrJoin(JsonTexts(array), ", "); }
 
 std::string JsonExecution(const Execution& execution) {

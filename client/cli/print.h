@@ -14,7 +14,6 @@ std::string InfoJson(const ServerInfo& info);
 
 std::vector<std::string> ElementTexts(const HostArray& array);
 std::vector<std::string> JsonTexts(const HostArray& array);
-std::string ElementLines(const HostArray& array);
 // Parted by commas. JSON has no NaN or infinity, so those are "NaN", "Infinity" and "-Infinity".
 std::string JsonElements(const HostArray& array);
 std::string JsonExecution(const Execution& execution);

@@ -1,9 +1,15 @@
 #include "client/cli/print_histogram.h"
 
+#include <langinfo.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <clocale>
 #include <cmath>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -17,7 +23,8 @@ namespace {
 using Texts = std::vector<std::string>;
 using Cells = std::span<const std::string>;
 
-constexpr int kLongestBar = 50;
+constexpr int kUsualBar = 50;
+constexpr int kShortestBar = 10;
 constexpr std::array kFlowNames = {"below", "above", "nan", "y_below", "y_above", "y_nan"};
 
 size_t AxesOf(const HistogramResult& result) { return result.y_edges.host().size() == 0 ? 1 : 2; }
@@ -57,16 +64,26 @@ std::vector<double> BarHeights(const HostArray& counts) {
   return heights;
 }
 
-std::string Bars(const Texts& labels, Cells counts, std::span<const double> heights) {
+// Rounded up, so that only an empty bin has no bar.
+std::string Bar(double length, bool blocks) {
+  constexpr std::array kEighths = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+  const auto eighths = static_cast<size_t>(blocks ? std::ceil(8 * length) : 8 * std::ceil(length));
+  std::string bar;
+  for (size_t i = 0; i < eighths / 8; ++i) bar += blocks ? "█" : "#";
+  return bar + kEighths[eighths % 8];
+}
+
+std::string Bars(const Texts& labels, Cells counts, std::span<const double> heights,
+                 Terminal terminal) {
   const int width = Widest(counts);
+  const int room = terminal.columns == 0
+                       ? kUsualBar
+                       : std::max(terminal.columns - Widest(labels) - width - 3, kShortestBar);
   const double tallest = heights.empty() ? 0 : std::ranges::max(heights);
   std::string text;
   for (size_t bin = 0; bin < labels.size(); ++bin) {
     absl::StrAppendFormat(&text, "%s %*s", labels[bin], width, counts[bin]);
-    // Rounded up, so that only an empty bin has no bar.
-    if (heights[bin] > 0)
-      text += " " + std::string(
-                        static_cast<size_t>(std::ceil(heights[bin] / tallest * kLongestBar)), '#');
+    if (heights[bin] > 0) text += " " + Bar(heights[bin] / tallest * room, terminal.blocks);
     text += '\n';
   }
   return text;
@@ -107,7 +124,17 @@ std::string Nested(Cells cells, std::span<const uint64_t> shape, size_t stride =
 
 }  // namespace
 
-std::string HistogramText(const HistogramResult& result) {
+Terminal Terminal::OfStandardOutput() {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return {};
+  const locale_t user = newlocale(LC_CTYPE_MASK, "", nullptr);
+  if (user == nullptr) return {size.ws_col};
+  const bool utf8 = std::string_view(nl_langinfo_l(CODESET, user)) == "UTF-8";
+  freelocale(user);
+  return {size.ws_col, utf8};
+}
+
+std::string HistogramText(const HistogramResult& result, Terminal terminal) {
   const Texts counts = ElementTexts(result.counts.host());
   const Texts flows = ElementTexts(result.flow.host());
   const Texts labels = BinLabels(result.edges, result.open_end);
@@ -124,12 +151,43 @@ std::string HistogramText(const HistogramResult& result) {
     const Cells own = Cells(counts).subspan(i * bins, bins);
     const Cells flow = Cells(flows).subspan(i * 3 * AxesOf(result));
     if (AxesOf(result) == 1) {
-      absl::StrAppend(&text, Bars(labels, own, std::span(heights).subspan(i * bins, bins)),
+      absl::StrAppend(&text,
+                      Bars(labels, own, std::span(heights).subspan(i * bins, bins), terminal),
                       FlowLine("", flow.first(3)));
     } else {
       absl::StrAppend(&text, Table(labels, y_labels, own), FlowLine("x ", flow.first(3)),
                       FlowLine("y ", flow.subspan(3, 3)));
     }
+  }
+  return text;
+}
+
+std::string HistogramTable(const HistogramResult& result, const char* separator) {
+  const Shape outer = OuterShape(result);
+  const Texts edges = ElementTexts(result.edges.host());
+  const Texts y_edges = ElementTexts(result.y_edges.host());
+  const Texts counts = ElementTexts(result.counts.host());
+  const Texts squares = ElementTexts(result.squares.host());
+  const size_t bins = edges.size() - 1;
+  const size_t y_bins = y_edges.empty() ? 1 : y_edges.size() - 1;
+
+  Texts row = std::array<Texts, 3>{{{}, {"histogram"}, {"segment", "channel"}}}.at(outer.size());
+  row.insert(row.end(), {"lo", "hi"});
+  if (!y_edges.empty()) row.insert(row.end(), {"y_lo", "y_hi"});
+  row.emplace_back("count");
+  if (result.counts.host().type() == ElementType::kF64) row.emplace_back("squares");
+  std::string text = absl::StrJoin(row, separator) + "\n";
+  for (size_t i = 0; i < counts.size(); ++i) {
+    const size_t histogram = i / y_bins / bins;
+    const size_t bin = i / y_bins % bins;
+    row.clear();
+    if (outer.size() == 2) row.push_back(absl::StrCat(histogram / outer[1]));
+    if (!outer.empty()) row.push_back(absl::StrCat(histogram % outer.back()));
+    row.insert(row.end(), {edges[bin], edges[bin + 1]});
+    if (!y_edges.empty()) row.insert(row.end(), {y_edges[i % y_bins], y_edges[i % y_bins + 1]});
+    row.push_back(counts[i]);
+    if (!squares.empty()) row.push_back(squares[i]);
+    absl::StrAppend(&text, absl::StrJoin(row, separator), "\n");
   }
   return text;
 }

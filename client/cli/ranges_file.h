@@ -14,8 +14,7 @@ struct RangeTable {
   std::vector<uint64_t> destination_offsets;  // Empty if the rows have two columns.
 };
 
-// Decodes rows of "source offset, size[, destination offset]": either a .npy table of integers, or
-// lines of text whose columns are parted by commas, semicolons or blanks. # starts a comment.
-absl::StatusOr<RangeTable> DecodeRanges(std::string contents);
+// Reads rows of "source offset, size[, destination offset]" from a .npy file, or from text.
+absl::StatusOr<RangeTable> ReadRangeTable(const std::string& path);
 
 }  // namespace primd::cli

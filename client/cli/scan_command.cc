@@ -11,9 +11,8 @@ absl::Status Scan(const Client& client, const Arguments& arguments) {
   PRIMD_ASSIGN_OR_RETURN(options.result_type,
                          ParseElementType("--result-type", arguments.result_type));
   PRIMD_ASSIGN_OR_RETURN(const Input input, OpenInput(client, arguments));
-  PRIMD_ASSIGN_OR_RETURN(options.offsets,
-                         OpenOptionalColumn(client, flags.offsets, arguments.call));
-  PRIMD_ASSIGN_OR_RETURN(options.keys, OpenOptionalColumn(client, flags.keys, arguments.call));
+  PRIMD_ASSIGN_OR_RETURN(options.offsets, OpenOptionalColumn(client, flags.offsets, arguments));
+  PRIMD_ASSIGN_OR_RETURN(options.keys, OpenOptionalColumn(client, flags.keys, arguments));
   SideOutput total_output(client, arguments, flags.total);
   PRIMD_ASSIGN_OR_RETURN(options.total_to, total_output.Open("--total"));
 

@@ -1,5 +1,8 @@
 #include <gmock/gmock.h>
+#include <unistd.h>
 
+#include <filesystem>
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -83,32 +86,39 @@ TEST(Npy, SaysWhatItCannotRead) {
   }
 }
 
+absl::StatusOr<cli::RangeTable> DecodeRanges(const std::string& contents) {
+  const std::string path = testing::TempDir() + "ranges." + std::to_string(getpid());
+  std::ofstream(path) << contents;
+  absl::StatusOr<cli::RangeTable> table = cli::ReadRangeTable(path);
+  std::filesystem::remove(path);
+  return table;
+}
+
 TEST(RangesFile, ReadsTextAsPeopleSaveIt) {
-  for (const char* text : {"0 5\n20 3",
-                           "\xEF\xBB\xBF"
-                           "0,5\r\n\r\n20, 3\r\n",
-                           "0;5\n20;3\n", "# offset size\n 0\t5 # first\n020  3\n"}) {
-    const cli::RangeTable table = ValueOf(cli::DecodeRanges(text));
+  for (const char* text : {"0 5\n20 3", "0,5\r\n\r\n20, 3\r\n", "offset;size\n0;5\n20;3\n",
+                           "# offset size\n 0\t5 # first\n020  3\n"}) {
+    const cli::RangeTable table = ValueOf(DecodeRanges(text));
     EXPECT_THAT(table.source_offsets, ElementsAre(0, 20));
     EXPECT_THAT(table.sizes, ElementsAre(5, 3));
     EXPECT_THAT(table.destination_offsets, ElementsAre());
   }
+  EXPECT_THAT(ValueOf(DecodeRanges("1,234")).sizes, ElementsAre(234));
+  EXPECT_THAT(ValueOf(DecodeRanges("")).sizes, ElementsAre());
 }
 
 TEST(RangesFile, ReadsATableFromNpy) {
   const auto decode = [](const std::vector<int32_t>& values, const Shape& shape) {
-    return cli::DecodeRanges(Encoded(values, shape));
+    return DecodeRanges(Encoded(values, shape));
   };
   EXPECT_THAT(ValueOf(decode({1, 2, 3, 4, 5, 6}, {2, 3})).destination_offsets, ElementsAre(3, 6));
-  EXPECT_THAT(decode({1, 2, 3, -4}, {2, 2}), FailsWith(kInvalidArgument, "row 1 holds -4"));
   EXPECT_THAT(decode({1, 2}, {2}), FailsWith(kInvalidArgument, "i32 of shape (2)"));
 }
 
-TEST(RangesFile, NamesTheLineThatIsWrong) {
-  EXPECT_THAT(cli::DecodeRanges("0 1\n\n2 -3"), FailsWith(kInvalidArgument, "line 3: '-3'"));
-  EXPECT_THAT(cli::DecodeRanges("1,,2"), FailsWith(kInvalidArgument, "line 1: ''"));
-  EXPECT_THAT(cli::DecodeRanges("7"), FailsWith(kInvalidArgument, "line 1: it has 1 column"));
-  EXPECT_THAT(cli::DecodeRanges("0 1\n2 3 4"), FailsWith(kInvalidArgument, "earlier lines have 2"));
+TEST(RangesFile, SaysWhatIsWrong) {
+  EXPECT_THAT(DecodeRanges("0 1\n\n2 -3"), FailsWith(kInvalidArgument, "range 1 holds -3"));
+  EXPECT_THAT(DecodeRanges("1,,2"), FailsWith(kInvalidArgument, "rows of integers"));
+  EXPECT_THAT(DecodeRanges("7"), FailsWith(kInvalidArgument, "of shape (1, 1)"));
+  EXPECT_THAT(DecodeRanges("0 1\n2 3 4"), FailsWith(kInvalidArgument, "line 1: it has 2 cells"));
 }
 
 TEST(Print, JsonNumbersReadBackExactly) {

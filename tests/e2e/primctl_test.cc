@@ -69,15 +69,17 @@ TEST_F(Primctl, ErrorsAreOneLineThatNamesTheCause) {
   for (const auto& [command, status, cause] : {
            std::tuple{"scan absent.npy", 1, "cannot read absent.npy: No such file"},
            {"scan .", 1, "cannot read .: Is a directory"},
-           {"scan bytes", 1, "bytes: not a .npy file; to read it as raw bytes, give --dtype"},
+           {"scan bytes", 1, "bytes: neither a .npy file nor text; to read INPUT as raw bytes"},
            {"scan bytes --dtype i32", 1, "bytes: it has 5 bytes; it must have a multiple of 4"},
            {"scan bytes --dtype c64", 1, "--dtype is c64; it must be one of i8"},
            {"scan bytes --dtype u8 -o /dev/full", 1, "No space left"},
-           {"scan bytes --dtype u8 -o sums.csv", 1, "-o writes .npy or raw bytes"},
+           {"scan bytes --dtype u8 -o sums.txt", 1, "or give --output-format"},
            {"scan bytes --dtype u8 --op mean", 2, "mean"},
            {"histogram bytes --dtype u8 --bins 0", 1, "bins.count is 0"},
            {"histogram bytes --dtype u8 --bins -1", 2, "--bins is -1"},
            {"histogram bytes --dtype u8 --bins 2 --range 0 x", 2, "--range has x"},
+           {"scan 'two\nlines'", 1, R"(cannot read two\nlines)"},
+           {"scan bytes --lines 3:2", 2, "--lines is 3:2"},
            {"", 2, "a command is required"},
        }) {
     const Exit exit = Run(std::string("primctl ") + command);
