@@ -1,0 +1,71 @@
+"""Scans, histograms and batched copies on a primd daemon, with NumPy's interface.
+
+For example:
+
+    with primd.connect() as gpu:
+        counts, edges = gpu.histogram(samples, bins=100)
+"""
+
+from primd._accumulator import Accumulator
+from primd._array import Array
+from primd._bins import EdgeBins, EvenBins, IntegerBins
+from primd._chain import Chain, Pending
+from primd._client import Client, connect
+from primd._errors import (
+    AxisError,
+    CancelledError,
+    ClosedError,
+    DeadlineExceededError,
+    Error,
+    InvalidTypeError,
+    InvalidValueError,
+    NameTakenError,
+    NotFoundError,
+    OutOfBoundsError,
+    PreconditionError,
+    ResourceExhaustedError,
+    UnauthenticatedError,
+    UnavailableError,
+    VersionChangedError,
+)
+from primd._histogram import Histogram
+from primd._info import ArrayInfo, Device, Limits, ServerInfo
+from primd._operands import Filter
+from primd._scan import Carry
+from primd._terms import deadline, progress
+
+__all__ = [
+    "Accumulator",
+    "Array",
+    "ArrayInfo",
+    "AxisError",
+    "CancelledError",
+    "Carry",
+    "Chain",
+    "Client",
+    "ClosedError",
+    "DeadlineExceededError",
+    "Device",
+    "EdgeBins",
+    "Error",
+    "EvenBins",
+    "Filter",
+    "Histogram",
+    "IntegerBins",
+    "InvalidTypeError",
+    "InvalidValueError",
+    "Limits",
+    "NameTakenError",
+    "NotFoundError",
+    "OutOfBoundsError",
+    "Pending",
+    "PreconditionError",
+    "ResourceExhaustedError",
+    "ServerInfo",
+    "UnauthenticatedError",
+    "UnavailableError",
+    "VersionChangedError",
+    "connect",
+    "deadline",
+    "progress",
+]

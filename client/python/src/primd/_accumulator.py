@@ -1,0 +1,56 @@
+"""Resident histograms, which many clients can fill."""
+
+from typing import Unpack
+
+from primd import _large_histogram
+from primd._array import Array
+from primd._errors import InvalidTypeError, checking_arguments
+from primd._exchange import perform
+from primd._histogram import ALL_TO_HOST, Fill, FillId, Histogram, Snapshot, Start
+from primd._operands import Elements, Host, View
+from primd._samples import SampleOptions, to_samples
+
+
+class Accumulator(Array):
+    """A resident histogram. As an array it holds the counts, which can be read but not written."""
+
+    def fill(
+        self,
+        samples: Elements,
+        y: Elements | None = None,
+        *,
+        fill_id: FillId | None = None,
+        first_segment: int | None = None,
+        **options: Unpack[SampleOptions],
+    ) -> bool:
+        """Adds samples, of the type that the accumulator was made for, with the options of `count`.
+
+        No snapshot shows a part of a fill, however large. One with a `fill_id`, a writer's name and
+        a number that the writer has not used, counts once: a repeat adds nothing and returns False.
+        With `first_segment`, it covers only some of the segments, from that one on.
+        """
+        with checking_arguments:
+            addition = to_samples(samples, y, first_segment=first_segment, **options)
+        return self._add(Fill(self._operand, addition, fill_id))
+
+    def merge(self, other: "Accumulator", *, fill_id: FillId | None = None) -> bool:
+        """Adds an accumulator that has the same bins, as `fill` adds samples."""
+        return self._add(Fill(self._operand, view_of("other", other), fill_id))
+
+    def snapshot(self) -> Histogram[Host]:
+        """All results, as they were at one moment."""
+        return Histogram(**perform(self._client._call(), Snapshot(self._operand), ALL_TO_HOST))
+
+    def empty_copy(self) -> "Accumulator":
+        """A new accumulator with the same bins, and nothing in them."""
+        made = perform(self._client._call(), Start(self._operand), {})
+        return Accumulator(self._client, made["accumulator"])
+
+    def _add(self, step: Fill) -> bool:
+        return bool(_large_histogram.fill(self._client._call(), step)["added"])
+
+
+def view_of(name: str, value: object) -> View:
+    if not isinstance(value, Accumulator):
+        raise InvalidTypeError(f"{name} is a {type(value).__name__}; it must be an Accumulator")
+    return value._operand

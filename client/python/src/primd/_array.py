@@ -1,0 +1,207 @@
+"""Resident arrays, as users see them."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from primd import _catalog, _transfers
+from primd._catalog import IfTaken
+from primd._dtypes import DType
+from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
+from primd._indexing import select
+from primd._info import ArrayInfo
+from primd._operands import Host, Remote, Shape, View, to_integer, to_operand
+
+if TYPE_CHECKING:
+    from primd._client import Client
+
+_RUN_ON_THE_DAEMON = (np.bincount, np.cumsum, np.histogram, np.histogram2d)
+_NEED_ONLY_THE_SHAPE = (np.ndim, np.shape, np.size)
+
+
+class Array(Remote):
+    """Elements in the memory of a daemon's device. A Client makes them.
+
+    An array that this client made and never named is deleted with its last reference, or when the
+    client closes. NumPy's `histogram`, `histogram2d`, `bincount` and `cumsum` run on the daemon
+    when they are given one; its other functions fetch it.
+    """
+
+    _operand: View
+
+    def __init__(self, client: "Client", view: View) -> None:
+        self._client = client
+        self._operand = view
+
+    @property
+    def dtype(self) -> DType:
+        return self._operand.dtype
+
+    @property
+    def shape(self) -> Shape:
+        return self._operand.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return self._operand.size
+
+    @property
+    def nbytes(self) -> int:
+        return self._operand.nbytes
+
+    def numpy(self) -> Host:
+        """Fetches the elements. A write between its chunks raises VersionChangedError."""
+        return _transfers.download(self._client._call(), self._operand)
+
+    def reshape(self, *shape: Any) -> "Array":
+        """A view in another shape, as NumPy's `reshape` gives."""
+        with checking_arguments:
+            new_shape = self._stand_in().reshape(*shape).shape
+        return Array(self._client, self._operand.reshape(new_shape))
+
+    def at_version(self, version: int) -> "Array":
+        """A view whose every use raises VersionChangedError unless the array has that version."""
+        return Array(self._client, replace(self._operand, version=to_integer("version", version)))
+
+    def info(self) -> ArrayInfo:
+        """Describes the whole array, of which this may be a view, as it is now."""
+        return ArrayInfo._of(_catalog.describe(self._client._call(), self._operand))
+
+    def publish(self, name: str, *, if_taken: IfTaken = "fail", lease: float | None = None) -> Self:
+        """Gives the array a name, atomically, and returns the array that then has the name.
+
+        `if_taken` is "fail", "replace", or "existing" to keep the array that has the name. A named
+        array outlives the client: until it is deleted, or has gone unused for `lease` seconds.
+        """
+        naming = _catalog.Naming.of(name, if_taken, lease)
+        named = naming.publish(self._client._call(), self._whole("published"))
+        return type(self)(self._client, named)
+
+    def delete(self) -> None:
+        """Frees the array now, even if it has a name, or other clients use it."""
+        _catalog.delete(self._client._call(), self._whole("deleted"))
+
+    def __getitem__(self, key: Any) -> Any:
+        """Consecutive elements give a view, and one gives a NumPy scalar.
+
+        Any other slice is copied on the device. That copy is read-only, since a write to it would
+        not reach this array, as it does in NumPy. An array of integers gathers, as `take` does.
+        """
+        if isinstance(key, list | Remote) or (isinstance(key, np.ndarray) and key.ndim > 0):
+            return self._client.take(self, key)
+        with checking_arguments:
+            selected = select(self.shape, key)
+        if selected.outer:
+            offsets = selected.starts() * self.dtype.itemsize
+            sizes = np.broadcast_to(selected.run * self.dtype.itemsize, offsets.shape)
+            copy = self._client.memcpy(self, offsets, sizes)._operand
+            return Array(self._client, replace(copy, shape=selected.shape, writeable=False))
+        view = self._operand.part(selected.start, selected.start + selected.run)
+        array = Array(self._client, view.reshape(selected.shape))
+        return array if selected.shape else array.numpy()[()]
+
+    def __setitem__(self, key: Any, values: "ArrayLike | Array") -> None:
+        """Host values are broadcast and converted as in NumPy. Resident ones must match."""
+        if not self._operand.writeable:
+            raise InvalidValueError("the array is a read-only copy of a slice with gaps")
+        with checking_arguments:
+            selected = select(self.shape, key)
+            source = self._fitted(values, selected.shape)
+        if not selected.outer and isinstance(source, np.ndarray):
+            view = self._operand.part(selected.start, selected.start + selected.run)
+            _transfers.upload(self._client._call(), source, view)
+            return
+        offsets, run_bytes = (
+            selected.starts() * self.dtype.itemsize,
+            selected.run * self.dtype.itemsize,
+        )
+        packed, sizes = (
+            np.arange(offsets.size) * run_bytes,
+            np.broadcast_to(run_bytes, offsets.shape),
+        )
+        self._client.memcpy(source, packed, sizes, self, offsets)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise InvalidTypeError("an array without axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.numpy()) if self.ndim == 1 else (self[i] for i in range(len(self)))
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise InvalidValueError(f"the truth of an array of {self.size} elements is ambiguous")
+        return bool(self.numpy())
+
+    # Python's own `==` would compare identities, and give a mask of one False.
+    def __eq__(self, other: object) -> Any:
+        return self.numpy() == other
+
+    def __ne__(self, other: object) -> Any:
+        return self.numpy() != other
+
+    def __repr__(self) -> str:
+        return f"primd.{type(self).__name__}(shape={self.shape}, dtype={self.dtype})"
+
+    def __reduce__(self) -> Any:
+        raise InvalidTypeError("a resident array cannot be pickled; publish it, and pass its name")
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Host:
+        if copy is False:
+            raise InvalidValueError("a resident array cannot become a NumPy array without a copy")
+        return np.asarray(self.numpy(), dtype)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: object, args: Any, kwargs: dict[str, Any]
+    ) -> Any:
+        if function in _RUN_ON_THE_DAEMON:
+            return getattr(self._client, function.__name__)(*args, **kwargs)
+        to_host = Array._stand_in if function in _NEED_ONLY_THE_SHAPE else Array._fetch_read_only
+
+        def on_host(value: Any) -> Any:
+            if isinstance(value, list | tuple):
+                return (list if isinstance(value, list) else tuple)(map(on_host, value))
+            return to_host(value) if isinstance(value, Array) else value
+
+        # This form does not dispatch again, should an Array hide in some other container.
+        plain = getattr(function, "__wrapped__", function)
+        return plain(*on_host(args), **{name: on_host(value) for name, value in kwargs.items()})
+
+    def _stand_in(self) -> Host:
+        return np.broadcast_to(np.empty((), self.dtype), self.shape)
+
+    def _fetch_read_only(self) -> Host:
+        """So that a function that would write to it fails, instead of writing to a copy."""
+        values = self.numpy()
+        values.flags.writeable = False
+        return values
+
+    def _whole(self, verb: str) -> View:
+        if self.shape != self._operand.lease.shape or self._operand.version is not None:
+            raise InvalidValueError(f"only a whole array can be {verb}, and this is a view of one")
+        return self._operand
+
+    def _fitted(self, values: Any, shape: Shape) -> "Host | Array":
+        if not isinstance(values, Array):
+            to_operand("the value", values)
+            converted = np.asarray(values, self.dtype)
+            while converted.ndim > len(shape) and len(converted) == 1:
+                converted = converted[0, ...]
+            return np.broadcast_to(converted, shape)
+        if values.dtype != self.dtype:
+            raise InvalidTypeError(f"resident values of {values.dtype} cannot go into {self.dtype}")
+        if values.shape != shape and (values.size, math.prod(shape)) != (1, 1):
+            raise InvalidValueError(
+                f"resident values of the shape {values.shape} cannot go into {shape}",
+                reason="INVALID_SHAPE",
+            )
+        return values

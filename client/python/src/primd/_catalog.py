@@ -1,0 +1,97 @@
+"""Finds, names and deletes resident arrays."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple, Self, TypeAlias
+
+from primd._errors import InvalidTypeError, InvalidValueError, NameTakenError, NotFoundError, choose
+from primd._operands import View
+from primd._session import Call
+from primd._terms import to_seconds
+from primd.v1 import arrays_pb2, operand_pb2
+
+IfTaken: TypeAlias = Literal["fail", "replace", "existing"]
+
+_IF_TAKEN = {
+    "fail": arrays_pb2.IF_TAKEN_FAIL,
+    "replace": arrays_pb2.IF_TAKEN_REPLACE,
+    "existing": arrays_pb2.IF_TAKEN_RETURN_EXISTING,
+}
+_LONGEST_LEASE_SECONDS = 365 * 24 * 3600
+
+
+def to_lease(value: object) -> float:
+    seconds = to_seconds("lease", value)
+    if not 0 < seconds <= _LONGEST_LEASE_SECONDS:
+        raise InvalidValueError(f"lease is {seconds} s; it must be above 0, and at most a year")
+    return seconds
+
+
+def to_name(value: object) -> str:
+    if not isinstance(value, str):
+        raise InvalidTypeError(f"a name must be a string, not {type(value).__name__}")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise InvalidValueError(f"the name {value!r} is not valid Unicode") from None
+    return value
+
+
+def describe(call: Call, array: View | str) -> arrays_pb2.ArrayInfo:
+    info: arrays_pb2.ArrayInfo = call.send(
+        arrays_pb2.GetArrayRequest(array=_reference(array))
+    ).array
+    return info
+
+
+def describe_all(call: Call, prefix: str) -> Iterator[arrays_pb2.ArrayInfo]:
+    request = arrays_pb2.ListArraysRequest(name_prefix=prefix)
+    while True:
+        page = call.send(request)
+        yield from page.arrays
+        if not page.next_page_token:
+            return
+        request.page_token = page.next_page_token
+
+
+def delete(call: Call, array: View | str) -> None:
+    call.send(arrays_pb2.DeleteArrayRequest(array=_reference(array)))
+    if isinstance(array, View):
+        array.lease.disown()
+
+
+class Naming(NamedTuple):
+    name: str
+    if_taken: arrays_pb2.IfTaken
+    lease_seconds: float
+
+    @classmethod
+    def of(cls, name: object, if_taken: object, lease: object = None) -> Self:
+        seconds = 0 if lease is None else to_lease(lease)
+        return cls(to_name(name), choose("if_taken", if_taken, _IF_TAKEN), seconds)
+
+    def publish(self, call: Call, view: View) -> View:
+        """Returns the array that has the name afterwards."""
+        request = arrays_pb2.NameArrayRequest(array=_reference(view), **self._asdict())
+        info = call.send(request).array
+        if info.handle == view.lease.handle:
+            view.lease.disown()
+        return call.session.hold(info, own=False)
+
+    def make_and_publish(self, call: Call, make: Callable[[str], View]) -> View:
+        """Looks first, so that nothing is uploaded in vain. Only the naming is atomic."""
+        if self.if_taken != arrays_pb2.IF_TAKEN_REPLACE:
+            try:
+                existing = describe(call, self.name)
+            except NotFoundError:
+                pass
+            else:
+                if self.if_taken == arrays_pb2.IF_TAKEN_FAIL:
+                    raise NameTakenError(f"another array is called {self.name!r}; see if_taken")
+                return call.session.hold(existing, own=False)
+        return self.publish(call, make(self.name))
+
+
+def _reference(array: View | str) -> operand_pb2.ArrayRef:
+    if isinstance(array, View):
+        return operand_pb2.ArrayRef(handle=array.lease.handle)
+    return operand_pb2.ArrayRef(name=array)

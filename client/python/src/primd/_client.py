@@ -1,0 +1,305 @@
+"""The client, and how to get one."""
+
+import os
+import re
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, ParamSpec, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from primd import _catalog, _large_histogram, _large_scan, _like_numpy, _transfers
+from primd._accumulator import Accumulator
+from primd._array import Array
+from primd._bins import BinsLike, needs_samples, to_bins
+from primd._catalog import IfTaken
+from primd._chain import Chain
+from primd._dtypes import wire_dtype
+from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
+from primd._exchange import Place, Step, perform
+from primd._futures import Background
+from primd._histogram import Count, Start
+from primd._info import ArrayInfo, ServerInfo
+from primd._like_numpy import Selection
+from primd._operands import Elements, Host, View, to_integer, to_operand
+from primd._operations import Operations, Output, Target
+from primd._samples import Where, to_samples
+from primd._scan import Scan
+from primd._session import Call, Session
+from primd._terms import to_seconds
+from primd._transport import Transport
+from primd.v1 import service_pb2
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_DEFAULT_ADDRESS = "127.0.0.1:50051"
+
+
+def connect(
+    address: str | None = None,
+    token: str | None = None,
+    *,
+    timeout: float | None = None,
+    lease: float = 60.0,
+) -> "Client":
+    """Connects to a daemon, or raises UnavailableError.
+
+    `address` is HOST:PORT, by default PRIMD_SERVER or else 127.0.0.1:50051. `token` is by default
+    PRIMD_TOKEN. Every call may take `timeout` seconds. If this process dies, the daemon frees its
+    unnamed arrays after `lease` seconds.
+    """
+    if address is None:
+        address = os.environ.get("PRIMD_SERVER") or _DEFAULT_ADDRESS
+    if token is None:
+        token = os.environ.get("PRIMD_TOKEN", "")
+    if not isinstance(address, str) or not isinstance(token, str):
+        raise InvalidTypeError("the address and the token must be strings")
+    if not re.fullmatch(r"[!-~]+", address) or address.startswith(("http://", "https://")):
+        raise InvalidValueError(f"the address is {address!r}; it must be HOST:PORT")
+    if not re.fullmatch(r"[!-~]*", token):
+        raise InvalidValueError("the token must be printable ASCII, without spaces or line ends")
+    timeout = None if timeout is None else to_seconds("timeout", timeout)
+    lease = _catalog.to_lease(lease)
+
+    transport = Transport(address, token)
+    try:
+        return Client(Session(transport, timeout, lease))
+    except BaseException:
+        transport.close()
+        raise
+
+
+class Client(Operations[Host]):
+    """A connection to a daemon, which `connect` makes. Any number of threads may share it.
+
+    Inputs may have any size: what does not fit a message is cut, carried or uploaded first.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._call = session.call
+        self._background = Background()
+        weakref.finalize(self, session.leases.stop)
+
+    @property
+    def address(self) -> str:
+        return self._session.transport.address
+
+    def info(self) -> ServerInfo:
+        """The daemon's version, devices and limits."""
+        return ServerInfo._of(self._call().send(service_pb2.GetInfoRequest()))
+
+    def close(self) -> None:
+        """Waits for the futures, and deletes the arrays that this client made and never named."""
+        self._background.close()
+        self._session.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"primd.Client({self.address!r})"
+
+    def histogram(
+        self,
+        a: Elements,
+        bins: int | str | Elements = 10,
+        range: ArrayLike | None = None,
+        density: bool | None = None,
+        weights: Elements | None = None,
+        *,
+        mask: Elements | None = None,
+        where: Where = None,
+    ) -> tuple[Host, Host]:
+        """As `numpy.histogram`, of the samples that pass `mask` and the filters in `where`.
+
+        Weights add up in float64, and the sums then take their type.
+        """
+        selection = Selection(weights, mask, where)
+        return _like_numpy.histogram(self._call(), a, bins, range, density, selection)
+
+    def histogram2d(
+        self,
+        x: Elements,
+        y: Elements,
+        bins: int | Elements | Sequence[int | Elements] = 10,
+        range: ArrayLike | Sequence[ArrayLike | None] | None = None,
+        density: bool | None = None,
+        weights: Elements | None = None,
+        *,
+        mask: Elements | None = None,
+        where: Where = None,
+    ) -> tuple[Host, Host, Host]:
+        """As `numpy.histogram2d`, of the samples that pass `mask` and the filters in `where`."""
+        selection = Selection(weights, mask, where)
+        return _like_numpy.histogram2d(self._call(), x, y, bins, range, density, selection)
+
+    def bincount(
+        self,
+        x: Elements,
+        weights: Elements | None = None,
+        minlength: int = 0,
+        *,
+        mask: Elements | None = None,
+        where: Where = None,
+    ) -> Host:
+        """As `numpy.bincount`, of the samples that pass `mask` and the filters in `where`."""
+        return _like_numpy.bincount(self._call(), x, minlength, Selection(weights, mask, where))
+
+    def chain(self) -> Chain:
+        """Starts a series of operations that will run in one round trip."""
+        return Chain(self)
+
+    def submit(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        """Starts `function(*args, **kwargs)`: a method of this client, or anything that calls some.
+
+        Calls that are in flight together let the daemon fuse them. Cancelling the future stops its
+        calls, also on the daemon. The arguments must not change until it is done.
+        """
+        if not callable(function):
+            raise InvalidTypeError("submit takes a function and its arguments, not a call's result")
+        return self._background.submit(partial(function, *args, **kwargs))
+
+    def put(
+        self,
+        a: ArrayLike,
+        name: str | None = None,
+        *,
+        if_taken: IfTaken = "fail",
+        near: Array | None = None,
+    ) -> Array:
+        """Uploads an array. With a `name` it is published once it is complete: see `Array.publish`.
+
+        Arrays that are used together must share a device. Those whose names agree up to the first
+        "/" do, and an unnamed one can be put `near` another.
+        """
+        with checking_arguments:
+            values = to_operand("a", a)
+        if not isinstance(values, np.ndarray):
+            raise InvalidTypeError(
+                "put takes an array on the host; to name a resident one, publish it"
+            )
+        call = self._call()
+        return Array(self, _make(call, partial(_transfers.put, call, values), name, if_taken, near))
+
+    def zeros(
+        self,
+        shape: int | Sequence[int],
+        dtype: DTypeLike = float,
+        *,
+        name: str | None = None,
+        if_taken: IfTaken = "fail",
+        near: Array | None = None,
+    ) -> Array:
+        """Makes a resident array of zeros, with the options of `put`."""
+        with checking_arguments:
+            extents = tuple(
+                to_integer("an extent", n) for n in np.atleast_1d(np.array(shape, object))
+            )
+            dtype = wire_dtype(dtype, "the array")
+        call = self._call()
+        create = partial(_transfers.create, call, dtype, extents)
+        return Array(self, _make(call, create, name, if_taken, near))
+
+    def accumulator(
+        self,
+        bins: BinsLike,
+        y_bins: BinsLike | None = None,
+        *,
+        dtype: DTypeLike = float,
+        y_dtype: DTypeLike | None = None,
+        weighted: bool = False,
+        segments: int | None = None,
+        channels: int | None = None,
+        name: str | None = None,
+        if_taken: IfTaken = "fail",
+        near: Array | None = None,
+    ) -> Accumulator:
+        """Makes an empty resident histogram, with the options of `put`.
+
+        Its bins need a range or edges. Its fills must have samples of `dtype`, a `y` of `y_dtype`
+        (by default the same), weights if it is `weighted`, and so many segments and channels.
+        """
+        call = self._call()
+        with checking_arguments:
+            axes = [to_bins("bins", bins), *([] if y_bins is None else [to_bins("y_bins", y_bins)])]
+            if any(map(needs_samples, axes)):
+                raise InvalidValueError("an accumulator's bins need a range, a range_of or edges")
+            if y_dtype is not None and y_bins is None:
+                raise InvalidValueError("y_dtype needs y_bins")
+            shape = (0,) if channels is None else (0, to_integer("channels", channels, least=1))
+            samples = to_samples(
+                np.empty(shape, dtype),
+                None if y_bins is None else np.empty(shape, dtype if y_dtype is None else y_dtype),
+                weights=np.empty(0) if weighted else None,
+                segments=segments,
+                channels=channels is not None,
+            )
+        first = Count(samples, tuple(_large_histogram.condensed(call, axis) for axis in axes))
+
+        def start(home: View | str | None) -> View:
+            made: View = perform(call, Start(first, home), {})["accumulator"]
+            return made
+
+        return Accumulator(self, _make(call, start, name, if_taken, near))
+
+    def open(self, name: str) -> Array:
+        """The array that has that name now. It stays the same one if the name moves on."""
+        info = _catalog.describe(self._call(), _catalog.to_name(name))
+        return Array(self, self._session.hold(info, own=False))
+
+    def open_accumulator(self, name: str) -> Accumulator:
+        """As `open`, for an accumulator."""
+        info = _catalog.describe(self._call(), _catalog.to_name(name))
+        if not info.accumulator:
+            raise InvalidTypeError(f"{name!r} is a plain array, not an accumulator")
+        return Accumulator(self, self._session.hold(info, own=False))
+
+    def arrays(self, prefix: str = "") -> list[ArrayInfo]:
+        """Describes the arrays whose names start with `prefix`, oldest first."""
+        found = _catalog.describe_all(self._call(), _catalog.to_name(prefix))
+        return [ArrayInfo._of(info) for info in found]
+
+    def delete(self, name: str) -> None:
+        """Deletes the array of that name."""
+        _catalog.delete(self._call(), _catalog.to_name(name))
+
+    def _perform(self, step: Step, places: Mapping[str, Place]) -> dict[str, Output]:
+        if isinstance(step, Scan):
+            results = _large_scan.scan(self._call(), step, places)
+        elif isinstance(step, Count):
+            results = _large_histogram.count(self._call(), step, places)
+        else:
+            results = perform(self._call(), step, places)
+        return {field: self._public(result) for field, result in results.items()}
+
+    def _written(self, target: Target, result: Output) -> Output:
+        return target
+
+    def _public(self, result: Any) -> Output:
+        return Array(self, result) if isinstance(result, View) else result
+
+
+def _make(
+    call: Call,
+    make: Callable[[View | str | None], View],
+    name: object,
+    if_taken: object,
+    near: object,
+) -> View:
+    if name is not None:
+        if near is not None:
+            raise InvalidValueError("name and near are both given; a name decides the device")
+        return _catalog.Naming.of(name, if_taken).make_and_publish(call, make)
+    if if_taken != "fail":
+        raise InvalidValueError("if_taken needs a name")
+    if near is not None and not isinstance(near, Array):
+        raise InvalidTypeError(f"near is a {type(near).__name__}; it must be a resident array")
+    return make(None if near is None else near._operand)

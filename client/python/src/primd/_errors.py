@@ -1,0 +1,139 @@
+"""The exceptions, and how those of NumPy and protobuf become them."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+class Error(Exception):
+    """Any failure of primd. `reason` is a stable name for its cause, such as "QUOTA_FULL"."""
+
+    __module__ = "primd"  # So that tracebacks show the name by which to catch it.
+    reason = "UNKNOWN"
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__ == __name__:
+            cls.__module__ = "primd"
+
+    def __init__(self, message: str, *, reason: str | None = None) -> None:
+        super().__init__(message)
+        if reason is not None:
+            self.reason = reason
+
+
+class InvalidValueError(Error, ValueError):
+    """An argument has a wrong value or shape."""
+
+    reason = "INVALID_VALUE"
+
+
+class InvalidTypeError(Error, TypeError):
+    """An argument, or its elements, have a wrong type."""
+
+    reason = "INVALID_TYPE"
+
+
+class OutOfBoundsError(Error, IndexError):
+    """An index, offset or range leaves its array."""
+
+    reason = "OUT_OF_BOUNDS"
+
+
+class AxisError(InvalidValueError, np.exceptions.AxisError):
+    """The array has no such axis."""
+
+
+class NotFoundError(Error, LookupError):
+    """The array is unknown, or was lost in a restart."""
+
+    reason = "UNKNOWN_ARRAY"
+
+
+class NameTakenError(Error):
+    """Another array has the name."""
+
+    reason = "NAME_TAKEN"
+
+
+class VersionChangedError(Error):
+    """The array was written after the version that was demanded, or while it was being read."""
+
+    reason = "VERSION_CHANGED"
+
+
+class PreconditionError(Error):
+    """The arrays are on another device or server, or a fill's id is too old to judge."""
+
+    reason = "FAILED_PRECONDITION"
+
+
+class ResourceExhaustedError(Error):
+    """A limit, quota or queue has no room. The message says whether a retry can help."""
+
+    reason = "RESOURCE_EXHAUSTED"
+
+
+class DeadlineExceededError(Error, TimeoutError):
+    """The deadline passed. A write may still have happened."""
+
+    reason = "DEADLINE_EXCEEDED"
+
+
+class CancelledError(Error):
+    """The call was cancelled. A write may still have happened."""
+
+    reason = "CANCELLED"
+
+
+class UnavailableError(Error, ConnectionError):
+    """The daemon cannot be reached, is stopping, or has lost its device."""
+
+    reason = "UNAVAILABLE"
+
+
+class UnauthenticatedError(Error):
+    """The daemon wants a valid token."""
+
+    reason = "UNAUTHENTICATED"
+
+
+class ClosedError(Error):
+    """The client has been closed."""
+
+    reason = "CLIENT_CLOSED"
+
+
+# AxisError comes first, since it is also two of the others.
+_COUNTERPARTS: tuple[tuple[type[Exception], type[Error]], ...] = (
+    (np.exceptions.AxisError, AxisError),
+    (TypeError, InvalidTypeError),
+    (IndexError, OutOfBoundsError),
+    (ValueError, InvalidValueError),
+    (OverflowError, InvalidValueError),
+)
+
+
+class _ArgumentChecks:
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None or isinstance(error, Error):
+            return
+        for builtin, ours in _COUNTERPARTS:
+            if isinstance(error, builtin):
+                raise ours(str(error)) from error
+
+
+# In `with checking_arguments`, what a library raises for a bad argument also becomes an Error.
+checking_arguments = _ArgumentChecks()
+
+
+def choose(name: str, value: object, choices: Mapping[str, T]) -> T:
+    """Looks up an argument that must be one of a few words."""
+    if isinstance(value, str) and value in choices:
+        return choices[value]
+    raise InvalidValueError(f"{name} is {value!r}; it must be one of {', '.join(choices)}")

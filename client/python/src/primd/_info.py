@@ -1,0 +1,79 @@
+"""What a daemon says about itself and its arrays."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self, TypeVar
+
+from primd._dtypes import DType, dtype_of
+from primd.v1 import arrays_pb2, service_pb2
+
+T = TypeVar("T")
+
+
+def _copy_fields(kind: type[T], message: object, **converted: object) -> T:
+    names = (field.name for field in fields(kind))  # type: ignore[arg-type]
+    return kind(**{n: converted[n] if n in converted else getattr(message, n) for n in names})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Device:
+    """A GPU, or the host's cores. Its arrays take `array_bytes` of `max_array_bytes`."""
+
+    id: str
+    name: str
+    memory_bytes: int
+    lanes: int
+    max_array_bytes: int
+    array_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Each is set by the daemon's flag of that name."""
+
+    max_message_bytes: int
+    max_bins: int
+    max_queued_requests: int
+    max_queued_bytes: int
+    max_touched_bytes: int
+    max_steps: int
+    max_arrays: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerInfo:
+    """A daemon. Its `instance_id` changes when it restarts."""
+
+    version: str
+    commit: str
+    instance_id: str
+    devices: tuple[Device, ...]
+    limits: Limits
+
+    @classmethod
+    def _of(cls, message: service_pb2.GetInfoResponse) -> Self:
+        devices = tuple(_copy_fields(Device, device) for device in message.devices)
+        limits = _copy_fields(Limits, message.limits)
+        return _copy_fields(cls, message, devices=devices, limits=limits)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArrayInfo:
+    """A resident array. It lives for `lease` seconds after its last use; if None, until deleted."""
+
+    name: str | None
+    dtype: DType
+    shape: tuple[int, ...]
+    version: int
+    lease: float | None
+    device: str
+    accumulator: bool
+
+    @classmethod
+    def _of(cls, message: arrays_pb2.ArrayInfo) -> Self:
+        converted: dict[str, Any] = {
+            "name": message.name or None,
+            "dtype": dtype_of(message.type),
+            "shape": tuple(message.shape),
+            "lease": message.lease_seconds or None,
+        }
+        return _copy_fields(cls, message, **converted)

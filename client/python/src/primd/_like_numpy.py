@@ -1,0 +1,243 @@
+"""`histogram`, `histogram2d` and `bincount` with NumPy's arguments, results and exceptions.
+
+The daemon makes even edges from Python numbers, or from its samples. For any other way to give
+bins, NumPy's own functions make the edges, from a stand-in for the samples.
+"""
+
+import warnings
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from primd import _large_histogram, _transfers
+from primd._bins import Bins, EdgeBins, EvenBins, IntegerBins
+from primd._dtypes import DType, is_integer
+from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
+from primd._exchange import To, perform
+from primd._histogram import Count
+from primd._operands import Filter, Host, Operand, Remote, StepResult, View, to_integer, to_operand
+from primd._samples import Samples, Where, to_samples
+from primd._scan import OPERATORS, Scan
+from primd._session import Call
+
+_EXACT_IN_F64 = 2**53
+
+
+class Selection(NamedTuple):
+    weights: object
+    mask: object
+    where: Where
+
+
+def histogram(
+    call: Call, a: object, bins: Any, span: Any, density: object, selection: Selection
+) -> tuple[Host, Host]:
+    with checking_arguments:
+        values = _known("a", a)
+        if values.dtype.kind == "b":
+            warnings.warn("Counting bool samples as uint8.", RuntimeWarning, stacklevel=3)
+            values = values.astype(np.uint8) if isinstance(values, np.ndarray) else values
+        samples = _samples(selection, values)
+        bins = _fetched(call, bins)
+        axis = _axis(values, bins, span, samples)
+        if span is not None and np.ndim(bins) == 0:
+            samples = _within_exactly(samples, values, span)
+
+    counts, (edges,) = _count(call, samples, (axis,))
+    if samples.weights is not None:
+        counts = _as_type(counts, _known("weights", samples.weights).dtype)
+    if density:
+        counts = counts / np.diff(edges).astype(float) / counts.sum()
+    return counts, edges
+
+
+def histogram2d(
+    call: Call, x: object, y: object, bins: Any, span: Any, density: object, selection: Selection
+) -> tuple[Host, Host, Host]:
+    with checking_arguments:
+        columns = _known("x", x), _known("y", y)
+        if columns[0].shape == () or columns[1].shape == ():
+            raise InvalidTypeError("x and y must be sequences, not single numbers")
+        if len(columns[0].shape) != 1 or columns[0].shape != columns[1].shape:
+            raise _wrong_shape("x and y must have one axis, and the same length", *columns)
+        samples = _samples(selection, *columns)
+        # NumPy stacks the columns, which gives them one type.
+        common = np.result_type(columns[0].dtype, columns[1].dtype)
+        spans = (None, None) if span is None else span
+        if len(spans) != 2:
+            raise InvalidValueError(
+                f"range has {len(spans)} entries; it must have one for each axis"
+            )
+        axes = tuple(
+            _axis_of_two(column, common, its_bins, its_span, samples.filtered)
+            for column, its_bins, its_span in zip(
+                columns, _bins_of_two(call, bins), spans, strict=True
+            )
+        )
+    stacked = (_stacked(call, c, common, axis) for c, axis in zip(columns, axes, strict=True))
+
+    counts, (x_edges, y_edges) = _count(call, replace(samples, axes=tuple(stacked)), axes)
+    counts = counts.astype(float, copy=False)
+    if density:
+        counts = counts / np.diff(x_edges)[:, None] / np.diff(y_edges) / counts.sum()
+    return counts, x_edges, y_edges
+
+
+def bincount(call: Call, x: object, minlength: object, selection: Selection) -> Host:
+    with checking_arguments:
+        values = _known("x", np.empty(0, int) if isinstance(x, list | tuple) and not x else x)
+        if len(values.shape) != 1:
+            raise _wrong_shape("x must have one axis", values)
+        if not is_integer(values.dtype):
+            raise InvalidTypeError(f"x holds {values.dtype}; bincount needs integers or bool")
+        samples = _samples(selection, values)
+        bins = IntegerBins(min_count=to_integer("minlength", minlength))
+    if values.size == 0:
+        samples = replace(samples, weights=None)  # NumPy then gives integers.
+
+    if isinstance(values, np.ndarray) and not samples.filtered:
+        _check_no_negatives(values.min(initial=0) < 0)
+    elif samples.weights is not None and values.dtype.kind == "i":
+        # Weights of 0 would hide them from the count below the bins.
+        plain = Count(replace(samples, weights=None), (IntegerBins((0, 0)),))
+        _check_no_negatives(_large_histogram.count(call, plain, {"flow": To.HOST})["flow"][0])
+    places = {"counts": To.HOST, "flow": To.HOST}
+    results = _large_histogram.count(call, Count(samples, (bins,)), places)
+    _check_no_negatives(results["flow"][0])
+    counts: Host = results["counts"]
+    return counts
+
+
+def _known(name: str, value: object) -> View | Host:
+    operand = to_operand(name, value)
+    if isinstance(operand, StepResult):
+        raise InvalidValueError(f"{name} is pending; in a chain, use count()")
+    return operand
+
+
+def _fetched(call: Call, bins: Any) -> Any:
+    """Resident edges are checked and returned as any others."""
+    edges = _known("bins", bins) if isinstance(bins, Remote) else bins
+    return _transfers.download(call, edges) if isinstance(edges, View) else edges
+
+
+def _wrong_shape(rule: str, *operands: Operand) -> InvalidValueError:
+    shapes = " and ".join(str(operand.shape) for operand in operands)
+    return InvalidValueError(f"{rule}, not {shapes}", reason="INVALID_SHAPE")
+
+
+def _check_no_negatives(found: object) -> None:
+    if found:
+        raise InvalidValueError("x has negative elements, which bincount cannot count")
+
+
+def _samples(selection: Selection, *axes: View | Host) -> Samples:
+    weights = None if selection.weights is None else _known("weights", selection.weights)
+    if weights is not None and weights.shape != axes[0].shape:
+        raise _wrong_shape("weights and samples must have the same shape", weights, axes[0])
+    return to_samples(*axes, weights=weights, mask=selection.mask, where=selection.where)
+
+
+def _is_plain(span: object) -> bool:
+    """NumPy's scalars do not count: their types would decide how the edges are rounded."""
+    return (
+        isinstance(span, tuple | list)
+        and len(span) == 2
+        and all(
+            type(end) is float or (type(end) is int and abs(end) < _EXACT_IN_F64) for end in span
+        )
+    )
+
+
+def _axis(values: View | Host, bins: Any, span: Any, samples: Samples) -> Bins:
+    if isinstance(bins, str):
+        if not isinstance(values, np.ndarray) or samples.filtered:
+            raise InvalidTypeError(
+                f"the estimator {bins!r} needs samples on the host, without mask or where; "
+                "give a number of bins or their edges"
+            )
+        weights = None if samples.weights is None else np.broadcast_to(0, values.shape)
+        return EdgeBins(np.histogram_bin_edges(values, bins, span, weights))
+    if (isinstance(bins, int) or np.ndim(bins) == 0) and (span is None or _is_plain(span)):
+        return EvenBins(to_integer("bins", bins, least=1), span)
+    stand_in = np.empty(0, np.uint8 if values.dtype.kind == "b" else values.dtype)
+    return EdgeBins(np.histogram_bin_edges(stand_in, bins, span))
+
+
+def _within_exactly(samples: Samples, values: View | Host, span: Any) -> Samples:
+    """NumPy compares integers with the range before it rounds them to compare with the edges."""
+    if values.dtype.kind not in "iu" or values.dtype.itemsize < 8:
+        return samples
+    lo, hi = (
+        end if isinstance(end, int | np.integer) and abs(int(end)) >= _EXACT_IN_F64 else None
+        for end in span
+    )
+    if (lo is None and hi is None) or span[0] == span[1]:
+        return samples
+    return replace(samples, where=(*samples.where, (values, Filter((), lo, hi))))
+
+
+def _bins_of_two(call: Call, bins: Any) -> list[Any]:
+    bins = _fetched(call, bins)
+    try:
+        length = len(bins)
+    except TypeError:
+        return [bins, bins]
+    if length == 1:
+        raise InvalidValueError("bins has one entry; it must be a number, edges, or two of those")
+    pair = bins if length == 2 else [np.asarray(bins)] * 2
+    return [_fetched(call, entry) for entry in pair]
+
+
+def _axis_of_two(column: View | Host, common: DType, bins: Any, span: Any, filtered: bool) -> Bins:
+    stand_in = np.empty(0, common)
+    even = np.ndim(bins) == 0
+    if even and span is None and column.size != 0:
+        if filtered or not isinstance(column, np.ndarray):
+            return EvenBins(to_integer("bins", bins, least=1), f64_edges=common == np.float64)
+        stand_in = np.array([column.min(), column.max()]).astype(common)
+    edges = np.histogramdd(stand_in[:, None], [bins], [span])[1][0]
+    # Unlike in one dimension, NumPy lets even edges coincide here.
+    if even and _is_plain(span) and (edges[:-1] < edges[1:]).all():
+        return EvenBins(edges.size - 1, span, f64_edges=True)
+    return EdgeBins(edges)
+
+
+def _stacked(call: Call, column: View | Host, common: DType, bins: Bins) -> View | Host:
+    """Converts a column to the common type where that changes its edges or its comparisons."""
+    if is_integer(common) or np.can_cast(common, column.dtype):
+        return column
+    if isinstance(bins, EvenBins):
+        matters = bins.range is None and common != np.float64
+    else:
+        matters = is_integer(column.dtype) and column.dtype.itemsize == 8
+    if not matters:
+        return column
+    if isinstance(column, np.ndarray):
+        return column.astype(common)
+    each_alone = Scan(column.reshape((column.size, 1)), OPERATORS["max"], common, axis=1)
+    converted: View = perform(call, each_alone, {"output": To.NEW_ARRAY})["output"]
+    return converted.reshape(column.shape)
+
+
+def _count(call: Call, samples: Samples, axes: tuple[Bins, ...]) -> tuple[Host, list[Host]]:
+    """Edges that were made here are not fetched. NumPy allows too few of them to make a bin."""
+    fields = dict(zip(("edges", "y_edges"), axes, strict=False))
+    given = {f: np.asarray(bins.edges) for f, bins in fields.items() if isinstance(bins, EdgeBins)}
+    binless = [field for field, edges in given.items() if edges.size < 2]
+    if binless:
+        axes = tuple(EdgeBins([0, 0]) if f in binless else bins for f, bins in fields.items())
+    places = {field: To.HOST for field in ("counts", *fields) if field not in given}
+    results = _large_histogram.count(call, Count(samples, axes), places) | given
+    counts = results["counts"]
+    if binless:
+        counts = counts[tuple(slice(0 if field in binless else None) for field in fields)]
+    return counts, [results[field] for field in fields]
+
+
+def _as_type(sums: Host, dtype: DType) -> Host:
+    """Sums of narrow integers wrap, as NumPy's do."""
+    if dtype.kind in "iu" and dtype.itemsize < 8:
+        sums = sums.astype(np.int64)
+    return sums.astype(dtype, copy=False)

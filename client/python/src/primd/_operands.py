@@ -1,0 +1,180 @@
+"""What operations take: elements on the host, in a resident array, or from an earlier step."""
+
+import math
+import operator
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from primd._dtypes import DType, element_type_of
+from primd._errors import InvalidTypeError, InvalidValueError, choose
+from primd._leases import Lease
+from primd.v1 import operand_pb2
+
+Shape: TypeAlias = tuple[int, ...]
+Host: TypeAlias = NDArray[Any]
+Number: TypeAlias = int | float | np.number[Any] | np.bool_
+Inclusive: TypeAlias = Literal["both", "left", "right", "neither"]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Consecutive elements of a resident array."""
+
+    lease: Lease
+    dtype: DType
+    shape: Shape
+    offset: int = 0
+    version: int | None = None  # That the array must have.
+    writeable: bool = True
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def part(self, start: int, stop: int) -> "View":
+        return replace(self, shape=(stop - start,), offset=self.offset + start)
+
+    def reshape(self, shape: Shape) -> "View":
+        return replace(self, shape=shape)
+
+    def write(self, message: operand_pb2.ArraySlice) -> None:
+        message.array.handle.CopyFrom(self.lease.handle)
+        message.offset = self.offset
+        message.count = self.size
+        if self.version is not None:
+            message.version = self.version
+
+
+@dataclass(frozen=True, eq=False)
+class StepResult:
+    """A result of an earlier step of a chain."""
+
+    chain: object
+    index: int
+    field: str
+    shape: Shape | None  # If it is known before the chain runs.
+
+
+Operand: TypeAlias = Host | View | StepResult
+
+
+class Remote:
+    """Elements that are on the daemon."""
+
+    _operand: View | StepResult
+
+    def between(
+        self, lo: Number | None, hi: Number | None, inclusive: Inclusive = "both"
+    ) -> "Filter":
+        """A filter for a histogram's `where`. None leaves a side unbounded."""
+        return Filter(self, lo, hi, inclusive=inclusive)
+
+
+Elements: TypeAlias = ArrayLike | Remote
+
+_OPEN_ENDS = {
+    "both": (False, False),
+    "left": (False, True),
+    "right": (True, False),
+    "neither": (True, True),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Filter:
+    """Keeps the samples whose element of `column` lies between `lo` and `hi`. NaN never does.
+
+    A bound acts as a Python number does in NumPy: it is first rounded to a float column's type.
+    """
+
+    column: Elements
+    lo: Number | None = None
+    hi: Number | None = None
+    _: KW_ONLY
+    inclusive: Inclusive = "both"
+
+    def __post_init__(self) -> None:
+        self._open_ends()
+
+    def _open_ends(self) -> tuple[bool, bool]:
+        return choose("inclusive", self.inclusive, _OPEN_ENDS)
+
+
+def to_operand(name: str, value: object) -> Operand:
+    """Copies no array: strides and byte order are dealt with as it is sent."""
+    if isinstance(value, Remote):
+        return value._operand
+    if isinstance(value, View | StepResult):
+        return value
+    if np.ma.is_masked(value):
+        raise InvalidValueError(
+            f"{name} has masked elements; pass its compressed() or filled(), or give a histogram "
+            "its data and a mask"
+        )
+    array = np.frombuffer(value, np.uint8) if isinstance(value, bytes) else np.asarray(value)
+    element_type_of(array.dtype, name)
+    return array
+
+
+def to_indices(name: str, value: object) -> Operand:
+    """As `to_operand`, but an empty list counts as integers."""
+    if isinstance(value, list | tuple) and np.size(value) == 0:
+        return np.asarray(value, np.int64)
+    return to_operand(name, value)
+
+
+def check_aligned(name: str, column: Operand, shape: Shape | None) -> None:
+    """The daemon compares only lengths, and would pair a matrix with its transpose."""
+    if shape is None or column.shape is None or min(len(shape), len(column.shape)) < 2:
+        return
+    if column.shape != shape:
+        raise InvalidValueError(
+            f"{name} has the shape {column.shape}; it must be flat, or have the shape {shape}",
+            reason="INVALID_SHAPE",
+        )
+
+
+def flat_part(array: Host, start: int, stop: int) -> Host:
+    """Elements in row-major order, without a copy of the rest."""
+    if array.ndim == 1 or array.flags.c_contiguous:
+        return array.reshape(-1)[start:stop]
+    row = array.size // len(array)
+    first, last = start // row, (stop - 1) // row
+    if first == last:
+        return flat_part(array[first], start - first * row, stop - first * row)
+    if first > last:
+        return np.empty(0, array.dtype)
+    head = flat_part(array[first], start - first * row, row)
+    tail = flat_part(array[last], 0, stop - last * row)
+    return np.concatenate((head, array[first + 1 : last].reshape(-1), tail))
+
+
+def to_integer(name: str, value: Any, least: int = 0) -> int:
+    try:
+        integer = operator.index(value)
+    except TypeError:
+        raise InvalidTypeError(f"{name} is {value!r}; it must be an integer") from None
+    if not least <= integer < 2**64:
+        raise InvalidValueError(f"{name} is {integer}; it must be between {least} and 2^64 - 1")
+    return integer
+
+
+def write_number(name: str, value: Any, message: operand_pb2.Number) -> None:
+    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+        element_type_of(value.dtype, name)
+        value = value.item()
+    if not isinstance(value, int | float):
+        raise InvalidTypeError(f"{name} is {value!r}; it must be an int or a float")
+    if isinstance(value, float) or not -(2**63) <= value < 2**64:
+        message.double_value = float(value)
+    elif value < 2**63:
+        message.int_value = int(value)
+    else:
+        message.uint_value = value

@@ -1,0 +1,328 @@
+"""The operations that a client runs at once, and a chain collects."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, Generic, TypeAlias, TypeVar, Unpack
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import DTypeLike
+
+from primd._bins import BinsLike, to_bins
+from primd._copy import Copy, Items, Ranges, Rows, from_either_end
+from primd._dtypes import is_integer, wire_dtype
+from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments, choose
+from primd._exchange import Place, Step, To
+from primd._histogram import Count, Histogram
+from primd._operands import (
+    Elements,
+    Host,
+    Number,
+    Operand,
+    Remote,
+    StepResult,
+    View,
+    to_indices,
+    to_operand,
+)
+from primd._samples import SampleOptions, to_samples
+from primd._scan import OPERATORS, Carry, Operator, Scan
+
+T = TypeVar("T")
+
+# A NumPy array, an Array or a Pending. The operands decide which, as no annotation can say.
+Output: TypeAlias = Any
+Target: TypeAlias = Host | Remote
+
+
+class Operations(ABC, Generic[T]):
+    """A scan or copy gives NumPy arrays if its input is on the host, and else resident arrays.
+
+    In a chain every result is pending instead.
+    """
+
+    @abstractmethod
+    def _perform(self, step: Step, places: Mapping[str, Place]) -> dict[str, Output]: ...
+
+    @abstractmethod
+    def _written(self, target: Target, result: Output) -> Output:
+        """What to return for a result that went into `target`."""
+
+    def cumsum(
+        self,
+        a: Elements,
+        axis: int | None = None,
+        dtype: DTypeLike | None = None,
+        out: Target | None = None,
+    ) -> Output:
+        """As `numpy.cumsum`. Float sums may differ from its by rounding."""
+        with checking_arguments:
+            values = to_operand("a", a)
+            if isinstance(values, np.ndarray):
+                _check_pandas_would_agree(a, values, axis)
+            if dtype is None and out is not None and not isinstance(values, StepResult):
+                dtype = np.result_type(values.dtype, to_target("out", out).dtype)
+            # The daemon saturates a float that an integer type cannot hold, where NumPy may wrap.
+            if isinstance(values, np.ndarray):
+                to_integers = dtype is not None and is_integer(np.dtype(dtype))
+                a = values.astype(dtype) if to_integers and not is_integer(values.dtype) else values
+        return self.scan(a, axis=axis, dtype=dtype, out=out)
+
+    def scan(
+        self,
+        a: Elements,
+        op: Operator = "sum",
+        *,
+        exclusive: bool = False,
+        reverse: bool = False,
+        initial: Number | None = None,
+        offsets: Elements | None = None,
+        keys: Elements | None = None,
+        axis: int | None = None,
+        dtype: DTypeLike | None = None,
+        out: Target | None = None,
+        skip_nan: bool = False,
+        include_total: bool = False,
+        return_totals: bool = False,
+        carry: Carry | None = None,
+    ) -> Output:
+        """Combines each element with all before it in its segment.
+
+        Segments lie between `offsets`, are runs of equal `keys`, or are the lines along `axis`.
+        Without an axis the result is flat. Each segment starts from `initial`, if given.
+
+        `dtype` is by default that of `out`, or else as in NumPy. `out` may be `a` itself.
+        `skip_nan` takes NaN as the identity. `include_total` gives an exclusive scan one more
+        element, which turns n sizes into n + 1 offsets. `return_totals` returns the pair
+        (output, each segment's total). `carry` continues an earlier scan.
+        """
+        with checking_arguments:
+            values = to_operand("a", a)
+            if axis is not None and values.shape is not None:
+                axis = normalize_axis_index(axis, max(len(values.shape), 1))
+            if carry is not None and not isinstance(carry, Carry):
+                raise InvalidTypeError(f"carry is {carry!r}; it must be a primd.Carry")
+            target = None if out is None else to_target("out", out)
+            dtype = target.dtype if dtype is None and target is not None else dtype
+            step = Scan(
+                values,
+                choose("op", op, OPERATORS),
+                dtype=None if dtype is None else wire_dtype(dtype, "the result"),
+                exclusive=bool(exclusive),
+                reverse=bool(reverse),
+                skip_nan=bool(skip_nan),
+                include_total=bool(include_total),
+                initial=initial,
+                offsets=None if offsets is None else to_indices("offsets", offsets),
+                keys=None if keys is None else to_operand("keys", keys),
+                axis=axis,
+                carry=carry,
+            )
+        if target is not None and step.output_shape() not in (None, target.shape):
+            raise InvalidValueError(
+                f"out has the shape {target.shape}; the result has {step.output_shape()}",
+                reason="INVALID_SHAPE",
+            )
+        places = {"output": _beside(values) if target is None else target}
+        if return_totals:
+            places["total"] = _beside(values)
+        results = self._perform(step, places)
+        output = results["output"] if out is None else self._written(out, results["output"])
+        return (output, results["total"]) if return_totals else output
+
+    def count(
+        self,
+        samples: Elements,
+        bins: BinsLike,
+        y: Elements | None = None,
+        y_bins: BinsLike | None = None,
+        **options: Unpack[SampleOptions],
+    ) -> Histogram[T]:
+        """A histogram with every option and every result. The options combine freely.
+
+        bins      A number of even bins, their edges, or an EvenBins, EdgeBins or IntegerBins.
+        y         A second coordinate for each sample, with its `y_bins`.
+        weights   They add up in float64, and so do their squares.
+        mask      Samples with a 0 or False are left out.
+        where     Up to eight filters, all of which a sample must pass.
+        segments  A histogram for each of so many equal parts, such as rows or frames.
+        offsets   Or one for each part between two of these.
+        channels  One for each channel along the last axis: True for all, or a list of some.
+        region    Slices of rows and columns, such as `numpy.s_[10:20, 30:40]`, in each frame.
+
+        With channels or a region, weights, masks, filters and segments go by the region's pixels.
+        """
+        with checking_arguments:
+            if (y is None) != (y_bins is None):
+                raise InvalidValueError("y and y_bins must be given together")
+            axes = (
+                to_bins("bins", bins),
+                *(() if y_bins is None else (to_bins("y_bins", y_bins),)),
+            )
+            step = Count(to_samples(samples, y, **options), axes)
+        results = self._perform(step, dict.fromkeys(step.fields(), To.HOST))
+        return Histogram(**results, **step.open_ends())
+
+    def memcpy(
+        self,
+        src: Elements,
+        src_offsets: Elements,
+        sizes: Elements,
+        dst: Target | None = None,
+        dst_offsets: Elements | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+    ) -> Output:
+        """Copies `sizes[i]` bytes from `src_offsets[i]`, for every i, and converts nothing.
+
+        The ranges are packed in order, or go to the byte offsets `dst_offsets`. `dst` is written in
+        place and returned. Without it, the result ends with the furthest range, has zeros in any
+        gaps, and must be whole elements of `dtype`, which is by default that of `src`.
+        A range out of bounds raises OutOfBoundsError, and nothing is written.
+        """
+        with checking_arguments:
+            source = to_operand("src", src)
+            ranges = Ranges(to_indices("src_offsets", src_offsets), to_indices("sizes", sizes))
+        return self._copy(source, ranges, dst, dst_offsets, dtype)["output"]
+
+    def take(
+        self,
+        a: Elements,
+        indices: Elements,
+        *,
+        dst: Target | None = None,
+        dst_indices: Elements | None = None,
+        dst_offsets: Elements | None = None,
+        item_bytes: int | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> Output:
+        """`a[indices]`: gathers along the first axis or, with `item_bytes`, items of that size.
+
+        Only indices on the host may be negative. `dst_indices` says which item of the result each
+        one becomes. The other options are those of `memcpy`.
+        """
+        with checking_arguments:
+            source = to_operand("a", a)
+            chosen = from_either_end("indices", indices, _length(source, item_bytes))
+            items = Items(chosen, _to_places(dst_indices, dst, item_bytes), item_bytes)
+        output = self._copy(source, items, dst, dst_offsets, dtype)["output"]
+        plain = all(option is None for option in (dst, dst_indices, dst_offsets, item_bytes, dtype))
+        # The daemon has no arrays without axes, so one index comes back as a list of one item.
+        return output[0] if chosen.shape == () and plain and hasattr(output, "ndim") else output
+
+    def scatter(
+        self,
+        src: Elements,
+        dst_indices: Elements | None = None,
+        dst: Target | None = None,
+        *,
+        dst_offsets: Elements | None = None,
+        item_bytes: int | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> Output:
+        """`dst[dst_indices] = src`: a `take` of all items in order.
+
+        Where an index repeats, each byte comes from one of its items, but not always the last.
+        """
+        with checking_arguments:
+            source = to_operand("src", src)
+            items = Items(None, _to_places(dst_indices, dst, item_bytes), item_bytes)
+        return self._copy(source, items, dst, dst_offsets, dtype)["output"]
+
+    def take_ragged(
+        self,
+        offsets: Elements,
+        values: Elements,
+        indices: Elements,
+        *,
+        dst: Target | None = None,
+        dst_offsets: Elements | None = None,
+        dtype: DTypeLike | None = None,
+        offsets_dtype: DTypeLike | None = None,
+    ) -> tuple[Output, Output]:
+        """Takes rows, where row i is `values[offsets[i]:offsets[i + 1]]`, as in Arrow.
+
+        Returns the new offsets, by default in the old ones' type, and the new values. Only indices
+        on the host may be negative. The other options are those of `memcpy`.
+        """
+        with checking_arguments:
+            source, old = to_operand("values", values), to_indices("offsets", offsets)
+            count = None if old.shape is None else max(math.prod(old.shape) - 1, 0)
+            new_dtype = None if offsets_dtype is None else wire_dtype(offsets_dtype)
+            rows = Rows(old, from_either_end("indices", indices, count), new_dtype)
+        results = self._copy(source, rows, dst, dst_offsets, dtype)
+        return results["offsets"], results["output"]
+
+    def _copy(
+        self,
+        source: Operand,
+        selection: Ranges | Items | Rows,
+        dst: Target | None,
+        dst_offsets: Elements | None,
+        dtype: DTypeLike | None,
+    ) -> dict[str, Output]:
+        with checking_arguments:
+            pending = isinstance(dst, Remote) and isinstance(dst._operand, StepResult)
+            to_destination = to_operand if pending else to_target
+            step = Copy(
+                source,
+                selection,
+                None if dst is None else to_destination("dst", dst),
+                None if dst_offsets is None else to_indices("dst_offsets", dst_offsets),
+                None if dtype is None else wire_dtype(dtype, "the result"),
+            )
+        places = {"output": _beside(source)}
+        if step.destination is not None:
+            on_host = isinstance(step.destination, np.ndarray)
+            places["output"] = np.asarray(step.destination) if on_host else To.NOWHERE
+        if isinstance(selection, Rows):
+            places["offsets"] = _beside(source)
+        results = self._perform(step, places)
+        if dst is not None:
+            results["output"] = self._written(dst, results.get("output"))
+        return results
+
+
+def _beside(operand: Operand) -> Place:
+    return To.HOST if isinstance(operand, np.ndarray) else To.NEW_ARRAY
+
+
+def to_target(name: str, value: object) -> View | Host:
+    target = to_operand(name, value) if isinstance(value, np.ndarray | Remote) else None
+    if target is None or isinstance(target, StepResult):
+        raise InvalidTypeError(
+            f"{name} is a {type(value).__name__}; it must be a NumPy array or a resident array"
+        )
+    if not (target.writeable if isinstance(target, View) else target.flags.writeable):
+        raise InvalidValueError(f"{name} is read-only")
+    return target
+
+
+def _length(operand: Operand, item_bytes: int | None) -> int | None:
+    """How many items it has, if that is known here."""
+    if item_bytes is None:
+        return operand.shape[0] if operand.shape else None
+    return (
+        None if isinstance(operand, StepResult) or item_bytes < 1 else operand.nbytes // item_bytes
+    )
+
+
+def _to_places(indices: object, dst: object, item_bytes: int | None) -> Operand | None:
+    if indices is None:
+        return None
+    length = None if dst is None else _length(to_operand("dst", dst), item_bytes)
+    return from_either_end("dst_indices", indices, length)
+
+
+def _check_pandas_would_agree(a: object, values: Host, axis: int | None) -> None:
+    """`numpy.cumsum` leaves a pandas object to its own method, which has other rules."""
+    if not type(a).__module__.startswith("pandas") or not hasattr(a, "cumsum"):
+        return
+    if values.ndim > 1 and axis is None:
+        raise InvalidValueError("pandas sums down columns and NumPy flattens; give an axis")
+    if np.isnan(values).any():
+        raise InvalidValueError(
+            "pandas skips missing values and NumPy propagates them; pass to_numpy() to propagate, "
+            "or call scan with skip_nan=True"
+        )

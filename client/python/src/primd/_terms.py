@@ -1,0 +1,106 @@
+"""The terms on which calls run: their deadline, their progress callback, and cancellation."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from numbers import Real
+from typing import NamedTuple
+
+from primd._errors import CancelledError, DeadlineExceededError, InvalidTypeError, InvalidValueError
+
+# Longer waits count as endless, and would overflow the clocks of gRPC and of locks.
+_LONGEST_WAIT_SECONDS = 1e9
+
+
+class Cancellation:
+    """Stops the RPCs of one future: those in flight, and any that follow. Thread-safe."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self.cancelled = False
+        self._stoppers: set[Callable[[], object]] = set()
+
+    def cancel(self) -> None:
+        with self._lock:
+            self.cancelled = True
+            stoppers = list(self._stoppers)
+        for stop in stoppers:
+            stop()
+
+    @contextmanager
+    def through(self, stop: Callable[[], object]) -> Iterator[None]:
+        with self._lock:
+            self._stoppers.add(stop)
+        try:
+            if self.cancelled:
+                stop()
+            yield
+        finally:
+            with self._lock:
+                self._stoppers.discard(stop)
+
+
+class Terms(NamedTuple):
+    deadline: float = math.inf  # On the clock of time.monotonic.
+    progress: Callable[[int, int], object] | None = None
+    cancellation: Cancellation | None = None
+
+    def within(self, seconds: float) -> "Terms":
+        return self._replace(deadline=min(self.deadline, time.monotonic() + seconds))
+
+    def seconds_left(self) -> float | None:
+        left = self.deadline - time.monotonic()
+        return None if left > _LONGEST_WAIT_SECONDS else max(left, 0.0)
+
+    def check(self) -> None:
+        """Raises if the call should go no further."""
+        if self.cancellation is not None and self.cancellation.cancelled:
+            raise CancelledError("the call was cancelled")
+        if time.monotonic() >= self.deadline:
+            raise DeadlineExceededError("the deadline passed")
+
+
+_current = ContextVar("primd.terms", default=Terms())  # noqa: B039  (Terms is immutable.)
+current_terms = _current.get
+
+
+@contextmanager
+def under(terms: Callable[[Terms], Terms]) -> Iterator[None]:
+    """Amends the current terms for a block."""
+    token = _current.set(terms(_current.get()))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def to_seconds(name: str, value: object) -> float:
+    if not isinstance(value, Real):
+        raise InvalidTypeError(f"{name} is {value!r}; it must be a number of seconds")
+    if not float(value) >= 0:
+        raise InvalidValueError(f"{name} is {value}; it must be 0 or more seconds")
+    return float(value)
+
+
+def deadline(seconds: float) -> AbstractContextManager[None]:
+    """Gives all calls in a `with` block so many seconds, together.
+
+    It covers this thread or asyncio task, and the futures that it submits. An inner block cannot
+    extend an outer one. Calls that run out of time raise DeadlineExceededError.
+    """
+    seconds = to_seconds("the deadline", seconds)
+    return under(lambda terms: terms.within(seconds))
+
+
+def progress(callback: Callable[[int, int], object]) -> AbstractContextManager[None]:
+    """Has large calls in a `with` block report `callback(done_bytes, total_bytes)`.
+
+    It runs on the thread of the call, and an exception from it stops the call. A call that moves
+    several large arrays counts from the start for each.
+    """
+    if not callable(callback):
+        raise InvalidTypeError(f"the progress callback is {callback!r}; it must be callable")
+    return under(lambda terms: terms._replace(progress=callback))

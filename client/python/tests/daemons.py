@@ -1,0 +1,57 @@
+"""Starts the real daemon, from the folder PRIMD_BIN, on the device PRIMD_DEVICE."""
+
+import os
+import re
+import subprocess
+import threading
+import urllib.request
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+
+
+class Daemon:
+    def __init__(self, *flags, device=None):
+        program = Path(os.environ.get("PRIMD_BIN", ROOT / "build/bin")) / "primd"
+        if not program.exists():
+            raise FileNotFoundError(f"{program} is missing; run ./dev build, or set PRIMD_BIN")
+        # As variables, so that flags override them.
+        settings = {
+            "PRIMD_LISTEN": "127.0.0.1:0",
+            "PRIMD_METRICS_LISTEN": "127.0.0.1:0",
+            "PRIMD_DEVICE": device or os.environ.get("PRIMD_DEVICE", "cpu"),
+        }
+        self.process = subprocess.Popen(
+            [program, *flags],
+            env=os.environ | settings,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        log = ""
+        for line in self.process.stdout:
+            log += line
+            if found := re.search(r"serving gRPC on (\S+) and metrics on (\S+)", line):
+                self.address, self._metrics_address = found.groups()
+                break
+        else:
+            raise RuntimeError(f"the daemon exited with {self.process.wait()}:\n{log}")
+        self._drain = threading.Thread(target=self.process.stdout.read, daemon=True)
+        self._drain.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.kill()
+        self.process.wait()
+        self._drain.join()
+        self.process.stdout.close()
+
+    def requests(self, operation=r"\w+"):
+        """How many of them it has answered."""
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"http://{self._metrics_address}/metrics") as response:
+            text = response.read().decode()
+        series = rf'^primd_requests_total{{.*operation="{operation}".*}} (\S+)$'
+        return sum(int(float(count)) for count in re.findall(series, text, re.MULTILINE))

@@ -1,0 +1,114 @@
+"""The forms in which people hold their data."""
+
+import array
+
+import numpy as np
+import pytest
+
+import primd
+
+from parity import assert_same
+
+VALUES = [3, 1, 4, 1, 5]
+
+
+def assert_taken_as_numpy_takes_it(gpu, column):
+    assert_same(gpu.histogram(column, 4), np.histogram(column, 4))
+    assert_same(gpu.histogram2d(column, column, 2), np.histogram2d(column, column, 2))
+    assert_same(gpu.bincount(column, column), np.bincount(column, column))
+    assert_same(gpu.cumsum(column), np.asarray(np.cumsum(column)))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        VALUES,
+        tuple(VALUES),
+        range(5),
+        bytearray(VALUES),
+        array.array("h", VALUES),
+        np.ma.array(VALUES),
+    ],
+    ids=lambda column: type(column).__name__,
+)
+def test_sequences_and_buffers_are_taken(gpu, column):
+    assert_taken_as_numpy_takes_it(gpu, column)
+
+
+def test_a_memory_map_is_read_and_written_in_chunks(small, tmp_path, rng):
+    np.save(tmp_path / "in.npy", rng.integers(0, 9, 5000).astype(">i2"))
+    column = np.load(tmp_path / "in.npy", mmap_mode="r")
+    assert_taken_as_numpy_takes_it(small, column)
+    out = np.lib.format.open_memmap(tmp_path / "out.npy", "w+", np.int64, column.shape)
+    small.cumsum(column, out=out).flush()
+    assert_same(np.load(tmp_path / "out.npy"), np.asarray(np.cumsum(column)))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "Int64", "int64[pyarrow]"])
+def test_pandas_columns_are_taken(gpu, dtype):
+    pandas = pytest.importorskip("pandas")
+    pytest.importorskip("pyarrow")
+    assert_taken_as_numpy_takes_it(gpu, pandas.Series(VALUES, index=[9, 8, 7, 6, 5], dtype=dtype))
+
+
+def test_arrow_columns_are_taken(gpu):
+    arrow = pytest.importorskip("pyarrow")
+    assert_taken_as_numpy_takes_it(gpu, arrow.array([9, *VALUES])[1:])
+    assert_taken_as_numpy_takes_it(gpu, arrow.chunked_array([VALUES, VALUES]))
+
+
+def test_nulls_in_arrow_are_nan_as_in_numpy(gpu):
+    arrow = pytest.importorskip("pyarrow")
+    column = arrow.array([1, None, 3])
+    assert_same(gpu.histogram(column, 2, (0, 4)), np.histogram(column, 2, (0, 4)))
+    assert_same(gpu.cumsum(column), np.cumsum(column))
+    with pytest.raises(TypeError, match="integers"):
+        gpu.bincount(column)
+    with pytest.raises(TypeError, match="missing values"):
+        gpu.put(arrow.array([True, None]))
+
+
+def test_cumsum_refuses_where_pandas_and_numpy_disagree(gpu):
+    pandas = pytest.importorskip("pandas")
+    for dtype in ("float64", "Int64"):
+        with pytest.raises(ValueError, match="skips missing values"):
+            gpu.cumsum(pandas.Series([1, None, 3], dtype=dtype))
+    table = pandas.DataFrame({"a": VALUES, "b": VALUES})
+    with pytest.raises(ValueError, match="give an axis"):
+        gpu.cumsum(table)
+    assert_same(gpu.cumsum(table, axis=0), np.cumsum(table).to_numpy())
+
+
+@pytest.mark.parametrize("function", ["histogram", "bincount", "cumsum", "scan", "put"])
+@pytest.mark.parametrize(
+    ("column", "kind", "words"),
+    [
+        (np.ma.array([1, 2], mask=[0, 1]), ValueError, "masked"),
+        (np.array([1j]), TypeError, "real and imaginary"),
+        (np.longdouble([1]), TypeError, "astype"),
+        (np.array(["2020-01-01"], "M8[D]"), TypeError, "datetime64"),
+        (np.array([1], "m8[s]"), TypeError, "timedelta64"),
+        ([1, None], TypeError, "object"),
+        ([2**70], TypeError, "64 bits"),
+        (np.zeros(1, "i4,f4"), TypeError, "primd takes bool"),
+        (iter([1]), TypeError, "object"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_the_daemon_cannot_hold_is_refused(gpu, function, column, kind, words):
+    with pytest.raises(kind, match=words) as raised:
+        getattr(gpu, function)(column)
+    assert isinstance(raised.value, primd.Error)
+
+
+def test_bfloat16_travels_as_the_type_of_ml_dtypes(small):
+    bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
+    a = np.ones(3000, bfloat16)
+    assert small.put(a).dtype == bfloat16
+    assert_same(small.cumsum(a), np.arange(1, 3001).astype(bfloat16))
+    assert small.count(a, 2).counts.tolist() == [0, 3000]
+
+
+def test_results_can_be_written_to(gpu):
+    results = [gpu.cumsum(VALUES), *gpu.histogram(VALUES), gpu.put(VALUES).numpy()]
+    assert all(result.flags.writeable for result in results)
