@@ -231,3 +231,7 @@ def test_a_misused_accumulator_says_what_is_wrong(gpu, name):
     gpu.zeros(1, name=name)
     with pytest.raises(TypeError, match="plain array"):
         gpu.open_accumulator(name)
+    with pytest.raises(TypeError, match="plain array"):
+        gpu.accumulator([0, 1], name=name, if_taken="existing")
+    with pytest.raises(TypeError, match="plain array"):
+        total.publish(name, if_taken="existing")

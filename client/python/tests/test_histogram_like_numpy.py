@@ -228,3 +228,9 @@ def test_a_histogram_of_a_resident_array_is_one_request(daemon, rng):
         np.histogram(a, 2048, (0, 1))
         after = daemon.requests("histogram"), daemon.requests("(?!delete|renew)\\w+")
     assert np.subtract(after, before).tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("bins", [2, [0, 1, 2]])
+def test_byte_swapped_weights_give_numpys_type(gpu, bins):
+    a = np.arange(3, dtype=">f8")
+    assert_same(gpu.histogram(a, bins, weights=a), np.histogram(a, bins, weights=a))

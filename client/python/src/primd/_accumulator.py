@@ -14,6 +14,8 @@ from primd._samples import SampleOptions, to_samples
 class Accumulator(Array):
     """A resident histogram. As an array it holds the counts, which can be read but not written."""
 
+    _accumulates = True
+
     def fill(
         self,
         samples: Elements,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -32,6 +32,7 @@ class Array(Remote):
     """
 
     _operand: View
+    _accumulates: ClassVar[bool] = False
 
     def __init__(self, client: "Client", view: View) -> None:
         self._client = client
@@ -81,7 +82,7 @@ class Array(Remote):
         `if_taken` is "fail", "replace", or "existing" to keep the array that has the name. A named
         array outlives the client: until it is deleted, or has gone unused for `lease` seconds.
         """
-        naming = _catalog.Naming.of(name, if_taken, lease)
+        naming = _catalog.Naming.of(name, if_taken, lease, accumulator=self._accumulates)
         named = naming.publish(self._client._call(), self._whole("published"))
         return type(self)(self._client, named)
 

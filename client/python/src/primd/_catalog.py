@@ -53,6 +53,13 @@ def describe_all(call: Call, prefix: str) -> Iterator[arrays_pb2.ArrayInfo]:
         request.page_token = page.next_page_token
 
 
+def borrow(call: Call, info: arrays_pb2.ArrayInfo, *, accumulator: bool) -> View:
+    """Holds a named array, which may have to be an accumulator, without owning it."""
+    if accumulator and not info.accumulator:
+        raise InvalidTypeError(f"{info.name!r} is a plain array, not an accumulator")
+    return call.session.hold(info, own=False)
+
+
 def delete(call: Call, array: View | str) -> None:
     call.send(arrays_pb2.DeleteArrayRequest(array=_reference(array)))
     if isinstance(array, View):
@@ -63,19 +70,25 @@ class Naming(NamedTuple):
     name: str
     if_taken: arrays_pb2.IfTaken
     lease_seconds: float
+    accumulator: bool  # Whether an existing array will do only if it is one.
 
     @classmethod
-    def of(cls, name: object, if_taken: object, lease: object = None) -> Self:
+    def of(cls, name: object, if_taken: object, lease: object, *, accumulator: bool) -> Self:
         seconds = 0 if lease is None else to_lease(lease)
-        return cls(to_name(name), choose("if_taken", if_taken, _IF_TAKEN), seconds)
+        return cls(to_name(name), choose("if_taken", if_taken, _IF_TAKEN), seconds, accumulator)
 
     def publish(self, call: Call, view: View) -> View:
         """Returns the array that has the name afterwards."""
-        request = arrays_pb2.NameArrayRequest(array=_reference(view), **self._asdict())
+        request = arrays_pb2.NameArrayRequest(
+            array=_reference(view),
+            name=self.name,
+            if_taken=self.if_taken,
+            lease_seconds=self.lease_seconds,
+        )
         info = call.send(request).array
         if info.handle == view.lease.handle:
             view.lease.disown()
-        return call.session.hold(info, own=False)
+        return borrow(call, info, accumulator=self.accumulator)
 
     def make_and_publish(self, call: Call, make: Callable[[str], View]) -> View:
         """Looks first, so that nothing is uploaded in vain. Only the naming is atomic."""
@@ -87,7 +100,7 @@ class Naming(NamedTuple):
             else:
                 if self.if_taken == arrays_pb2.IF_TAKEN_FAIL:
                     raise NameTakenError(f"another array is called {self.name!r}; see if_taken")
-                return call.session.hold(existing, own=False)
+                return borrow(call, existing, accumulator=self.accumulator)
         return self.publish(call, make(self.name))
 
 

@@ -248,19 +248,15 @@ class Client(Operations[Host]):
             made: View = perform(call, Start(first, home), {})["accumulator"]
             return made
 
-        return Accumulator(self, _make(call, start, name, if_taken, near))
+        return Accumulator(self, _make(call, start, name, if_taken, near, accumulator=True))
 
     def open(self, name: str) -> Array:
         """The array that has that name now. It stays the same one if the name moves on."""
-        info = _catalog.describe(self._call(), _catalog.to_name(name))
-        return Array(self, self._session.hold(info, own=False))
+        return Array(self, self._open(name, accumulator=False))
 
     def open_accumulator(self, name: str) -> Accumulator:
         """As `open`, for an accumulator."""
-        info = _catalog.describe(self._call(), _catalog.to_name(name))
-        if not info.accumulator:
-            raise InvalidTypeError(f"{name!r} is a plain array, not an accumulator")
-        return Accumulator(self, self._session.hold(info, own=False))
+        return Accumulator(self, self._open(name, accumulator=True))
 
     def arrays(self, prefix: str = "") -> list[ArrayInfo]:
         """Describes the arrays whose names start with `prefix`, oldest first."""
@@ -270,6 +266,11 @@ class Client(Operations[Host]):
     def delete(self, name: str) -> None:
         """Deletes the array of that name."""
         _catalog.delete(self._call(), _catalog.to_name(name))
+
+    def _open(self, name: str, *, accumulator: bool) -> View:
+        call = self._call()
+        info = _catalog.describe(call, _catalog.to_name(name))
+        return _catalog.borrow(call, info, accumulator=accumulator)
 
     def _perform(self, step: Step, places: Mapping[str, Place]) -> dict[str, Output]:
         if isinstance(step, Scan):
@@ -293,11 +294,14 @@ def _make(
     name: object,
     if_taken: object,
     near: object,
+    *,
+    accumulator: bool = False,
 ) -> View:
     if name is not None:
         if near is not None:
             raise InvalidValueError("name and near are both given; a name decides the device")
-        return _catalog.Naming.of(name, if_taken).make_and_publish(call, make)
+        naming = _catalog.Naming.of(name, if_taken, None, accumulator=accumulator)
+        return naming.make_and_publish(call, make)
     if if_taken != "fail":
         raise InvalidValueError("if_taken needs a name")
     if near is not None and not isinstance(near, Array):

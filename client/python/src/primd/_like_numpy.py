@@ -46,7 +46,9 @@ def histogram(
 
     counts, (edges,) = _count(call, samples, (axis,))
     if samples.weights is not None:
-        counts = _as_type(counts, _known("weights", samples.weights).dtype)
+        dtype = _known("weights", samples.weights).dtype
+        # NumPy keeps the weights' byte order only for even bins.
+        counts = _as_type(counts, dtype if np.ndim(bins) == 0 else dtype.newbyteorder("="))
     if density:
         counts = counts / np.diff(edges).astype(float) / counts.sum()
     return counts, edges
