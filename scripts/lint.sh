@@ -43,6 +43,7 @@ check clang-format formatting --dry-run --Werror
 check "buf lint" buf lint proto
 check "buf format" buf format proto --diff --exit-code
 check shellcheck shell_scripts
+check "ruff and mypy" scripts/python.sh lint "${@:2}"
 check "clang-tidy on C++" tidy_cpp
 check "clang-tidy on CUDA" tidy_cuda
 
