@@ -106,7 +106,8 @@ lint() {
   fi
   ruff check || status=1
   ruff format --diff || status=1
-  "$python" -m mypy --strict --no-error-summary --cache-dir "$root/build/mypy" || status=1
+  "$python" -m mypy --strict --no-error-summary --cache-dir "$root/build/mypy" \
+    src "$root/tests/bench/charts.py" || status=1
   return "$status"
 }
 
