@@ -1,4 +1,7 @@
-"""Equalises each frame of an image stack, by the histogram of a region of interest."""
+"""Equalises each frame of an image stack, by the histogram of a region of interest.
+
+The pixels stay in shared memory, so the daemon must be on this node, and have --shm-socket.
+"""
 
 import numpy as np
 
@@ -9,7 +12,8 @@ frames = rng.binomial(255, np.linspace(0.2, 0.6, 8)[:, None, None], (8, 240, 320
 region = np.s_[40:200, 60:260]
 
 with primd.connect() as gpu:
-    stack = gpu.put(frames)
+    stack, equalised = gpu.shared_zeros((2, *frames.shape), np.uint8)
+    stack[:] = frames  # A camera or a decoder would write straight into it.
 
     # A histogram of each frame, and a scan of each histogram, in one round trip.
     chain = gpu.chain()
@@ -18,8 +22,7 @@ with primd.connect() as gpu:
     tables = (255 * cumulative // cumulative[:, -1:]).astype(np.uint8)
 
     # Each frame looks its pixels up in its own table.
-    chain, output = gpu.chain(), gpu.zeros(stack.shape, np.uint8)
-    chain.run(*(chain.take(table, stack[i]).into(output[i]) for i, table in enumerate(tables)))
-    equalised = output.numpy()
+    chain = gpu.chain()
+    chain.run(*(chain.take(table, stack[i]).into(equalised[i]) for i, table in enumerate(tables)))
 
 print(f"contrast rose from {frames[0].std():.1f} to {equalised[0].std():.1f}")

@@ -7,6 +7,7 @@ import pytest
 import primd
 
 from daemons import Daemon
+from stalling import stalling_server
 
 pytest.register_assert_rewrite("parity")
 
@@ -44,6 +45,12 @@ def small_daemon():
 def small(small_daemon):
     with primd.connect(small_daemon.address) as client:
         yield client
+
+
+@pytest.fixture
+def stalling():
+    with stalling_server() as server:
+        yield server
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import tempfile
 import threading
 import urllib.request
 from pathlib import Path
@@ -11,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[3]
 
 
 class Daemon:
-    def __init__(self, *flags, device=None):
+    def __init__(self, *flags, device=None, shares=True):
         program = Path(os.environ.get("PRIMD_BIN", ROOT / "build/bin")) / "primd"
         if not program.exists():
             raise FileNotFoundError(f"{program} is missing; run ./dev build, or set PRIMD_BIN")
@@ -21,6 +22,10 @@ class Daemon:
             "PRIMD_METRICS_LISTEN": "127.0.0.1:0",
             "PRIMD_DEVICE": device or os.environ.get("PRIMD_DEVICE", "cpu"),
         }
+        self._folder = tempfile.TemporaryDirectory()  # With a path short enough for a socket.
+        self.shm_socket = f"{self._folder.name}/shm" if shares else None
+        if shares:
+            settings["PRIMD_SHM_SOCKET"] = self.shm_socket
         self.process = subprocess.Popen(
             [program, *flags],
             env=os.environ | settings,
@@ -47,6 +52,7 @@ class Daemon:
         self.process.wait()
         self._drain.join()
         self.process.stdout.close()
+        self._folder.cleanup()
 
     def requests(self, operation=r"\w+"):
         """How many of them it has answered."""

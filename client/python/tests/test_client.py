@@ -2,60 +2,17 @@
 
 import asyncio
 import pickle
-import queue
-import threading
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from types import SimpleNamespace
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import numpy as np
 import pytest
 
 import primd
-from primd.v1 import service_pb2
 
 from daemons import Daemon
 from parity import assert_same
-
-PATIENCE = 30
-
-
-@contextmanager
-def stalling_server():
-    """Answers GetInfo, notes who asked, and holds every scan until its caller gives up."""
-    seen = SimpleNamespace(metadata=[], scans=queue.Queue(), refusal=None)
-
-    def get_info(request, context):
-        seen.metadata.append(dict(context.invocation_metadata()))
-        if seen.refusal:
-            context.abort(seen.refusal, "refused")
-        limits = service_pb2.Limits(max_message_bytes=1 << 20, max_queued_bytes=1 << 30)
-        return service_pb2.GetInfoResponse(limits=limits).SerializeToString()
-
-    def scan(request, context):
-        ended = threading.Event()
-        if context.add_callback(ended.set):
-            seen.scans.put(ended)
-            ended.wait(PATIENCE)
-        return b""
-
-    methods = {"GetInfo": get_info, "Scan": scan}
-    handlers = {name: grpc.unary_unary_rpc_method_handler(f) for name, f in methods.items()}
-    service = grpc.method_handlers_generic_handler("primd.v1.PrimdService", handlers)
-    server = grpc.server(ThreadPoolExecutor(4), [service])
-    seen.address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
-    server.start()
-    try:
-        yield seen
-    finally:
-        server.stop(0).wait()
-
-
-@pytest.fixture
-def stalling():
-    with stalling_server() as server:
-        yield server
+from stalling import PATIENCE
 
 
 def test_the_address_falls_back_to_the_environment(daemon, monkeypatch):
@@ -92,6 +49,7 @@ def test_an_error_without_a_reason_has_its_code_as_one(stalling, code, kind):
         ({"token": "abc\n"}, ValueError, "line ends"),
         ({"timeout": -1}, ValueError, "timeout is -1"),
         ({"timeout": "1"}, TypeError, "seconds"),
+        ({"shm_socket": 5}, TypeError, "PathLike"),
         ({"lease": 0}, ValueError, "above 0"),
     ],
 )
@@ -152,17 +110,6 @@ def test_a_deadline_covers_the_chunks_of_a_large_call(small):
     assert not a.numpy().any()
 
 
-def test_cancelling_a_future_stops_its_call_on_the_server(stalling):
-    with primd.connect(stalling.address) as gpu:
-        future = gpu.submit(gpu.cumsum, [1])
-        ended = stalling.scans.get(timeout=PATIENCE)
-        assert future.cancel()
-        assert ended.wait(PATIENCE / 2)
-        assert wait([future], PATIENCE).done == {future}
-        with pytest.raises(CancelledError):
-            future.result()
-
-
 def test_futures_give_results_and_errors_and_close_waits_for_them(daemon):
     with primd.connect(daemon.address) as gpu:
         futures = [gpu.submit(gpu.cumsum, [n, 1]) for n in range(300)]
@@ -190,3 +137,16 @@ def test_threads_share_a_client_for_calls_of_every_size(small):
     with ThreadPoolExecutor(12) as pool:
         for future in [pool.submit(work, seed) for seed in range(12)]:
             future.result()
+
+
+def test_executions_describe_each_request_of_their_block(gpu):
+    with primd.executions() as outer:
+        gpu.cumsum([1, 2])
+        with primd.executions() as inner:
+            gpu.submit(gpu.bincount, [1]).result()
+            gpu.info()
+    gpu.cumsum([1])
+    assert (len(outer), inner) == (2, outer[1:])
+    for run in outer:
+        assert (run.device, run.batch_size) == (gpu.info().devices[0].id, 1)
+        assert min(run.transfer_in_seconds, run.kernel_seconds, run.transfer_out_seconds) >= 0

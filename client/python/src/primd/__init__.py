@@ -29,10 +29,10 @@ from primd._errors import (
     VersionChangedError,
 )
 from primd._histogram import Histogram
-from primd._info import ArrayInfo, Device, Limits, ServerInfo
+from primd._info import ArrayInfo, Device, Execution, Limits, ServerInfo
 from primd._operands import Filter
 from primd._scan import Carry
-from primd._terms import deadline, progress
+from primd._terms import deadline, executions, progress
 
 __all__ = [
     "Accumulator",
@@ -49,6 +49,7 @@ __all__ = [
     "EdgeBins",
     "Error",
     "EvenBins",
+    "Execution",
     "Filter",
     "Histogram",
     "IntegerBins",
@@ -67,5 +68,6 @@ __all__ = [
     "VersionChangedError",
     "connect",
     "deadline",
+    "executions",
     "progress",
 ]

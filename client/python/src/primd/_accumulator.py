@@ -8,6 +8,7 @@ from primd._errors import InvalidTypeError, checking_arguments
 from primd._exchange import perform
 from primd._histogram import ALL_TO_HOST, Fill, FillId, Histogram, Snapshot, Start
 from primd._operands import Elements, Host, View
+from primd._routines import Routine, blocking
 from primd._samples import SampleOptions, to_samples
 
 
@@ -16,6 +17,7 @@ class Accumulator(Array):
 
     _accumulates = True
 
+    @blocking
     def fill(
         self,
         samples: Elements,
@@ -24,7 +26,7 @@ class Accumulator(Array):
         fill_id: FillId | None = None,
         first_segment: int | None = None,
         **options: Unpack[SampleOptions],
-    ) -> bool:
+    ) -> Routine[bool]:
         """Adds samples, of the type that the accumulator was made for, with the options of `count`.
 
         No snapshot shows a part of a fill, however large. One with a `fill_id`, a writer's name and
@@ -33,23 +35,27 @@ class Accumulator(Array):
         """
         with checking_arguments:
             addition = to_samples(samples, y, first_segment=first_segment, **options)
-        return self._add(Fill(self._operand, addition, fill_id))
+        return (yield from self._add(Fill(self._operand, addition, fill_id)))
 
-    def merge(self, other: "Accumulator", *, fill_id: FillId | None = None) -> bool:
+    @blocking
+    def merge(self, other: "Accumulator", *, fill_id: FillId | None = None) -> Routine[bool]:
         """Adds an accumulator that has the same bins, as `fill` adds samples."""
-        return self._add(Fill(self._operand, view_of("other", other), fill_id))
+        return (yield from self._add(Fill(self._operand, view_of("other", other), fill_id)))
 
-    def snapshot(self) -> Histogram[Host]:
+    @blocking
+    def snapshot(self) -> Routine[Histogram[Host]]:
         """All results, as they were at one moment."""
-        return Histogram(**perform(self._client._call(), Snapshot(self._operand), ALL_TO_HOST))
+        results = yield from perform(self._client._call(), Snapshot(self._operand), ALL_TO_HOST)
+        return Histogram(**results)
 
-    def empty_copy(self) -> "Accumulator":
+    @blocking
+    def empty_copy(self) -> Routine["Accumulator"]:
         """A new accumulator with the same bins, and nothing in them."""
-        made = perform(self._client._call(), Start(self._operand), {})
+        made = yield from perform(self._client._call(), Start(self._operand), {})
         return Accumulator(self._client, made["accumulator"])
 
-    def _add(self, step: Fill) -> bool:
-        return bool(_large_histogram.fill(self._client._call(), step)["added"])
+    def _add(self, step: Fill) -> Routine[bool]:
+        return bool((yield from _large_histogram.fill(self._client._call(), step))["added"])
 
 
 def view_of(name: str, value: object) -> View:

@@ -15,6 +15,7 @@ from primd._errors import InvalidTypeError, InvalidValueError, checking_argument
 from primd._indexing import select
 from primd._info import ArrayInfo
 from primd._operands import Host, Remote, Shape, View, to_integer, to_operand
+from primd._routines import Routine, blocking, routine_of
 
 if TYPE_CHECKING:
     from primd._client import Client
@@ -58,9 +59,22 @@ class Array(Remote):
     def nbytes(self) -> int:
         return self._operand.nbytes
 
-    def numpy(self) -> Host:
-        """Fetches the elements. A write between its chunks raises VersionChangedError."""
-        return _transfers.download(self._client._call(), self._operand)
+    @blocking
+    def numpy(self, out: Host | None = None) -> Routine[Host]:
+        """Fetches the elements, into `out` if that is given, which must match in shape and type.
+
+        A write between its chunks raises VersionChangedError.
+        """
+        if out is not None:
+            self._check_fits(out)
+        direct = out is None or out.flags.c_contiguous
+        values = yield from _transfers.download(
+            self._client._call(), self._operand, out if direct else None
+        )
+        if out is None or direct:
+            return values
+        np.copyto(out, values)
+        return out
 
     def reshape(self, *shape: Any) -> "Array":
         """A view in another shape, as NumPy's `reshape` gives."""
@@ -109,7 +123,8 @@ class Array(Remote):
         array = Array(self._client, view.reshape(selected.shape))
         return array if selected.shape else array.numpy()[()]
 
-    def __setitem__(self, key: Any, values: "ArrayLike | Array") -> None:
+    @blocking
+    def __setitem__(self, key: Any, values: "ArrayLike | Array") -> Routine[None]:
         """Host values are broadcast and converted as in NumPy. Resident ones must match."""
         if not self._operand.writeable:
             raise InvalidValueError("the array is a read-only copy of a slice with gaps")
@@ -118,7 +133,7 @@ class Array(Remote):
             source = self._fitted(values, selected.shape)
         if not selected.outer and isinstance(source, np.ndarray):
             view = self._operand.part(selected.start, selected.start + selected.run)
-            _transfers.upload(self._client._call(), source, view)
+            yield from _transfers.upload(self._client._call(), source, view)
             return
         offsets, run_bytes = (
             selected.starts() * self.dtype.itemsize,
@@ -128,7 +143,7 @@ class Array(Remote):
             np.arange(offsets.size) * run_bytes,
             np.broadcast_to(run_bytes, offsets.shape),
         )
-        self._client.memcpy(source, packed, sizes, self, offsets)
+        yield from routine_of(self._client.memcpy, source, packed, sizes, self, offsets)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -176,6 +191,18 @@ class Array(Remote):
         # This form does not dispatch again, should an Array hide in some other container.
         plain = getattr(function, "__wrapped__", function)
         return plain(*on_host(args), **{name: on_host(value) for name, value in kwargs.items()})
+
+    def _check_fits(self, out: object) -> None:
+        if not isinstance(out, np.ndarray):
+            raise InvalidTypeError(f"out is a {type(out).__name__}; it must be a NumPy array")
+        if not np.can_cast(self.dtype, out.dtype, "equiv"):
+            raise InvalidTypeError(f"out holds {out.dtype}; it must hold {self.dtype}")
+        if out.shape != self.shape:
+            raise InvalidValueError(
+                f"out has the shape {out.shape}; it must have {self.shape}", reason="INVALID_SHAPE"
+            )
+        if not out.flags.writeable:
+            raise InvalidValueError("out is read-only")
 
     def _stand_in(self) -> Host:
         return np.broadcast_to(np.empty((), self.dtype), self.shape)

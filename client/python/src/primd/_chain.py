@@ -1,15 +1,20 @@
 """Steps that feed each other on the device, in one round trip."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn, Unpack
+
+import numpy as np
 
 from primd._accumulator import Accumulator, view_of
 from primd._array import Array
+from primd._dtypes import wire_dtype
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
 from primd._exchange import Exchange, Place, Step, To
 from primd._histogram import Fill, FillId
-from primd._operands import Elements, Remote, StepResult
+from primd._operands import Elements, Host, Remote, StepResult
 from primd._operations import Operations, Output, Target, to_target
+from primd._routines import Routine, blocking
 from primd._samples import SampleOptions, to_samples
 from primd._scan import Scan
 from primd.v1 import run_pb2
@@ -31,10 +36,8 @@ class Pending(Remote):
         """Has `Chain.run` return it as a new resident array."""
         return Pending(self._operand, To.NEW_ARRAY)
 
-    def into(self, array: Array) -> "Pending":
-        """Has `Chain.run` write it to a resident array of the same type and size."""
-        if not isinstance(array, Array):
-            raise InvalidTypeError(f"into takes a resident array, not {type(array).__name__}")
+    def into(self, array: Array | Host) -> "Pending":
+        """Has `Chain.run` write it to a resident, shared or other array of its type and size."""
         return Pending(self._operand, to_target("the array", array))
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
@@ -68,23 +71,26 @@ class Chain(Operations[Pending]):
         """Adds a step that does as `Accumulator.fill`."""
         with checking_arguments:
             addition = to_samples(samples, y, first_segment=first_segment, **options)
-        self._perform(Fill(view_of("accumulator", accumulator), addition, fill_id), {})
+        self._add(Fill(view_of("accumulator", accumulator), addition, fill_id), {})
 
-    def run(self, *wanted: Pending) -> tuple[Any, ...]:
+    @blocking
+    def run(self, *wanted: Pending) -> Routine[tuple[Any, ...]]:
         """Runs every step in order, and returns the results that are wanted, as a tuple.
 
         They are NumPy arrays, unless they were marked with `resident` or `into`. If a step fails,
-        the error names it, and the writes of earlier steps to resident arrays stay.
+        the error names it, and the writes of earlier steps to resident and shared arrays stay.
         """
         places = self._places(wanted)
+        steps = [_typed(step, given) for (step, _), given in zip(self._steps, places, strict=True)]
         exchange, request = Exchange(self._client._call(), self._identity), run_pb2.RunRequest()
-        for (step, _), step_places in zip(self._steps, places, strict=True):
+        for step, step_places in zip(steps, places, strict=True):
             exchange.add(step, step_places, getattr(request.steps.add(), step.kind))
-        responses = exchange.send(request).steps
-        results = [
-            exchange.take(step, step_places, getattr(response, step.kind))
-            for (step, _), step_places, response in zip(self._steps, places, responses, strict=True)
-        ]
+        responses = (yield from exchange.send(request)).steps
+        results = []
+        for step, step_places, response in zip(steps, places, responses, strict=True):
+            results.append(
+                (yield from exchange.take(step, step_places, getattr(response, step.kind)))
+            )
         chosen = (pending._operand for pending in wanted)
         return tuple(self._client._public(results[r.index][r.field]) for r in chosen)
 
@@ -99,7 +105,11 @@ class Chain(Operations[Pending]):
                 raise InvalidValueError(f"{pending!r} can go to only one place")
         return places
 
-    def _perform(self, step: Step, places: Mapping[str, Place]) -> dict[str, Output]:
+    def _perform(self, step: Step, places: Mapping[str, Place]) -> Routine[dict[str, Output]]:
+        yield from ()
+        return self._add(step, places)
+
+    def _add(self, step: Step, places: Mapping[str, Place]) -> dict[str, Output]:
         if isinstance(step, Scan) and step.carry is not None:
             earlier = (other.carry for other, _ in self._steps if isinstance(other, Scan))
             if step.carry in earlier:
@@ -118,3 +128,11 @@ class Chain(Operations[Pending]):
 
     def _written(self, target: Target, result: Output) -> Output:
         return result
+
+
+def _typed(step: Step, places: Mapping[str, Place]) -> Step:
+    """A scan has by default the type of its place, which the daemon may not get to see."""
+    place = places.get("output")
+    if isinstance(step, Scan) and step.dtype is None and isinstance(place, np.ndarray):
+        return replace(step, dtype=wire_dtype(place.dtype))
+    return step

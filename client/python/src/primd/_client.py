@@ -1,5 +1,6 @@
 """The client, and how to get one."""
 
+import math
 import os
 import re
 import weakref
@@ -11,21 +12,22 @@ from typing import Any, ParamSpec, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from primd import _catalog, _large_histogram, _large_scan, _like_numpy, _transfers
+from primd import _catalog, _large_histogram, _large_scan, _like_numpy, _regions, _transfers
 from primd._accumulator import Accumulator
 from primd._array import Array
 from primd._bins import BinsLike, needs_samples, to_bins
 from primd._catalog import IfTaken
 from primd._chain import Chain
 from primd._dtypes import wire_dtype
-from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
+from primd._errors import InvalidTypeError, InvalidValueError, PreconditionError, checking_arguments
 from primd._exchange import Place, Step, perform
 from primd._futures import Background
 from primd._histogram import Count, Start
 from primd._info import ArrayInfo, ServerInfo
 from primd._like_numpy import Selection
-from primd._operands import Elements, Host, View, to_integer, to_operand
+from primd._operands import Elements, Host, Shape, View, to_integer, to_operand
 from primd._operations import Operations, Output, Target
+from primd._routines import NEEDS_THREAD, Routine, blocking, finish, routine_of
 from primd._samples import Where, to_samples
 from primd._scan import Scan
 from primd._session import Call, Session
@@ -45,12 +47,14 @@ def connect(
     *,
     timeout: float | None = None,
     lease: float = 60.0,
+    shm_socket: str | os.PathLike[str] | None = None,
 ) -> "Client":
     """Connects to a daemon, or raises UnavailableError.
 
     `address` is HOST:PORT, by default PRIMD_SERVER or else 127.0.0.1:50051. `token` is by default
     PRIMD_TOKEN. Every call may take `timeout` seconds. If this process dies, the daemon frees its
-    unnamed arrays after `lease` seconds.
+    unnamed arrays after `lease` seconds. `shm_socket` is where this process finds the daemon's
+    socket for shared memory, if not at the path that the daemon gives.
     """
     if address is None:
         address = os.environ.get("PRIMD_SERVER") or _DEFAULT_ADDRESS
@@ -64,10 +68,12 @@ def connect(
         raise InvalidValueError("the token must be printable ASCII, without spaces or line ends")
     timeout = None if timeout is None else to_seconds("timeout", timeout)
     lease = _catalog.to_lease(lease)
+    with checking_arguments:
+        path = None if shm_socket is None else os.fsdecode(shm_socket)
 
     transport = Transport(address, token)
     try:
-        return Client(Session(transport, timeout, lease))
+        return Client(Session(transport, timeout, lease, path))
     except BaseException:
         transport.close()
         raise
@@ -107,6 +113,7 @@ class Client(Operations[Host]):
     def __repr__(self) -> str:
         return f"primd.Client({self.address!r})"
 
+    @blocking
     def histogram(
         self,
         a: Elements,
@@ -117,14 +124,15 @@ class Client(Operations[Host]):
         *,
         mask: Elements | None = None,
         where: Where = None,
-    ) -> tuple[Host, Host]:
+    ) -> Routine[tuple[Host, Host]]:
         """As `numpy.histogram`, of the samples that pass `mask` and the filters in `where`.
 
         Weights add up in float64, and the sums then take their type.
         """
         selection = Selection(weights, mask, where)
-        return _like_numpy.histogram(self._call(), a, bins, range, density, selection)
+        return (yield from _like_numpy.histogram(self._call(), a, bins, range, density, selection))
 
+    @blocking
     def histogram2d(
         self,
         x: Elements,
@@ -136,11 +144,14 @@ class Client(Operations[Host]):
         *,
         mask: Elements | None = None,
         where: Where = None,
-    ) -> tuple[Host, Host, Host]:
+    ) -> Routine[tuple[Host, Host, Host]]:
         """As `numpy.histogram2d`, of the samples that pass `mask` and the filters in `where`."""
         selection = Selection(weights, mask, where)
-        return _like_numpy.histogram2d(self._call(), x, y, bins, range, density, selection)
+        return (
+            yield from _like_numpy.histogram2d(self._call(), x, y, bins, range, density, selection)
+        )
 
+    @blocking
     def bincount(
         self,
         x: Elements,
@@ -149,9 +160,13 @@ class Client(Operations[Host]):
         *,
         mask: Elements | None = None,
         where: Where = None,
-    ) -> Host:
+    ) -> Routine[Host]:
         """As `numpy.bincount`, of the samples that pass `mask` and the filters in `where`."""
-        return _like_numpy.bincount(self._call(), x, minlength, Selection(weights, mask, where))
+        return (
+            yield from _like_numpy.bincount(
+                self._call(), x, minlength, Selection(weights, mask, where)
+            )
+        )
 
     def chain(self) -> Chain:
         """Starts a series of operations that will run in one round trip."""
@@ -160,13 +175,16 @@ class Client(Operations[Host]):
     def submit(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         """Starts `function(*args, **kwargs)`: a method of this client, or anything that calls some.
 
-        Calls that are in flight together let the daemon fuse them. Cancelling the future stops its
-        calls, also on the daemon. The arguments must not change until it is done.
+        Calls that are in flight together share messages, and the daemon fuses them. An operation
+        on small or shared arrays needs no thread, so thousands can be; other functions share 64.
+        Cancelling the future stops its calls, also on the daemon. The arguments must not change
+        until it is done, and its callbacks must not wait for another future.
         """
         if not callable(function):
             raise InvalidTypeError("submit takes a function and its arguments, not a call's result")
-        return self._background.submit(partial(function, *args, **kwargs))
+        return self._background.submit(routine_of(function, *args, **kwargs))
 
+    @blocking
     def put(
         self,
         a: ArrayLike,
@@ -174,7 +192,7 @@ class Client(Operations[Host]):
         *,
         if_taken: IfTaken = "fail",
         near: Array | None = None,
-    ) -> Array:
+    ) -> Routine[Array]:
         """Uploads an array. With a `name` it is published once it is complete: see `Array.publish`.
 
         Arrays that are used together must share a device. Those whose names agree up to the first
@@ -187,8 +205,10 @@ class Client(Operations[Host]):
                 "put takes an array on the host; to name a resident one, publish it"
             )
         call = self._call()
-        return Array(self, _make(call, partial(_transfers.put, call, values), name, if_taken, near))
+        put = partial(_transfers.put, call, values)
+        return Array(self, (yield from _make(call, put, name, if_taken, near)))
 
+    @blocking
     def zeros(
         self,
         shape: int | Sequence[int],
@@ -197,16 +217,31 @@ class Client(Operations[Host]):
         name: str | None = None,
         if_taken: IfTaken = "fail",
         near: Array | None = None,
-    ) -> Array:
+    ) -> Routine[Array]:
         """Makes a resident array of zeros, with the options of `put`."""
         with checking_arguments:
-            extents = tuple(
-                to_integer("an extent", n) for n in np.atleast_1d(np.array(shape, object))
-            )
-            dtype = wire_dtype(dtype, "the array")
+            extents, dtype = _to_shape(shape), wire_dtype(dtype, "the array")
         call = self._call()
         create = partial(_transfers.create, call, dtype, extents)
-        return Array(self, _make(call, create, name, if_taken, near))
+        return Array(self, (yield from _make(call, create, name, if_taken, near)))
+
+    def shared_zeros(self, shape: int | Sequence[int], dtype: DTypeLike = float) -> Host:
+        """Makes a NumPy array of zeros, in memory that the daemon's device reads and writes.
+
+        This client's calls use it, and its C-contiguous views, where they are: as any operand or
+        result. It is freed with its last view. Allocating is slow, so use one for many calls.
+        Raises PreconditionError unless the daemon has `--shm-socket`, and is on this node.
+        """
+        with checking_arguments:
+            extents, dtype = _to_shape(shape), wire_dtype(dtype, "the array")
+            np.broadcast_to(np.empty((), dtype), extents)  # Raises if NumPy cannot have the shape.
+        call, session = self._call(), self._session
+        info = call.send(service_pb2.GetInfoRequest())
+        if not info.shm_socket:
+            raise PreconditionError("the daemon shares no memory; start it with --shm-socket PATH")
+        nbytes, path = math.prod(extents) * dtype.itemsize, session.shm_socket or info.shm_socket
+        memory = _regions.allocate(nbytes, path, info.instance_id, session.region_owner, call.terms)
+        return memory.view(dtype).reshape(extents)
 
     def accumulator(
         self,
@@ -244,11 +279,11 @@ class Client(Operations[Host]):
             )
         first = Count(samples, tuple(_large_histogram.condensed(call, axis) for axis in axes))
 
-        def start(home: View | str | None) -> View:
-            made: View = perform(call, Start(first, home), {})["accumulator"]
+        def start(home: View | str | None) -> Routine[View]:
+            made: View = (yield from perform(call, Start(first, home), {}))["accumulator"]
             return made
 
-        return Accumulator(self, _make(call, start, name, if_taken, near, accumulator=True))
+        return Accumulator(self, finish(_make(call, start, name, if_taken, near, accumulator=True)))
 
     def open(self, name: str) -> Array:
         """The array that has that name now. It stays the same one if the name moves on."""
@@ -272,13 +307,13 @@ class Client(Operations[Host]):
         info = _catalog.describe(call, _catalog.to_name(name))
         return _catalog.borrow(call, info, accumulator=accumulator)
 
-    def _perform(self, step: Step, places: Mapping[str, Place]) -> dict[str, Output]:
+    def _perform(self, step: Step, places: Mapping[str, Place]) -> Routine[dict[str, Output]]:
         if isinstance(step, Scan):
-            results = _large_scan.scan(self._call(), step, places)
+            results = yield from _large_scan.scan(self._call(), step, places)
         elif isinstance(step, Count):
-            results = _large_histogram.count(self._call(), step, places)
+            results = yield from _large_histogram.count(self._call(), step, places)
         else:
-            results = perform(self._call(), step, places)
+            results = yield from perform(self._call(), step, places)
         return {field: self._public(result) for field, result in results.items()}
 
     def _written(self, target: Target, result: Output) -> Output:
@@ -288,22 +323,27 @@ class Client(Operations[Host]):
         return Array(self, result) if isinstance(result, View) else result
 
 
+def _to_shape(shape: object) -> Shape:
+    return tuple(to_integer("an extent", n) for n in np.atleast_1d(np.array(shape, object)))
+
+
 def _make(
     call: Call,
-    make: Callable[[View | str | None], View],
+    make: Callable[[View | str | None], Routine[View]],
     name: object,
     if_taken: object,
     near: object,
     *,
     accumulator: bool = False,
-) -> View:
+) -> Routine[View]:
     if name is not None:
         if near is not None:
             raise InvalidValueError("name and near are both given; a name decides the device")
         naming = _catalog.Naming.of(name, if_taken, None, accumulator=accumulator)
-        return naming.make_and_publish(call, make)
+        yield NEEDS_THREAD
+        return naming.make_and_publish(call, lambda name: finish(make(name)))
     if if_taken != "fail":
         raise InvalidValueError("if_taken needs a name")
     if near is not None and not isinstance(near, Array):
         raise InvalidTypeError(f"near is a {type(near).__name__}; it must be a resident array")
-    return make(None if near is None else near._operand)
+    return (yield from make(None if near is None else near._operand))

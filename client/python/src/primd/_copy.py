@@ -91,11 +91,14 @@ class Copy(Step):
             return None
         return (indices.shape or (1,)) + self.source.shape[1:]
 
+    def has_destination(self, field: str) -> bool:
+        return field == "output" and self.destination is not None
+
     def write(self, request: memcpy_pb2.MemcpyRequest, exchange: Exchange) -> None:
         exchange.write(self.source, request.source)
         self.selection.write(request, exchange)
         if self.destination is not None:
-            exchange.write(self.destination, request.destination)
+            exchange.write(self.destination, request.destination, in_place=True)
         if self.destination_offsets is not None:
             exchange.write(self.destination_offsets, request.destination_offsets)
         if self.dtype is not None:

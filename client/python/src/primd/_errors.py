@@ -47,7 +47,7 @@ class AxisError(InvalidValueError, np.exceptions.AxisError):
 
 
 class NotFoundError(Error, LookupError):
-    """The array is unknown, or was lost in a restart."""
+    """The array or shared region is unknown, or was lost in a restart."""
 
     reason = "UNKNOWN_ARRAY"
 
@@ -65,7 +65,7 @@ class VersionChangedError(Error):
 
 
 class PreconditionError(Error):
-    """The arrays are on another device or server, or a fill's id is too old to judge."""
+    """The arrays are on another device or server, a fill's id is too old, or nothing is shared."""
 
     reason = "FAILED_PRECONDITION"
 

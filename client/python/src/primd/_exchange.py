@@ -1,7 +1,8 @@
 """One request and its response, whatever the size of their operands and results.
 
 Host operands that do not fit the request are uploaded first. Results that do not fit the response
-overflow into temporary arrays, and are fetched from there.
+overflow into temporary arrays, and are fetched from there. Those in shared memory stay where
+they are.
 """
 
 from abc import ABC, abstractmethod
@@ -14,8 +15,9 @@ from google.protobuf.message import Message
 
 from primd import _transfers
 from primd._dtypes import dtype_of
-from primd._errors import InvalidValueError, checking_arguments
+from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
 from primd._operands import Host, Operand, Shape, View
+from primd._routines import NEEDS_THREAD, Routine
 from primd._session import Call
 from primd.v1 import operand_pb2
 
@@ -50,6 +52,14 @@ class Step(ABC):
         """That of the result `output`, if it is known before the step runs."""
         return None
 
+    def converts(self, field: str, place: Host) -> bool:
+        """Whether that result is meant to be cast on its way from the response into `place`."""
+        return False
+
+    def has_destination(self, field: str) -> bool:
+        """Whether that result's place is also an operand, which the daemon can write in place."""
+        return False
+
     def conclude(self, response: Any, exchange: "Exchange") -> Results:
         """Reads what the response holds besides the placed results."""
         return {}
@@ -63,23 +73,41 @@ class Exchange:
         self._on_host: list[tuple[Host, operand_pb2.Operand]] = []
         self._views: list[View] = []  # Which this keeps alive.
         self._home: View | str | None = None
+        self._shared: list[Host] = []  # Likewise kept alive.
+        # The places in shared memory that the daemon writes, for earlier steps and the present one.
+        self._written: dict[tuple[Step, str], Host] = {}
+        self._writing: dict[tuple[Step, str], Host] = {}
 
     def add(self, step: Step, places: Places, request: Any) -> None:
         self._steps += 1
         request.SetInParent()
+        shared = {}
+        for field, place in places.items():
+            if not isinstance(place, np.ndarray) or step.converts(field, place):
+                continue
+            if (found := self.call.session.shared_slice(place)) is not None:
+                shared[field], self._writing[step, field] = found, place
         with checking_arguments:
             step.write(request, self)
         for field, place in places.items():
-            if place is not To.NOWHERE:
-                self._write_place(place, getattr(request, f"{field}_to"))
+            if field not in shared:
+                if place is not To.NOWHERE:
+                    self._write_place(place, getattr(request, f"{field}_to"))
+            elif not step.has_destination(field):
+                getattr(request, f"{field}_to").into_shared.CopyFrom(shared[field])
+        self._written |= self._writing
+        self._writing = {}
 
-    def write(self, operand: Operand, message: operand_pb2.Operand) -> None:
+    def write(
+        self, operand: Operand, message: operand_pb2.Operand, *, in_place: bool = False
+    ) -> None:
+        """With `in_place`, the step may write its result over this very operand."""
         if isinstance(operand, View):
             self._views.append(operand)
             operand.write(message.resident)
             message.shape.extend(operand.shape)
         elif isinstance(operand, np.ndarray):
-            self._on_host.append((operand, message))
+            self._write_host(operand, message, in_place)
         elif operand.chain is self._chain:
             message.step.index = operand.index
             message.step.field = operand.field
@@ -94,24 +122,39 @@ class Exchange:
         self._home = home
         _transfers.write_home(self.call, home, message)
 
-    def send(self, request: Message) -> Any:
+    def send(self, request: Message) -> Routine[Any]:
         if self._on_host:
-            self._upload_what_does_not_fit()
+            if sum(a.nbytes for a, _ in self._on_host) > self.call.session.sizes.whole_bytes:
+                yield NEEDS_THREAD
+                self.call = self.call._replace(bulk=True)
+            yield from self._upload_what_does_not_fit()
             for array, message in self._on_host:
                 _transfers.write_elements(array, message)
-        return self.call.send(request)
+        return (yield self.call, request)
 
-    def take(self, step: Step, places: Places, response: Any) -> Results:
+    def take(self, step: Step, places: Places, response: Any) -> Routine[Results]:
         """Leaves out the results that the response lacks."""
         results: Results = {}
+        overflowed = {}
         for field, place in places.items():
-            if isinstance(place, View):
+            if isinstance(place, View) or (step, field) in self._written:
                 results[field] = place
-            elif place is To.DISCARD:
-                if (unwanted := getattr(response, field)).HasField("resident"):
-                    self.hold(unwanted)  # And dropped, which deletes it.
             elif place is not To.NOWHERE and response.HasField(field):
-                results[field] = self._take(getattr(response, field), place)
+                message = getattr(response, field)
+                if place is To.NEW_ARRAY:
+                    results[field] = self.hold(message)
+                elif message.HasField("resident"):
+                    overflowed[field] = self.hold(message)  # And dropped, which deletes it.
+                elif place is To.HOST:
+                    results[field] = _transfers.read_elements(message).copy()
+                elif isinstance(place, np.ndarray):
+                    results[field] = _store(step, field, _transfers.read_elements(message), place)
+        for field, view in overflowed.items():
+            if (place := places[field]) is not To.DISCARD:
+                values = yield from _transfers.download(self.call, view)
+                results[field] = (
+                    _store(step, field, values, place) if isinstance(place, np.ndarray) else values
+                )
         return results | step.conclude(response, self)
 
     def hold(self, message: operand_pb2.Operand) -> View:
@@ -119,6 +162,26 @@ class Exchange:
         handle = message.resident.array.handle
         lease = session.leases.hold(handle, shape, session.lease_seconds, own=True)
         return View(lease, dtype_of(message.type), shape)
+
+    def _write_host(self, array: Host, message: operand_pb2.Operand, in_place: bool) -> None:
+        """The daemon refuses an operand that its step overwrites, so that one is sent as a copy."""
+        shared = self.call.session.shared_slice(array)
+        if shared is not None and not any(
+            np.may_share_memory(array, place)
+            and not (in_place and self.call.session.shared_slice(place) == shared)
+            for place in self._writing.values()
+        ):
+            self._shared.append(array)
+            message.shared.CopyFrom(shared)
+            message.shape.extend(array.shape)
+        elif any(np.shares_memory(array, place) for place in self._written.values()):
+            raise InvalidValueError(
+                "an operand that an earlier step writes in shared memory must be C-contiguous, "
+                "and apart from its own step's result",
+                reason="OVERLAP",
+            )
+        else:
+            self._on_host.append((array, message))
 
     def _write_place(self, place: Place, message: operand_pb2.Placement) -> None:
         if isinstance(place, View):
@@ -128,7 +191,7 @@ class Exchange:
             array = message.new_array if place is To.NEW_ARRAY else message.response.overflow
             array.lease_seconds = self.call.session.lease_seconds
 
-    def _upload_what_does_not_fit(self) -> None:
+    def _upload_what_does_not_fit(self) -> Routine[None]:
         room = self.call.session.sizes.message_bytes - (self._steps - 1) * _STEP_BYTES
         excess = sum(array.nbytes for array, _ in self._on_host) - max(room, 0)
         if excess <= 0:
@@ -137,31 +200,26 @@ class Exchange:
         while excess > 0:
             array, message = self._on_host.pop()
             home = self._views[0] if self._views else self._home
-            self.write(_transfers.put(self.call, np.atleast_1d(array), home), message)
+            uploaded = yield from _transfers.put(self.call, np.atleast_1d(array), home)
+            self.write(uploaded, message)
             excess -= array.nbytes
 
-    def _take(self, message: operand_pb2.Operand, place: To | Host) -> View | Host:
-        if place is To.NEW_ARRAY:
-            return self.hold(message)
-        if not message.HasField("resident"):
-            values = _transfers.read_elements(message)
-        elif isinstance(place, To):
-            return _transfers.download(self.call, self.hold(message))
-        else:
-            values = _transfers.download(self.call, self.hold(message))
-        if isinstance(place, To):
-            return values.copy()
-        if values.size != place.size:
-            raise InvalidValueError(
-                f"a result of the shape {values.shape} cannot go into one of {place.shape}",
-                reason="INVALID_SHAPE",
-            )
-        np.copyto(place, values.reshape(place.shape), casting="unsafe")
-        return place
+
+def _store(step: Step, field: str, values: Host, place: Host) -> Host:
+    if values.size != place.size:
+        raise InvalidValueError(
+            f"a result of the shape {values.shape} cannot go into one of {place.shape}",
+            reason="INVALID_SHAPE",
+        )
+    if not np.can_cast(values.dtype, place.dtype, "equiv") and not step.converts(field, place):
+        raise InvalidTypeError(f"a result of {values.dtype} cannot go into {place.dtype}")
+    np.copyto(place, values.reshape(place.shape), casting="unsafe")
+    return place
 
 
-def perform(call: Call, step: Step, places: Places) -> Results:
+def perform(call: Call, step: Step, places: Places) -> Routine[Results]:
     """Runs one step in one request."""
     exchange, request = Exchange(call), step.request_type()
     exchange.add(step, places, request)
-    return exchange.take(step, places, exchange.send(request))
+    response = yield from exchange.send(request)
+    return (yield from exchange.take(step, places, response))

@@ -1,10 +1,10 @@
-"""What a daemon says about itself and its arrays."""
+"""What a daemon says about itself, its arrays and its requests."""
 
 from dataclasses import dataclass, fields
 from typing import Any, Self, TypeVar
 
 from primd._dtypes import DType, dtype_of
-from primd.v1 import arrays_pb2, service_pb2
+from primd.v1 import arrays_pb2, operand_pb2, service_pb2
 
 T = TypeVar("T")
 
@@ -37,23 +37,28 @@ class Limits:
     max_touched_bytes: int
     max_steps: int
     max_arrays: int
+    max_stream_requests: int
+    max_regions: int
+    max_region_bytes: int
 
 
 @dataclass(frozen=True, kw_only=True)
 class ServerInfo:
-    """A daemon. Its `instance_id` changes when it restarts."""
+    """A daemon. Its `instance_id` changes when it restarts. `shm_socket` is None if it has none."""
 
     version: str
     commit: str
     instance_id: str
     devices: tuple[Device, ...]
     limits: Limits
+    shm_socket: str | None
 
     @classmethod
     def _of(cls, message: service_pb2.GetInfoResponse) -> Self:
         devices = tuple(_copy_fields(Device, device) for device in message.devices)
         limits = _copy_fields(Limits, message.limits)
-        return _copy_fields(cls, message, devices=devices, limits=limits)
+        path = message.shm_socket or None
+        return _copy_fields(cls, message, devices=devices, limits=limits, shm_socket=path)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,3 +82,23 @@ class ArrayInfo:
             "lease": message.lease_seconds or None,
         }
         return _copy_fields(cls, message, **converted)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    """How a request ran: in a batch of `batch_size`, after `queue_seconds`, for `run_seconds`.
+
+    The last three are parts of `run_seconds`.
+    """
+
+    device: str
+    batch_size: int
+    queue_seconds: float
+    run_seconds: float
+    transfer_in_seconds: float
+    kernel_seconds: float
+    transfer_out_seconds: float
+
+    @classmethod
+    def _of(cls, message: operand_pb2.Execution) -> Self:
+        return _copy_fields(cls, message)

@@ -15,20 +15,22 @@ from primd._exchange import Places, Results, To, perform
 from primd._histogram import Count, Fill, Snapshot, Start
 from primd._offsets import sound_offsets
 from primd._operands import Host, Operand, View, flat_part, to_operand
+from primd._routines import NEEDS_THREAD, Routine, finish
 from primd._samples import Channels, Samples
 from primd._session import Call
 
 _EXTREMES_BLOCK_ITEMS = 1 << 18  # Small enough to stay in a cache between min and max.
 
 
-def count(call: Call, step: Count, places: Places) -> Results:
+def count(call: Call, step: Count, places: Places) -> Routine[Results]:
     step = replace(step, bins=tuple(condensed(call, bins) for bins in step.bins))
     places = {**dict.fromkeys(step.tallies(), To.DISCARD), **places}
     chunks = _Chunks.of(call, step.samples)
     if chunks is None:
-        return perform(call, step, places)
+        return (yield from perform(call, step, places))
+    yield NEEDS_THREAD
     if step.samples.filtered and any(map(spans_samples, step.bins)):
-        return _count_whole(call, step, places)
+        return (yield from _count_whole(call, step, places))
 
     axes = zip(step.bins, chunks.axes, strict=True)
     bins = tuple(
@@ -37,21 +39,23 @@ def count(call: Call, step: Count, places: Places) -> Results:
         else bins
         for bins, axis in axes
     )
-    accumulator = perform(call.quietly(), Start(Count(chunks.none(), bins)), {})["accumulator"]
+    start = Start(Count(chunks.none(), bins))
+    accumulator = (yield from perform(call.quietly(), start, {}))["accumulator"]
     chunks.fill(call, accumulator)
-    results = perform(call.quietly(), Snapshot(accumulator), places)
+    results = yield from perform(call.quietly(), Snapshot(accumulator), places)
     return {field: results[field] for field in places if field in results}
 
 
-def fill(call: Call, step: Fill) -> Results:
+def fill(call: Call, step: Fill) -> Routine[Results]:
     chunks = _Chunks.of(call, step.addition) if isinstance(step.addition, Samples) else None
     if chunks is not None:
-        twin = perform(call, Start(step.accumulator), {})["accumulator"]
+        yield NEEDS_THREAD
+        twin = (yield from perform(call, Start(step.accumulator), {}))["accumulator"]
         # No chunk shows whether the whole has the right number of segments.
-        perform(call, Fill(twin, chunks.none()), {})
+        yield from perform(call, Fill(twin, chunks.none()), {})
         chunks.fill(call, twin)
         step = replace(step, addition=twin)
-    return perform(call, step, {})
+    return (yield from perform(call, step, {}))
 
 
 def condensed(call: Call, bins: Bins) -> Bins:
@@ -60,15 +64,17 @@ def condensed(call: Call, bins: Bins) -> Bins:
         return bins
     with checking_arguments:
         values = to_operand("range_of", bins.range_of)
-    if isinstance(values, np.ndarray) and values.nbytes > call.session.sizes.chunk_bytes:
+    if not isinstance(values, np.ndarray) or not call.session.must_carry(values):
+        return bins
+    if values.nbytes > call.session.sizes.chunk_bytes:
         return replace(bins, range_of=_extremes(call, values, bins, None))
     return bins
 
 
-def _count_whole(call: Call, step: Count, places: Places) -> Results:
+def _count_whole(call: Call, step: Count, places: Places) -> Routine[Results]:
     """Only the daemon applies filters, so a range that depends on them needs all samples there."""
     try:
-        return perform(call, step, places)
+        return (yield from perform(call, step, places))
     except ResourceExhaustedError as error:
         error.add_note("Filtered samples need not fit the device if their bins have a range.")
         raise
@@ -102,12 +108,15 @@ class _Chunks:
 
     @classmethod
     def of(cls, call: Call, samples: Samples) -> "_Chunks | None":
-        """None if they should stay whole: they are few, resident, or wrong."""
+        """None if they should stay whole: they are few, resident, shared, or wrong."""
         axes = [axis for axis in samples.axes if isinstance(axis, np.ndarray)]
         if len(axes) < len(samples.axes) or axes[0].size != axes[-1].size or axes[0].size == 0:
             return None
         items = axes[0].size // samples.per_pixel
-        if items * _item_bytes(samples) <= call.session.sizes.whole_bytes:
+        if (
+            samples.region is not None
+            or items * _item_bytes(call, samples) <= call.session.sizes.whole_bytes
+        ):
             return None
         if not all(isinstance(c, np.ndarray) and c.size == items for _, c in samples.columns()):
             return None
@@ -126,9 +135,9 @@ class _Chunks:
     def fill(self, call: Call, accumulator: View) -> None:
         def fill_chunk(call: Call, start: int, stop: int) -> None:
             for part in self._parts(start, stop, call.session.sizes.chunk_bytes // 4):
-                perform(call, Fill(accumulator, part), {})
+                finish(perform(call, Fill(accumulator, part), {}))
 
-        call.for_each_chunk(self._items, _item_bytes(self._samples), fill_chunk)
+        call.for_each_chunk(self._items, _item_bytes(call, self._samples), fill_chunk)
 
     def _parts(self, start: int, stop: int, most_segments: int) -> Iterator[Samples]:
         """One part, unless so many segments are empty that their offsets would not fit."""
@@ -162,6 +171,8 @@ class _Chunks:
         )
 
 
-def _item_bytes(samples: Samples) -> int:
+def _item_bytes(call: Call, samples: Samples) -> int:
+    """What messages must carry for each sample or pixel."""
     operands = [*samples.axes * samples.per_pixel, *(column for _, column in samples.columns())]
-    return sum(operand.itemsize for operand in operands if isinstance(operand, np.ndarray))
+    on_host = (operand for operand in operands if isinstance(operand, np.ndarray))
+    return sum(array.itemsize for array in on_host if call.session.must_carry(array))

@@ -19,6 +19,7 @@ from primd._errors import ResourceExhaustedError
 from primd._exchange import Place, Places, Results, To, perform
 from primd._offsets import sound_offsets
 from primd._operands import Host, View, flat_part
+from primd._routines import NEEDS_THREAD, Routine, finish
 from primd._scan import OPERATORS, Carry, Scan
 from primd._session import Call, Sizes
 
@@ -62,25 +63,37 @@ class _Cuts:
                 yield _Chunk(start, start + math.prod(shape), shape)
 
 
-def scan(call: Call, step: Scan, places: Places) -> Results:
+def scan(call: Call, step: Scan, places: Places) -> Routine[Results]:
     values, sizes = step.input, call.session.sizes
     if not isinstance(values, np.ndarray):
-        return perform(call, step, places)
+        return (yield from perform(call, step, places))
     dtype = _result_dtype(step, values.dtype)
+    if not _carries_elements(call, step, places["output"]):
+        return (yield from perform(call, step, places))
     # Half of a message is left for a carry or for offsets, of which there may be one an element.
     item_bytes = max(values.itemsize, dtype.itemsize, 1 if step.offsets is None else 4)
     if isinstance(step.keys, np.ndarray):
         item_bytes = max(item_bytes, step.keys.itemsize)
     if values.size * item_bytes <= sizes.whole_bytes:
-        return perform(call, step, places)
+        return (yield from perform(call, step, places))
 
+    yield NEEDS_THREAD
     cuts = _cut(step, values, sizes, sizes.whole_bytes // 2 // item_bytes)
     offsets = None if step.offsets is None else sound_offsets(step.offsets, values.size)
     sound = (step.offsets is None) == (offsets is None)
     if cuts is None or not sound or not _divisible(step, values.size, places):
-        return perform(call, step, places)
+        return (yield from perform(call, step, places))
     step = replace(step, dtype=dtype, offsets=offsets)
     return _ChunkedScan(call, step, values, dtype, cuts, places).run()
+
+
+def _carries_elements(call: Call, step: Scan, output: Place) -> bool:
+    """If messages carry none of its elements, the daemon cuts the scan itself."""
+    if isinstance(output, To) or (
+        isinstance(output, np.ndarray) and step.converts("output", output)
+    ):
+        return True
+    return any(map(call.session.must_carry, (step.input, step.keys, output)))
 
 
 def _result_dtype(step: Scan, dtype: DType) -> DType:
@@ -128,9 +141,10 @@ class _ChunkedScan:
 
         items = min(_WINDOW_CHUNKS * max(cuts.chunk_items, cuts.columns), values.size)
         home = self._output if isinstance(self._output, View) else None
-        self._input_window = self._open_window(values.dtype, items, home)
-        self._output_window = None
-        if home is None:
+        self._input_window = self._output_window = None
+        if call.session.must_carry(values):
+            self._input_window = self._open_window(values.dtype, items, home)
+        if call.session.must_carry(self._output):
             self._output_window = self._open_window(dtype, items + 1, self._input_window)
 
     def run(self) -> Results:
@@ -157,7 +171,7 @@ class _ChunkedScan:
 
     def _open_window(self, dtype: DType, items: int, home: View | None) -> View | None:
         try:
-            return _transfers.create(self._quiet, dtype, (items,), home)
+            return finish(_transfers.create(self._quiet, dtype, (items,), home))
         except ResourceExhaustedError:
             return None
 
@@ -167,7 +181,7 @@ class _ChunkedScan:
         first, end = self._output_span(front)[0], self._output_span(back)[1]
         if self._input_window is not None:
             values = flat_part(self._values, front.start, back.stop)
-            _transfers.upload(self._quiet, values, self._input_window.part(0, values.size))
+            finish(_transfers.upload(self._quiet, values, self._input_window.part(0, values.size)))
 
         for chunk in chunks:
             start, stop = self._output_span(chunk)
@@ -178,11 +192,11 @@ class _ChunkedScan:
             else:
                 place = self._output.reshape(-1)[start:stop]
             places = {**(self._places if chunk is self._last else {}), "output": place}
-            self._results = perform(self._quiet, self._step_of(chunk, front.start), places)
+            self._results = finish(perform(self._quiet, self._step_of(chunk, front.start), places))
 
         if self._output_window is not None and isinstance(self._output, np.ndarray):
             window = self._output_window.part(0, end - first)
-            _transfers.download(self._quiet, window, self._output.reshape(-1)[first:end])
+            finish(_transfers.download(self._quiet, window, self._output.reshape(-1)[first:end]))
         return back.stop - front.start
 
     def _output_span(self, chunk: _Chunk) -> tuple[int, int]:

@@ -7,6 +7,7 @@ import threading
 import time
 import weakref
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -57,8 +58,8 @@ class LeaseKeeper:
         self._next_renewal = math.inf
         self._stopping = False
         self._dropped: deque[_Holding] = deque()
-        # An event is set once all that was dropped before it has been deleted.
-        self._wakeups: queue.SimpleQueue[threading.Event | None] = queue.SimpleQueue()
+        # A waiter is called once all that was dropped before it has been deleted.
+        self._wakeups: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._keep, name="primd-leases", daemon=True)
         self._thread.start()
         atexit.register(self.close)
@@ -86,11 +87,17 @@ class LeaseKeeper:
         if not self._dropped:
             return
         deleted = threading.Event()
-        with self._lock:
-            if self._stopping:
-                return
-            self._wakeups.put(deleted)
+        self.after_deletions(deleted.set)
         deleted.wait(terms.seconds_left())
+
+    def after_deletions(self, waiter: Callable[[], object]) -> None:
+        """The same without waiting. `waiter` may be called on the keeper's thread."""
+        if self._dropped:
+            with self._lock:
+                if not self._stopping:
+                    self._wakeups.put(waiter)
+                    return
+        waiter()
 
     def stop(self) -> None:
         """Has the thread delete this client's own arrays and close the transport."""
@@ -113,7 +120,7 @@ class LeaseKeeper:
                 waiter = self._wakeups.get(timeout=max(pause, _SHORTEST_PAUSE_SECONDS))
             self._delete_dropped()
             if waiter is not None:
-                waiter.set()
+                waiter()
             self._renew_if_due()
 
         with self._lock:
@@ -121,7 +128,7 @@ class LeaseKeeper:
         self._delete_dropped()
         while not self._wakeups.empty():
             if waiter := self._wakeups.get():
-                waiter.set()
+                waiter()
         self._transport.close()
         atexit.unregister(self.close)
 

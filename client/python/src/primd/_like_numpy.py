@@ -6,7 +6,7 @@ bins, NumPy's own functions make the edges, from a stand-in for the samples.
 
 import warnings
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from primd._errors import InvalidTypeError, InvalidValueError, checking_argument
 from primd._exchange import To, perform
 from primd._histogram import Count
 from primd._operands import Filter, Host, Operand, Remote, StepResult, View, to_integer, to_operand
+from primd._regions import is_shared
+from primd._routines import Routine
 from primd._samples import Samples, Where, to_samples
 from primd._scan import OPERATORS, Scan
 from primd._session import Call
@@ -32,19 +34,19 @@ class Selection(NamedTuple):
 
 def histogram(
     call: Call, a: object, bins: Any, span: Any, density: object, selection: Selection
-) -> tuple[Host, Host]:
+) -> Routine[tuple[Host, Host]]:
     with checking_arguments:
         values = _known("a", a)
         if values.dtype.kind == "b":
-            warnings.warn("Counting bool samples as uint8.", RuntimeWarning, stacklevel=3)
-            values = values.astype(np.uint8) if isinstance(values, np.ndarray) else values
+            warnings.warn("Counting bool samples as uint8.", RuntimeWarning, stacklevel=5)
+            values = values.astype(np.uint8) if _is_private(values) else values
         samples = _samples(selection, values)
-        bins = _fetched(call, bins)
+        bins = yield from _fetched(call, bins)
         axis = _axis(values, bins, span, samples)
         if span is not None and np.ndim(bins) == 0:
             samples = _within_exactly(samples, values, span)
 
-    counts, (edges,) = _count(call, samples, (axis,))
+    counts, (edges,) = yield from _count(call, samples, (axis,))
     if samples.weights is not None:
         dtype = _known("weights", samples.weights).dtype
         # NumPy keeps the weights' byte order only for even bins.
@@ -56,7 +58,7 @@ def histogram(
 
 def histogram2d(
     call: Call, x: object, y: object, bins: Any, span: Any, density: object, selection: Selection
-) -> tuple[Host, Host, Host]:
+) -> Routine[tuple[Host, Host, Host]]:
     with checking_arguments:
         columns = _known("x", x), _known("y", y)
         if columns[0].shape == () or columns[1].shape == ():
@@ -71,22 +73,25 @@ def histogram2d(
             raise InvalidValueError(
                 f"range has {len(spans)} entries; it must have one for each axis"
             )
+        pair = yield from _bins_of_two(call, bins)
         axes = tuple(
             _axis_of_two(column, common, its_bins, its_span, samples.filtered)
-            for column, its_bins, its_span in zip(
-                columns, _bins_of_two(call, bins), spans, strict=True
-            )
+            for column, its_bins, its_span in zip(columns, pair, spans, strict=True)
         )
-    stacked = (_stacked(call, c, common, axis) for c, axis in zip(columns, axes, strict=True))
+    stacked = []
+    for column, axis in zip(columns, axes, strict=True):
+        stacked.append((yield from _stacked(call, column, common, axis)))
 
-    counts, (x_edges, y_edges) = _count(call, replace(samples, axes=tuple(stacked)), axes)
+    counts, (x_edges, y_edges) = yield from _count(
+        call, replace(samples, axes=tuple(stacked)), axes
+    )
     counts = counts.astype(float, copy=False)
     if density:
         counts = counts / np.diff(x_edges)[:, None] / np.diff(y_edges) / counts.sum()
     return counts, x_edges, y_edges
 
 
-def bincount(call: Call, x: object, minlength: object, selection: Selection) -> Host:
+def bincount(call: Call, x: object, minlength: object, selection: Selection) -> Routine[Host]:
     with checking_arguments:
         values = _known("x", np.empty(0, int) if isinstance(x, list | tuple) and not x else x)
         if len(values.shape) != 1:
@@ -98,14 +103,15 @@ def bincount(call: Call, x: object, minlength: object, selection: Selection) -> 
     if values.size == 0:
         samples = replace(samples, weights=None)  # NumPy then gives integers.
 
-    if isinstance(values, np.ndarray) and not samples.filtered:
+    if _is_private(values) and not samples.filtered:
         _check_no_negatives(values.min(initial=0) < 0)
     elif samples.weights is not None and values.dtype.kind == "i":
         # Weights of 0 would hide them from the count below the bins.
         plain = Count(replace(samples, weights=None), (IntegerBins((0, 0)),))
-        _check_no_negatives(_large_histogram.count(call, plain, {"flow": To.HOST})["flow"][0])
+        unweighted = yield from _large_histogram.count(call, plain, {"flow": To.HOST})
+        _check_no_negatives(unweighted["flow"][0])
     places = {"counts": To.HOST, "flow": To.HOST}
-    results = _large_histogram.count(call, Count(samples, (bins,)), places)
+    results = yield from _large_histogram.count(call, Count(samples, (bins,)), places)
     _check_no_negatives(results["flow"][0])
     counts: Host = results["counts"]
     return counts
@@ -118,10 +124,15 @@ def _known(name: str, value: object) -> View | Host:
     return operand
 
 
-def _fetched(call: Call, bins: Any) -> Any:
+def _is_private(operand: View | Host) -> TypeGuard[Host]:
+    """Whether it must be sent anyway, so that a pass over it here costs little more."""
+    return isinstance(operand, np.ndarray) and not is_shared(operand)
+
+
+def _fetched(call: Call, bins: Any) -> Routine[Any]:
     """Resident edges are checked and returned as any others."""
     edges = _known("bins", bins) if isinstance(bins, Remote) else bins
-    return _transfers.download(call, edges) if isinstance(edges, View) else edges
+    return (yield from _transfers.download(call, edges)) if isinstance(edges, View) else edges
 
 
 def _wrong_shape(rule: str, *operands: Operand) -> InvalidValueError:
@@ -180,23 +191,23 @@ def _within_exactly(samples: Samples, values: View | Host, span: Any) -> Samples
     return replace(samples, where=(*samples.where, (values, Filter((), lo, hi))))
 
 
-def _bins_of_two(call: Call, bins: Any) -> list[Any]:
-    bins = _fetched(call, bins)
+def _bins_of_two(call: Call, bins: Any) -> Routine[list[Any]]:
+    bins = yield from _fetched(call, bins)
     try:
         length = len(bins)
     except TypeError:
         return [bins, bins]
     if length == 1:
         raise InvalidValueError("bins has one entry; it must be a number, edges, or two of those")
-    pair = bins if length == 2 else [np.asarray(bins)] * 2
-    return [_fetched(call, entry) for entry in pair]
+    pair = list(bins) if length == 2 else [np.asarray(bins)] * 2
+    return [(yield from _fetched(call, pair[0])), (yield from _fetched(call, pair[1]))]
 
 
 def _axis_of_two(column: View | Host, common: DType, bins: Any, span: Any, filtered: bool) -> Bins:
     stand_in = np.empty(0, common)
     even = np.ndim(bins) == 0
     if even and span is None and column.size != 0:
-        if filtered or not isinstance(column, np.ndarray):
+        if filtered or not _is_private(column):
             return EvenBins(to_integer("bins", bins, least=1), f64_edges=common == np.float64)
         stand_in = np.array([column.min(), column.max()]).astype(common)
     edges = np.histogramdd(stand_in[:, None], [bins], [span])[1][0]
@@ -206,7 +217,7 @@ def _axis_of_two(column: View | Host, common: DType, bins: Any, span: Any, filte
     return EdgeBins(edges)
 
 
-def _stacked(call: Call, column: View | Host, common: DType, bins: Bins) -> View | Host:
+def _stacked(call: Call, column: View | Host, common: DType, bins: Bins) -> Routine[View | Host]:
     """Converts a column to the common type where that changes its edges or its comparisons."""
     if is_integer(common) or np.can_cast(common, column.dtype):
         return column
@@ -216,14 +227,16 @@ def _stacked(call: Call, column: View | Host, common: DType, bins: Bins) -> View
         matters = is_integer(column.dtype) and column.dtype.itemsize == 8
     if not matters:
         return column
-    if isinstance(column, np.ndarray):
+    if _is_private(column):
         return column.astype(common)
     each_alone = Scan(column.reshape((column.size, 1)), OPERATORS["max"], common, axis=1)
-    converted: View = perform(call, each_alone, {"output": To.NEW_ARRAY})["output"]
+    converted: View = (yield from perform(call, each_alone, {"output": To.NEW_ARRAY}))["output"]
     return converted.reshape(column.shape)
 
 
-def _count(call: Call, samples: Samples, axes: tuple[Bins, ...]) -> tuple[Host, list[Host]]:
+def _count(
+    call: Call, samples: Samples, axes: tuple[Bins, ...]
+) -> Routine[tuple[Host, list[Host]]]:
     """Edges that were made here are not fetched. NumPy allows too few of them to make a bin."""
     fields = dict(zip(("edges", "y_edges"), axes, strict=False))
     given = {f: np.asarray(bins.edges) for f, bins in fields.items() if isinstance(bins, EdgeBins)}
@@ -231,7 +244,7 @@ def _count(call: Call, samples: Samples, axes: tuple[Bins, ...]) -> tuple[Host, 
     if binless:
         axes = tuple(EdgeBins([0, 0]) if f in binless else bins for f, bins in fields.items())
     places = {field: To.HOST for field in ("counts", *fields) if field not in given}
-    results = _large_histogram.count(call, Count(samples, axes), places) | given
+    results = (yield from _large_histogram.count(call, Count(samples, axes), places)) | given
     counts = results["counts"]
     if binless:
         counts = counts[tuple(slice(0 if field in binless else None) for field in fields)]

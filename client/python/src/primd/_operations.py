@@ -26,6 +26,7 @@ from primd._operands import (
     to_indices,
     to_operand,
 )
+from primd._routines import NEEDS_THREAD, Routine, blocking, routine_of
 from primd._samples import SampleOptions, to_samples
 from primd._scan import OPERATORS, Carry, Operator, Scan
 
@@ -43,19 +44,20 @@ class Operations(ABC, Generic[T]):
     """
 
     @abstractmethod
-    def _perform(self, step: Step, places: Mapping[str, Place]) -> dict[str, Output]: ...
+    def _perform(self, step: Step, places: Mapping[str, Place]) -> Routine[dict[str, Output]]: ...
 
     @abstractmethod
     def _written(self, target: Target, result: Output) -> Output:
         """What to return for a result that went into `target`."""
 
+    @blocking
     def cumsum(
         self,
         a: Elements,
         axis: int | None = None,
         dtype: DTypeLike | None = None,
         out: Target | None = None,
-    ) -> Output:
+    ) -> Routine[Output]:
         """As `numpy.cumsum`. Float sums may differ from its by rounding."""
         with checking_arguments:
             values = to_operand("a", a)
@@ -67,8 +69,9 @@ class Operations(ABC, Generic[T]):
             if isinstance(values, np.ndarray):
                 to_integers = dtype is not None and is_integer(np.dtype(dtype))
                 a = values.astype(dtype) if to_integers and not is_integer(values.dtype) else values
-        return self.scan(a, axis=axis, dtype=dtype, out=out)
+        return (yield from routine_of(self.scan, a, axis=axis, dtype=dtype, out=out))
 
+    @blocking
     def scan(
         self,
         a: Elements,
@@ -86,7 +89,7 @@ class Operations(ABC, Generic[T]):
         include_total: bool = False,
         return_totals: bool = False,
         carry: Carry | None = None,
-    ) -> Output:
+    ) -> Routine[Output]:
         """Combines each element with all before it in its segment.
 
         Segments lie between `offsets`, are runs of equal `keys`, or are the lines along `axis`.
@@ -127,10 +130,11 @@ class Operations(ABC, Generic[T]):
         places = {"output": _beside(values) if target is None else target}
         if return_totals:
             places["total"] = _beside(values)
-        results = self._perform(step, places)
+        results = yield from self._perform(step, places)
         output = results["output"] if out is None else self._written(out, results["output"])
         return (output, results["total"]) if return_totals else output
 
+    @blocking
     def count(
         self,
         samples: Elements,
@@ -138,7 +142,7 @@ class Operations(ABC, Generic[T]):
         y: Elements | None = None,
         y_bins: BinsLike | None = None,
         **options: Unpack[SampleOptions],
-    ) -> Histogram[T]:
+    ) -> Routine[Histogram[T]]:
         """A histogram with every option and every result. The options combine freely.
 
         bins      A number of even bins, their edges, or an EvenBins, EdgeBins or IntegerBins.
@@ -161,9 +165,10 @@ class Operations(ABC, Generic[T]):
                 *(() if y_bins is None else (to_bins("y_bins", y_bins),)),
             )
             step = Count(to_samples(samples, y, **options), axes)
-        results = self._perform(step, dict.fromkeys(step.fields(), To.HOST))
+        results = yield from self._perform(step, dict.fromkeys(step.fields(), To.HOST))
         return Histogram(**results, **step.open_ends())
 
+    @blocking
     def memcpy(
         self,
         src: Elements,
@@ -173,7 +178,7 @@ class Operations(ABC, Generic[T]):
         dst_offsets: Elements | None = None,
         *,
         dtype: DTypeLike | None = None,
-    ) -> Output:
+    ) -> Routine[Output]:
         """Copies `sizes[i]` bytes from `src_offsets[i]`, for every i, and converts nothing.
 
         The ranges are packed in order, or go to the byte offsets `dst_offsets`. `dst` is written in
@@ -184,8 +189,9 @@ class Operations(ABC, Generic[T]):
         with checking_arguments:
             source = to_operand("src", src)
             ranges = Ranges(to_indices("src_offsets", src_offsets), to_indices("sizes", sizes))
-        return self._copy(source, ranges, dst, dst_offsets, dtype)["output"]
+        return (yield from self._copy(source, ranges, dst, dst_offsets, dtype))["output"]
 
+    @blocking
     def take(
         self,
         a: Elements,
@@ -196,7 +202,7 @@ class Operations(ABC, Generic[T]):
         dst_offsets: Elements | None = None,
         item_bytes: int | None = None,
         dtype: DTypeLike | None = None,
-    ) -> Output:
+    ) -> Routine[Output]:
         """`a[indices]`: gathers along the first axis or, with `item_bytes`, items of that size.
 
         Only indices on the host may be negative. `dst_indices` says which item of the result each
@@ -206,11 +212,16 @@ class Operations(ABC, Generic[T]):
             source = to_operand("a", a)
             chosen = from_either_end("indices", indices, _length(source, item_bytes))
             items = Items(chosen, _to_places(dst_indices, dst, item_bytes), item_bytes)
-        output = self._copy(source, items, dst, dst_offsets, dtype)["output"]
+        output = (yield from self._copy(source, items, dst, dst_offsets, dtype))["output"]
         plain = all(option is None for option in (dst, dst_indices, dst_offsets, item_bytes, dtype))
         # The daemon has no arrays without axes, so one index comes back as a list of one item.
-        return output[0] if chosen.shape == () and plain and hasattr(output, "ndim") else output
+        if chosen.shape != () or not plain or not hasattr(output, "ndim"):
+            return output
+        if isinstance(output, Remote):
+            yield NEEDS_THREAD  # A single element is fetched.
+        return output[0]
 
+    @blocking
     def scatter(
         self,
         src: Elements,
@@ -220,7 +231,7 @@ class Operations(ABC, Generic[T]):
         dst_offsets: Elements | None = None,
         item_bytes: int | None = None,
         dtype: DTypeLike | None = None,
-    ) -> Output:
+    ) -> Routine[Output]:
         """`dst[dst_indices] = src`: a `take` of all items in order.
 
         Where an index repeats, each byte comes from one of its items, but not always the last.
@@ -228,8 +239,9 @@ class Operations(ABC, Generic[T]):
         with checking_arguments:
             source = to_operand("src", src)
             items = Items(None, _to_places(dst_indices, dst, item_bytes), item_bytes)
-        return self._copy(source, items, dst, dst_offsets, dtype)["output"]
+        return (yield from self._copy(source, items, dst, dst_offsets, dtype))["output"]
 
+    @blocking
     def take_ragged(
         self,
         offsets: Elements,
@@ -240,7 +252,7 @@ class Operations(ABC, Generic[T]):
         dst_offsets: Elements | None = None,
         dtype: DTypeLike | None = None,
         offsets_dtype: DTypeLike | None = None,
-    ) -> tuple[Output, Output]:
+    ) -> Routine[tuple[Output, Output]]:
         """Takes rows, where row i is `values[offsets[i]:offsets[i + 1]]`, as in Arrow.
 
         Returns the new offsets, by default in the old ones' type, and the new values. Only indices
@@ -251,7 +263,7 @@ class Operations(ABC, Generic[T]):
             count = None if old.shape is None else max(math.prod(old.shape) - 1, 0)
             new_dtype = None if offsets_dtype is None else wire_dtype(offsets_dtype)
             rows = Rows(old, from_either_end("indices", indices, count), new_dtype)
-        results = self._copy(source, rows, dst, dst_offsets, dtype)
+        results = yield from self._copy(source, rows, dst, dst_offsets, dtype)
         return results["offsets"], results["output"]
 
     def _copy(
@@ -261,7 +273,7 @@ class Operations(ABC, Generic[T]):
         dst: Target | None,
         dst_offsets: Elements | None,
         dtype: DTypeLike | None,
-    ) -> dict[str, Output]:
+    ) -> Routine[dict[str, Output]]:
         with checking_arguments:
             pending = isinstance(dst, Remote) and isinstance(dst._operand, StepResult)
             to_destination = to_operand if pending else to_target
@@ -278,7 +290,7 @@ class Operations(ABC, Generic[T]):
             places["output"] = np.asarray(step.destination) if on_host else To.NOWHERE
         if isinstance(selection, Rows):
             places["offsets"] = _beside(source)
-        results = self._perform(step, places)
+        results = yield from self._perform(step, places)
         if dst is not None:
             results["output"] = self._written(dst, results.get("output"))
         return results

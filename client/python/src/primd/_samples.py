@@ -20,6 +20,7 @@ from primd._operands import (
     to_operand,
     write_number,
 )
+from primd._regions import is_shared
 from primd.v1 import histogram_pb2
 
 Where = Filter | Iterable[Filter] | None
@@ -183,7 +184,7 @@ def _to_channels(channels: object, shape: Shape | None) -> Channels:
 def _crop(
     axes: tuple[Operand, ...], region: object, shape: Shape | None, channels: Channels | None
 ) -> tuple[tuple[Operand, ...], histogram_pb2.Region | None, Shape]:
-    """Host samples are cropped here, and others by the daemon. `shape` leaves out the channels."""
+    """Samples that are sent are cropped here, and others by the daemon. `shape` has no channels."""
     match region:
         case (slice(step=None | 1) as row_slice, slice(step=None | 1) as column_slice):
             pass
@@ -200,7 +201,7 @@ def _crop(
     pixel = 1 if channels is None else channels.per_pixel
 
     on_host = [axis for axis in axes if isinstance(axis, np.ndarray)]
-    if len(on_host) == len(axes):
+    if len(on_host) == len(axes) and not all(map(is_shared, on_host)):
         images = (axis.reshape(*shape, pixel) for axis in on_host)
         return tuple(image[..., row_slice, column_slice, :] for image in images), None, cropped
     window = histogram_pb2.Region(

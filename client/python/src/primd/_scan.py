@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from primd._dtypes import DType, element_type_of
 from primd._errors import InvalidValueError
 from primd._exchange import Exchange, Results, Step
-from primd._operands import Number, Operand, Shape, check_aligned, write_number
+from primd._operands import Host, Number, Operand, Shape, check_aligned, write_number
 from primd.v1 import scan_pb2
 
 Operator: TypeAlias = Literal["sum", "product", "min", "max", "and", "or", "xor"]
@@ -65,8 +65,11 @@ class Scan(Step):
             return self.input.shape or (1,)
         return (math.prod(self.input.shape) + self.include_total,)
 
+    def converts(self, field: str, place: Host) -> bool:
+        return field == "output" and self.dtype is not None and self.dtype != place.dtype
+
     def write(self, request: scan_pb2.ScanRequest, exchange: Exchange) -> None:
-        exchange.write(self.input, request.input)
+        exchange.write(self.input, request.input, in_place=True)
         request.op = self.op
         request.exclusive = self.exclusive
         request.reverse = self.reverse

@@ -5,15 +5,19 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 from google.protobuf.message import Message
 
+from primd import _regions
 from primd._dtypes import dtype_of
 from primd._errors import ClosedError
+from primd._info import Execution
 from primd._leases import LeaseKeeper
-from primd._operands import View
+from primd._multiplexer import Receiver
+from primd._operands import Host, View
 from primd._terms import Terms, current_terms
 from primd._transport import BULK_CONNECTIONS, Transport
-from primd.v1 import arrays_pb2, service_pb2
+from primd.v1 import arrays_pb2, operand_pb2, service_pb2
 
 _CHUNK_BYTES = 1 << 20
 _ENVELOPE_BYTES = 2 << 10  # For all in a request but its elements.
@@ -40,7 +44,15 @@ class Sizes(NamedTuple):
 class Session:
     """Thread-safe."""
 
-    def __init__(self, transport: Transport, timeout: float | None, lease_seconds: float) -> None:
+    def __init__(
+        self,
+        transport: Transport,
+        timeout: float | None,
+        lease_seconds: float,
+        shm_socket: str | None,
+    ) -> None:
+        self.shm_socket = shm_socket
+        self.region_owner = object()  # Regions outlive the session, and so do not refer to it.
         self.transport = transport
         self.timeout = timeout
         self.lease_seconds = lease_seconds
@@ -57,6 +69,14 @@ class Session:
         lease = self.leases.hold(info.handle, shape, info.lease_seconds, own=own)
         return View(lease, dtype_of(info.type), shape)
 
+    def shared_slice(self, array: Host) -> operand_pb2.SharedSlice | None:
+        """None unless the daemon can use these elements where they are."""
+        return _regions.slice_of(array, self.region_owner)
+
+    def must_carry(self, operand: object) -> bool:
+        """Whether these are elements on the host that only messages can move."""
+        return isinstance(operand, np.ndarray) and self.shared_slice(operand) is None
+
     def close(self) -> None:
         self.leases.close()
         self.chunk_threads.shutdown()
@@ -67,14 +87,20 @@ class Call(NamedTuple):
 
     session: Session
     terms: Terms
-    bulk: bool = False  # Whether this is one of many chunks in flight.
+    bulk: bool = False  # Whether this is a large request, or one of many chunks in flight.
 
     def send(self, request: Message) -> Any:
         self.session.leases.await_deletions(self.terms)
         return self.send_now(request)
 
     def send_now(self, request: Message) -> Any:
-        return self.session.transport.send(request, self.terms, bulk=self.bulk)
+        return self._logged(self.session.transport.send(request, self.terms, bulk=self.bulk))
+
+    def start(self, request: Message, receiver: Receiver) -> None:
+        """As `send`, without waiting. Unless this raises, `receiver` is called exactly once."""
+        multiplexer = self.session.transport.multiplexer
+        send = multiplexer.add(request, self.terms, lambda ended: receiver(self._logged(ended)))
+        self.session.leases.after_deletions(send)
 
     def quietly(self) -> "Call":
         return self._replace(terms=self.terms._replace(progress=None))
@@ -112,6 +138,12 @@ class Call(NamedTuple):
                 finish_oldest()
         finally:
             wait([future for future, _ in started if not future.cancel()])
+
+    def _logged(self, response: Any) -> Any:
+        if self.terms.logs and hasattr(response, "execution"):
+            for log in self.terms.logs:
+                log.append(Execution._of(response.execution))
+        return response
 
     def _start(self, body: Callable[..., object], *arguments: object) -> Future[object]:
         try:

@@ -1,15 +1,16 @@
-"""The terms on which calls run: their deadline, their progress callback, and cancellation."""
+"""The terms on which calls run: their deadline, their cancellation, and who hears of them."""
 
 import math
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
+from contextvars import Context, ContextVar, copy_context
 from numbers import Real
 from typing import NamedTuple
 
 from primd._errors import CancelledError, DeadlineExceededError, InvalidTypeError, InvalidValueError
+from primd._info import Execution
 
 # Longer waits count as endless, and would overflow the clocks of gRPC and of locks.
 _LONGEST_WAIT_SECONDS = 1e9
@@ -30,23 +31,32 @@ class Cancellation:
         for stop in stoppers:
             stop()
 
+    def add(self, stop: Callable[[], object]) -> bool:
+        """Has `cancel` call `stop`. Returns False if it is too late for that."""
+        with self._lock:
+            if not self.cancelled:
+                self._stoppers.add(stop)
+            return not self.cancelled
+
+    def discard(self, stop: Callable[[], object]) -> None:
+        with self._lock:
+            self._stoppers.discard(stop)
+
     @contextmanager
     def through(self, stop: Callable[[], object]) -> Iterator[None]:
-        with self._lock:
-            self._stoppers.add(stop)
         try:
-            if self.cancelled:
+            if not self.add(stop):
                 stop()
             yield
         finally:
-            with self._lock:
-                self._stoppers.discard(stop)
+            self.discard(stop)
 
 
 class Terms(NamedTuple):
     deadline: float = math.inf  # On the clock of time.monotonic.
     progress: Callable[[int, int], object] | None = None
     cancellation: Cancellation | None = None
+    logs: tuple[list[Execution], ...] = ()
 
     def within(self, seconds: float) -> "Terms":
         return self._replace(deadline=min(self.deadline, time.monotonic() + seconds))
@@ -77,6 +87,13 @@ def under(terms: Callable[[Terms], Terms]) -> Iterator[None]:
         _current.reset(token)
 
 
+def context_with(cancellation: Cancellation) -> Context:
+    """A copy of the current context, for a future."""
+    context = copy_context()
+    context.run(_current.set, _current.get()._replace(cancellation=cancellation))
+    return context
+
+
 def to_seconds(name: str, value: object) -> float:
     if not isinstance(value, Real):
         raise InvalidTypeError(f"{name} is {value!r}; it must be a number of seconds")
@@ -104,3 +121,14 @@ def progress(callback: Callable[[int, int], object]) -> AbstractContextManager[N
     if not callable(callback):
         raise InvalidTypeError(f"the progress callback is {callback!r}; it must be callable")
     return under(lambda terms: terms._replace(progress=callback))
+
+
+@contextmanager
+def executions() -> Iterator[list[Execution]]:
+    """Gives a list, which gets an Execution for each request of the calls in a `with` block.
+
+    A large call makes many requests. Those of a future are added as they are answered.
+    """
+    log: list[Execution] = []
+    with under(lambda terms: terms._replace(logs=(*terms.logs, log))):
+        yield log

@@ -1,4 +1,4 @@
-"""Moves elements between the host and resident arrays, in parallel chunks if they are many."""
+"""Moves elements between the host and resident arrays, through shared memory or in chunks."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ import numpy as np
 from primd._dtypes import DType, dtype_of, element_type_of
 from primd._errors import InvalidValueError, checking_arguments
 from primd._operands import Host, Shape, View, flat_part
+from primd._routines import NEEDS_THREAD, Routine
 from primd._session import Call
 from primd.v1 import arrays_pb2, operand_pb2
 
@@ -31,49 +32,67 @@ def write_home(call: Call, home: View | str | None, message: operand_pb2.NewArra
         message.for_name = home
 
 
-def create(call: Call, dtype: DType, shape: Shape, home: View | str | None = None) -> View:
+def create(call: Call, dtype: DType, shape: Shape, home: View | str | None = None) -> Routine[View]:
     with checking_arguments:
         request = arrays_pb2.CreateArrayRequest(type=element_type_of(dtype), shape=shape)
         write_home(call, home, request.options)
-    return call.session.hold(call.send(request).array, own=True)
+    response = yield call, request
+    return call.session.hold(response.array, own=True)
 
 
-def put(call: Call, values: Host, home: View | str | None = None) -> View:
-    view = create(call, values.dtype, values.shape, home)
-    upload(call, values, view)
+def put(call: Call, values: Host, home: View | str | None = None) -> Routine[View]:
+    view = yield from create(call, values.dtype, values.shape, home)
+    yield from upload(call, values, view)
     return view
 
 
-def upload(call: Call, values: Host, into: View) -> None:
+def upload(call: Call, values: Host, into: View) -> Routine[None]:
     """The two must agree in size and, but for byte order, in type."""
-    if into.version is not None and into.nbytes > call.session.sizes.whole_bytes:
-        raise InvalidValueError("a write that takes several messages cannot demand a version")
+    if (shared := call.session.shared_slice(values)) is not None:
+        request = arrays_pb2.WriteArrayRequest(values=operand_pb2.Operand(shared=shared))
+        into.write(request.into)
+        yield call, request
+        return
 
-    def write_chunk(call: Call, start: int, stop: int) -> None:
+    def chunk(start: int, stop: int) -> arrays_pb2.WriteArrayRequest:
         request = arrays_pb2.WriteArrayRequest()
         into.part(start, stop).write(request.into)
         write_elements(flat_part(values, start, stop), request.values)
-        call.send(request)
+        return request
 
-    call.for_each_chunk(into.size, into.dtype.itemsize, write_chunk)
+    if into.nbytes <= call.session.sizes.whole_bytes:
+        yield call, chunk(0, into.size)
+        return
+    if into.version is not None:
+        raise InvalidValueError("a write that takes several messages cannot demand a version")
+    yield NEEDS_THREAD
+    call.for_each_chunk(into.size, into.dtype.itemsize, lambda c, i, j: c.send(chunk(i, j)))
 
 
-def download(call: Call, view: View, into: Host | None = None) -> Host:
+def download(call: Call, view: View, into: Host | None = None) -> Routine[Host]:
     """All chunks are of one version. `into` must be C-contiguous, and of the view's size."""
     result = np.empty(view.shape, view.dtype) if into is None else into
     flat = result.reshape(-1)
-    if view.version is None and view.nbytes > call.session.sizes.whole_bytes:
-        view = replace(view, version=_read(call, view.part(0, 0)).version)
+    if result.dtype == view.dtype and (shared := call.session.shared_slice(result)) is not None:
+        yield call, _read(view, shared)
+        return result
+    if view.nbytes <= call.session.sizes.whole_bytes:
+        response = yield call, _read(view)
+        flat[:] = read_elements(response.values).reshape(-1)
+        return result
+    yield NEEDS_THREAD
+    if view.version is None:
+        view = replace(view, version=call.send(_read(view.part(0, 0))).version)
 
     def read_chunk(call: Call, start: int, stop: int) -> None:
-        flat[start:stop] = read_elements(_read(call, view.part(start, stop)).values).reshape(-1)
+        response = call.send(_read(view.part(start, stop)))
+        flat[start:stop] = read_elements(response.values).reshape(-1)
 
     call.for_each_chunk(view.size, view.dtype.itemsize, read_chunk)
     return result
 
 
-def _read(call: Call, view: View) -> arrays_pb2.ReadArrayResponse:
-    request = arrays_pb2.ReadArrayRequest()
+def _read(view: View, into: operand_pb2.SharedSlice | None = None) -> arrays_pb2.ReadArrayRequest:
+    request = arrays_pb2.ReadArrayRequest(into_shared=into)
     view.write(request.slice)
-    response: arrays_pb2.ReadArrayResponse = call.send(request)
-    return response
+    return request

@@ -1,6 +1,8 @@
-"""The only module that knows gRPC. Every request of the client goes through `Transport.send`."""
+"""The connections to a daemon. Every request of the client goes through a `Transport`."""
 
 import itertools
+import queue
+from functools import partial
 from typing import Any
 
 import grpc
@@ -8,8 +10,10 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from primd import _errors
+from primd._multiplexer import Multiplexer, can_stream, is_delivering
+from primd._refusals import error_of_rpc
 from primd._terms import Terms
-from primd.v1 import service_pb2
+from primd.v1 import service_pb2, stream_pb2
 
 # One connection carries about a fifth of what eight do.
 BULK_CONNECTIONS = 8
@@ -21,20 +25,6 @@ _CHANNEL_OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),  # Or all channels would share one socket.
     ("grpc.max_reconnect_backoff_ms", 2000),  # So that a daemon that is back is soon found.
 )
-
-_ERRORS: dict[grpc.StatusCode, type[_errors.Error]] = {
-    grpc.StatusCode.INVALID_ARGUMENT: _errors.InvalidValueError,
-    grpc.StatusCode.OUT_OF_RANGE: _errors.OutOfBoundsError,
-    grpc.StatusCode.NOT_FOUND: _errors.NotFoundError,
-    grpc.StatusCode.ALREADY_EXISTS: _errors.NameTakenError,
-    grpc.StatusCode.ABORTED: _errors.VersionChangedError,
-    grpc.StatusCode.FAILED_PRECONDITION: _errors.PreconditionError,
-    grpc.StatusCode.RESOURCE_EXHAUSTED: _errors.ResourceExhaustedError,
-    grpc.StatusCode.DEADLINE_EXCEEDED: _errors.DeadlineExceededError,
-    grpc.StatusCode.CANCELLED: _errors.CancelledError,
-    grpc.StatusCode.UNAVAILABLE: _errors.UnavailableError,
-    grpc.StatusCode.UNAUTHENTICATED: _errors.UnauthenticatedError,
-}
 
 
 class _Connection:
@@ -50,6 +40,7 @@ class _Connection:
                 GetMessageClass(method.output_type).FromString,
             )
             for method in _SERVICE.methods
+            if method.name != "Stream"
         }
 
 
@@ -63,9 +54,20 @@ class Transport:
         self._calls = _Connection(address)
         self._bulk = [_Connection(address) for _ in range(BULK_CONNECTIONS)]
         self._turns = itertools.count()
+        stream: Any = self._calls.channel.stream_stream(
+            f"/{_SERVICE.full_name}/Stream",
+            stream_pb2.StreamRequest.SerializeToString,
+            stream_pb2.StreamResponse.FromString,
+        )
+        self.multiplexer = Multiplexer(address, partial(stream, metadata=self._metadata))
 
     def send(self, request: Message, terms: Terms, *, bulk: bool = False) -> Any:
         """Returns the response. `bulk` is for chunks, which small calls should not wait behind."""
+        if self.closed:
+            raise _errors.ClosedError("the client is closed")
+        in_future = terms.cancellation is not None
+        if in_future and not bulk and can_stream(request) and not is_delivering():
+            return self._send_on_stream(request, terms)
         connection = self._bulk[next(self._turns) % BULK_CONNECTIONS] if bulk else self._calls
         method = connection.methods[type(request).__name__]
         terms.check()
@@ -88,16 +90,19 @@ class Transport:
 
     def close(self) -> None:
         self.closed = True
+        self.multiplexer.close()
         for connection in (self._calls, *self._bulk):
             connection.channel.close()
+        self.multiplexer.join()
+
+    def _send_on_stream(self, request: Message, terms: Terms) -> Any:
+        outcomes: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.multiplexer.add(request, terms, outcomes.put)()
+        if isinstance(outcome := outcomes.get(), _errors.Error):
+            raise outcome
+        return outcome
 
     def _error_of(self, failure: Any) -> _errors.Error:
         if self.closed:
             return _errors.ClosedError("the client is closed")
-        code, message = failure.code(), failure.details()
-        reason = dict(failure.trailing_metadata() or ()).get("primd-reason", code.name)
-        if reason == "INVALID_TYPE":
-            return _errors.InvalidTypeError(message)
-        if reason == "UNAVAILABLE":
-            message = f"no daemon answers at {self.address}: {message}"
-        return _ERRORS.get(code, _errors.Error)(message, reason=reason)
+        return error_of_rpc(failure, self.address)

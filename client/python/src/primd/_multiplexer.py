@@ -1,0 +1,328 @@
+"""Packs requests into the Stream RPC, without a timer.
+
+gRPC asks for the next message as soon as it has written the last, and gets all that has piled up
+by then. Whoever takes a request out of `_pending` delivers its outcome, so each has exactly one.
+"""
+
+import copy
+import heapq
+import itertools
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeAlias
+
+import grpc
+from google.protobuf.message import Message
+
+from primd._errors import (
+    CancelledError,
+    ClosedError,
+    DeadlineExceededError,
+    Error,
+    ResourceExhaustedError,
+    UnavailableError,
+)
+from primd._refusals import error_of_failure, error_of_rpc
+from primd._terms import Terms
+from primd.v1.stream_pb2 import StreamLimits, StreamRequest, StreamResponse, TaggedRequest
+
+_MESSAGE_BYTES = 256 << 10  # Larger ones are no quicker, and delay their first request.
+_FRAMING_BYTES = 32  # For a request's tag, timeout, field number and length; or one cancellation.
+_STALE_EXPIRIES = 1024  # So many of ended requests are not worth clearing out.
+_PATIENCE_SECONDS = 5.0  # For a thread that is held up in a callback.
+
+# The field of a TaggedRequest, and of its response, for each type of request that a stream takes.
+_FIELDS = {
+    entry.message_type.name: entry.name
+    for entry in TaggedRequest.DESCRIPTOR.fields
+    if entry.message_type is not None
+}
+
+# It is given the response, or else an Error. It must not wait, and must raise nothing.
+Receiver: TypeAlias = Callable[[Any], object]
+Opener: TypeAlias = Callable[[Iterator[StreamRequest]], Any]
+
+
+class _ThisThread(threading.local):
+    deliveries = 0
+
+
+_this_thread = _ThisThread()
+
+
+def is_delivering() -> bool:
+    """Whether this is inside a receiver, which therefore cannot wait for another outcome."""
+    return _this_thread.deliveries > 0
+
+
+def can_stream(request: Message) -> bool:
+    return type(request).__name__ in _FIELDS
+
+
+@dataclass(eq=False)
+class _Stream:
+    limits: StreamLimits | None = None  # Once the daemon has said them.
+    cancels: list[int] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class _Pending:
+    request: Message
+    nbytes: int
+    terms: Terms
+    receiver: Receiver
+    stop: Callable[[], None]
+    sent_on: _Stream | None = None
+    resent: bool = False
+
+
+_Outcomes: TypeAlias = list[tuple[_Pending, object]]
+
+
+class Multiplexer:
+    """Thread-safe."""
+
+    def __init__(self, address: str, open_stream: Opener) -> None:
+        self._address = address
+        self._open_stream = open_stream
+        self._tags = itertools.count(1)
+        self._lock = threading.Lock()
+        self._to_write = threading.Condition(self._lock)
+        self._to_expire = threading.Condition(self._lock)
+        self._closed = False
+        self._pending: dict[int, _Pending] = {}
+        self._unsent: deque[int] = deque()
+        self._expiries: list[tuple[float, int]] = []  # A heap of deadlines and tags.
+        self._current: _Stream | None = None
+        self._watching = False
+        self._threads: list[threading.Thread] = []
+
+    def add(self, request: Message, terms: Terms, receiver: Receiver) -> Callable[[], None]:
+        """Returns what sends the request. It can time out or be cancelled before that."""
+        terms.check()
+        tag = next(self._tags)
+        stop = partial(self._cancel, tag)
+        pending = _Pending(request, request.ByteSize() + _FRAMING_BYTES, terms, receiver, stop)
+        with self._lock:
+            if self._closed:
+                raise ClosedError("the client is closed")
+            if terms.seconds_left() is not None:
+                self._expire_at(terms.deadline, tag)
+            self._pending[tag] = pending
+            # Under the lock, so that no outcome comes before it.
+            live = terms.cancellation is None or terms.cancellation.add(stop)
+        return partial(self._send, tag) if live else stop
+
+    def close(self) -> None:
+        """Fails what is pending. The caller then closes the channel, and joins."""
+        with self._lock:
+            self._closed = True
+            self._retire(self._current)
+            self._to_expire.notify()
+            ended = self._fail(list(self._pending), ClosedError("the client is closed"))
+        _deliver(ended)
+
+    def join(self) -> None:
+        for thread in self._threads:
+            if thread is not threading.current_thread():
+                thread.join(_PATIENCE_SECONDS)
+
+    def _send(self, tag: int) -> None:
+        with self._lock:
+            if tag in self._pending:
+                self._unsent.append(tag)
+                self._flush()
+
+    def _cancel(self, tag: int) -> None:
+        with self._lock:
+            ended = self._abandon(tag, CancelledError("the call was cancelled"))
+        _deliver(ended)
+
+    def _read(self, stream: _Stream) -> None:
+        error: Error = UnavailableError("the daemon ended the stream")
+        try:
+            for message in self._open_stream(iter(partial(self._next_message, stream), None)):
+                _deliver(self._receive(stream, message))
+        except grpc.RpcError as failure:
+            error = error_of_rpc(failure, self._address)
+        except ValueError:  # As gRPC says that the channel is closed.
+            if not self._closed:
+                raise
+        finally:
+            _deliver(self._end(stream, error))
+
+    def _receive(self, stream: _Stream, message: StreamResponse) -> _Outcomes:
+        ended: _Outcomes = []
+        with self._lock:
+            if message.HasField("limits"):
+                stream.limits = message.limits
+            if message.draining:
+                ended += self._leave(stream)
+            for response in message.responses:
+                pending = self._pending.get(response.tag)
+                if pending is None or pending.sent_on is not stream:
+                    continue
+                if not response.HasField("failure"):
+                    outcome = getattr(response, _FIELDS[type(pending.request).__name__])
+                else:
+                    outcome = error_of_failure(response.failure)
+                    if outcome.reason == "DRAINING":
+                        ended += self._leave(stream)
+                        if self._resend(response.tag):
+                            continue
+                ended.append((self._pending.pop(response.tag), outcome))
+            self._flush()
+        return ended
+
+    def _end(self, stream: _Stream, error: Error) -> _Outcomes:
+        with self._lock:
+            lost = [tag for tag, pending in self._pending.items() if pending.sent_on is stream]
+            if self._current is stream:
+                lost += (tag for tag in self._unsent if tag in self._pending)
+                self._unsent.clear()
+                self._retire(stream)
+            if error.reason == "DRAINING":
+                lost = [tag for tag in lost if not self._resend(tag)]
+            self._flush()
+            return self._fail(lost, error)
+
+    def _next_message(self, stream: _Stream) -> StreamRequest | None:
+        """Waits for something to write. None closes this side of the stream."""
+        with self._lock:
+            while self._current is stream:
+                if stream.limits is not None:
+                    message = self._pack(stream, stream.limits)
+                    if message.requests or message.cancel_tags:
+                        return message
+                self._to_write.wait()
+        return None
+
+    def _watch(self) -> None:
+        while not self._closed:
+            _deliver(self._await_expiries())
+
+    def _await_expiries(self) -> _Outcomes:
+        ended: _Outcomes = []
+        with self._lock:
+            while not (ended or self._closed):
+                left = self._expiries[0][0] - time.monotonic() if self._expiries else None
+                if left is None or left > 0:
+                    self._to_expire.wait(left)
+                    continue
+                due, tag = heapq.heappop(self._expiries)
+                if pending := self._pending.get(tag):
+                    late = DeadlineExceededError("the deadline passed")
+                    ended = self._abandon(tag, _too_large(pending) if due == -math.inf else late)
+        return ended
+
+    # The rest need the lock.
+
+    def _flush(self) -> None:
+        if self._closed or not self._unsent:
+            return
+        if self._current is None:
+            stream = _Stream()
+            self._start_thread("primd-stream", partial(self._read, stream))
+            self._current = stream
+        self._to_write.notify_all()
+
+    def _pack(self, stream: _Stream, limits: StreamLimits) -> StreamRequest:
+        most_bytes = min(_MESSAGE_BYTES, limits.max_message_bytes)
+        cancels = min(len(stream.cancels), limits.max_requests, most_bytes // _FRAMING_BYTES)
+        message = StreamRequest(cancel_tags=stream.cancels[:cancels])
+        del stream.cancels[:cancels]
+        nbytes, requests = cancels * _FRAMING_BYTES, message.requests
+
+        while self._unsent and len(requests) < limits.max_requests:
+            tag = self._unsent.popleft()
+            if (pending := self._pending.get(tag)) is None:
+                continue
+            if pending.nbytes > limits.max_message_bytes:
+                # It would end the stream for all. No receiver may run on gRPC's writing thread.
+                self._expire_at(-math.inf, tag)
+                continue
+            if nbytes and nbytes + pending.nbytes > most_bytes:
+                self._unsent.appendleft(tag)
+                break
+            if (seconds := pending.terms.seconds_left()) == 0:
+                continue  # The watcher's. On the wire, 0 would mean for ever.
+            tagged = requests.add(tag=tag, timeout_seconds=seconds)
+            getattr(tagged, _FIELDS[type(pending.request).__name__]).CopyFrom(pending.request)
+            pending.sent_on = stream
+            nbytes += pending.nbytes
+        return message
+
+    def _retire(self, stream: _Stream | None) -> None:
+        if self._current is stream:
+            self._current = None
+            self._to_write.notify_all()
+
+    def _leave(self, draining: _Stream) -> _Outcomes:
+        """What waited for it counts as refused, or it could go from one such stream to the next."""
+        if self._current is not draining:
+            return []
+        self._retire(draining)
+        waiting = [tag for tag in self._unsent if tag in self._pending]
+        self._unsent.clear()
+        lost = [tag for tag in waiting if not self._resend(tag)]
+        return self._fail(lost, UnavailableError("the daemon is stopping", reason="DRAINING"))
+
+    def _resend(self, tag: int) -> bool:
+        """A draining daemon has not started the request, so another may."""
+        pending = self._pending[tag]
+        if pending.resent:
+            return False
+        pending.resent, pending.sent_on = True, None
+        self._unsent.append(tag)
+        return True
+
+    def _fail(self, tags: list[int], error: Error) -> _Outcomes:
+        """Each gets an exception of its own, since raising one changes its traceback."""
+        return [(self._pending.pop(tag), copy.copy(error)) for tag in tags]
+
+    def _abandon(self, tag: int, error: Error) -> _Outcomes:
+        if (pending := self._pending.pop(tag, None)) is None:
+            return []
+        if self._current is not None and pending.sent_on is self._current:
+            self._current.cancels.append(tag)
+            self._to_write.notify_all()
+        return [(pending, error)]
+
+    def _expire_at(self, due: float, tag: int) -> None:
+        if not self._watching:
+            self._start_thread("primd-deadlines", self._watch)
+            self._watching = True
+        if len(self._expiries) > 2 * len(self._pending) + _STALE_EXPIRIES:
+            self._expiries = sorted(entry for entry in self._expiries if entry[1] in self._pending)
+        heapq.heappush(self._expiries, (due, tag))
+        if self._expiries[0] == (due, tag):
+            self._to_expire.notify()
+
+    def _start_thread(self, name: str, target: Callable[[], None]) -> None:
+        thread = threading.Thread(target=target, name=name, daemon=True)
+        thread.start()
+        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+
+
+def _too_large(pending: _Pending) -> Error:
+    return ResourceExhaustedError(
+        f"the request has {pending.nbytes} bytes, which is over the daemon's max_message_bytes"
+    )
+
+
+def _deliver(ended: _Outcomes) -> None:
+    ended.reverse()
+    while ended:  # Each is dropped at once, with the arrays that it holds.
+        pending, outcome = ended.pop()
+        if pending.terms.cancellation is not None:
+            pending.terms.cancellation.discard(pending.stop)
+        _this_thread.deliveries += 1
+        try:
+            pending.receiver(outcome)
+        finally:
+            _this_thread.deliveries -= 1
