@@ -199,3 +199,10 @@ def test_temporaries_follow_the_resident_operands_of_their_call():
         with pytest.raises(primd.PreconditionError) as raised:
             gpu.take(*groups.values())
         assert raised.value.reason == "OTHER_DEVICE"
+
+
+def test_chunks_are_fetched_into_a_subclass(small):
+    values = np.arange(2000.0).reshape(40, 50)
+    out = np.zeros_like(values).view(np.matrix)
+    assert small.put(values).numpy(out=out) is out
+    np.testing.assert_array_equal(out, values)

@@ -94,3 +94,17 @@ def test_a_pending_result_belongs_to_its_chain(gpu):
         chain.run(sums, sums.resident())
     with pytest.raises(ValueError, match="not the steps of one"):
         chain.scan([1], carry=carry)
+
+
+def test_host_arrays_that_need_converting_are_read_at_each_run(gpu):
+    floats, indices = np.zeros(3), np.array([-1, -1, -1])
+    chain = gpu.chain()
+    wanted = (
+        chain.cumsum(floats, dtype=np.uint8),
+        chain.take([10, 20, 30], indices),
+        chain.scatter([1, 2, 3], indices, np.zeros(3, int)),
+        chain.take_ragged([0, 1, 2, 3], [4, 5, 6], indices)[1],
+    )
+    floats[:], indices[:] = [1.5, 300, 2], [1, -3, 2]
+    results = [result.tolist() for result in chain.run(*wanted)]
+    assert results == [[1, 45, 47], [20, 10, 30], [2, 1, 3], [5, 4, 6]]

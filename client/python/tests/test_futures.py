@@ -270,3 +270,17 @@ def test_a_daemon_that_stops_leaves_no_future_waiting(stop):
             if not isinstance(future.exception(PATIENCE), primd.UnavailableError):
                 assert future.result()[1] == n + 1
         daemon.process.wait(PATIENCE)
+
+
+def test_a_callback_that_exits_harms_no_other_future(daemon, caplog):
+    def leave(_):
+        if threading.current_thread() is not threading.main_thread():
+            raise SystemExit
+
+    client, futures = primd.connect(daemon.address), []
+    for _ in range(200):
+        futures.append(client.submit(client.cumsum, [1, 2]))
+        futures[-1].add_done_callback(leave)
+    assert all(future.result(10).tolist() == [1, 3] for future in futures)
+    client.close()
+    assert "SystemExit" in caplog.text

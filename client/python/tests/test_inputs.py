@@ -7,7 +7,7 @@ import pytest
 
 import primd
 
-from parity import assert_same
+from parity import assert_like_numpy, assert_same
 
 VALUES = [3, 1, 4, 1, 5]
 
@@ -112,3 +112,11 @@ def test_bfloat16_travels_as_the_type_of_ml_dtypes(small):
 def test_results_can_be_written_to(gpu):
     results = [gpu.cumsum(VALUES), *gpu.histogram(VALUES), gpu.put(VALUES).numpy()]
     assert all(result.flags.writeable for result in results)
+
+
+def test_bincount_takes_any_empty_sequence(gpu):
+    assert_like_numpy(lambda: gpu.bincount(range(0)), lambda: np.bincount(range(0)))
+
+
+def test_an_axis_is_not_a_bool(gpu):
+    assert_like_numpy(lambda: gpu.cumsum([[1, 2]], True), lambda: np.cumsum([[1, 2]], True))

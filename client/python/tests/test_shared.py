@@ -272,3 +272,20 @@ def test_the_daemon_refuses_memory_that_is_not_sealed(daemon):
         response = region_pb2.AttachResponse.FromString(connection.recv(4096))
     error = error_of_failure(response.failure)
     assert (type(error), error.reason) == (primd.InvalidValueError, "INVALID_DESCRIPTOR")
+
+
+def test_a_step_takes_the_indices_that_an_earlier_one_wrote(gpu):
+    indices = gpu.shared_zeros(3, np.int64)
+    indices[:] = [-1, -1, -99]
+    chain = gpu.chain()
+    chain.cumsum([0, 1, 1], out=indices)
+    assert chain.run(chain.take([10, 20, 30], indices))[0].tolist() == [10, 20, 30]
+
+
+def test_floats_that_an_earlier_step_writes_cannot_be_cast_on_the_host(gpu):
+    floats = gpu.shared_zeros(3)
+    chain = gpu.chain()
+    chain.cumsum(np.ones(3), out=floats)
+    sums = chain.cumsum(floats, dtype=int)
+    with pytest.raises(primd.InvalidValueError, match="earlier step"):
+        chain.run(sums)

@@ -67,13 +67,13 @@ class Array(Remote):
         """
         if out is not None:
             self._check_fits(out)
-        direct = out is None or out.flags.c_contiguous
-        values = yield from _transfers.download(
-            self._client._call(), self._operand, out if direct else None
-        )
-        if out is None or direct:
+        # As a plain array, since a matrix cannot be flattened.
+        into = np.asarray(out) if out is not None and out.flags.c_contiguous else None
+        values = yield from _transfers.download(self._client._call(), self._operand, into)
+        if out is None:
             return values
-        np.copyto(out, values)
+        if into is None:
+            np.copyto(out, values)
         return out
 
     def reshape(self, *shape: Any) -> "Array":

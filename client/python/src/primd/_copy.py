@@ -1,6 +1,7 @@
 """A memcpy's arguments."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -8,7 +9,32 @@ from primd._dtypes import DType, element_type_of
 from primd._errors import InvalidTypeError, OutOfBoundsError
 from primd._exchange import Exchange, Step
 from primd._operands import Operand, Shape, to_indices, to_integer
-from primd.v1 import memcpy_pb2
+from primd.v1 import memcpy_pb2, operand_pb2
+
+
+@dataclass(frozen=True, eq=False)
+class Indices:
+    """Negative ones count from the end, if they and that end are known here when they are sent."""
+
+    name: str
+    values: Operand
+    length: int | None
+
+    @classmethod
+    def of(cls, name: str, values: object, length: int | None) -> Self:
+        return cls(name, to_indices(name, values), length)
+
+    def write(self, message: operand_pb2.Operand, exchange: Exchange) -> None:
+        values, length = self.values, self.length
+        if length is not None and isinstance(values, np.ndarray) and values.dtype.kind == "i":
+            least = 0 if exchange.is_written(values) else int(values.min(initial=0))
+            if least < -length:
+                raise OutOfBoundsError(
+                    f"{self.name} holds {least}, which is out of bounds for {length} items"
+                )
+            if least < 0:
+                values = np.where(values < 0, values + np.int64(length), values)
+        exchange.write(values, message)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,16 +49,16 @@ class Ranges:
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    indices: Operand | None
-    destination_indices: Operand | None
+    indices: Indices | None
+    destination_indices: Indices | None
     item_bytes: int | None
 
     def write(self, request: memcpy_pb2.MemcpyRequest, exchange: Exchange) -> None:
         request.items.SetInParent()
         if self.indices is not None:
-            exchange.write(self.indices, request.items.indices)
+            self.indices.write(request.items.indices, exchange)
         if self.destination_indices is not None:
-            exchange.write(self.destination_indices, request.items.destination_indices)
+            self.destination_indices.write(request.items.destination_indices, exchange)
         if self.item_bytes is not None:
             request.items.item_bytes = to_integer("item_bytes", self.item_bytes, least=1)
 
@@ -40,12 +66,12 @@ class Items:
 @dataclass(frozen=True, eq=False)
 class Rows:
     offsets: Operand
-    indices: Operand
+    indices: Indices
     offsets_dtype: DType | None
 
     def write(self, request: memcpy_pb2.MemcpyRequest, exchange: Exchange) -> None:
         exchange.write(self.offsets, request.rows.offsets)
-        exchange.write(self.indices, request.rows.indices)
+        self.indices.write(request.rows.indices, exchange)
         if self.offsets_dtype is not None:
             request.offsets_type = element_type_of(self.offsets_dtype)
 
@@ -81,7 +107,9 @@ class Copy(Step):
         chosen = self.selection
         if not isinstance(chosen, Items) or self.by_bytes() or self.destination is not None:
             return None
-        return chosen.indices if chosen.destination_indices is None else None
+        if chosen.indices is None or chosen.destination_indices is not None:
+            return None
+        return chosen.indices.values
 
     def output_shape(self) -> Shape | None:
         if self.destination is not None:
@@ -103,14 +131,3 @@ class Copy(Step):
             exchange.write(self.destination_offsets, request.destination_offsets)
         if self.dtype is not None:
             request.result_type = element_type_of(self.dtype)
-
-
-def from_either_end(name: str, value: object, length: int | None) -> Operand:
-    """Indices, with the negative ones counted from the end, if they and that end are known here."""
-    indices = to_indices(name, value)
-    if length is None or not isinstance(indices, np.ndarray) or indices.dtype.kind != "i":
-        return indices
-    least = int(indices.min(initial=0))
-    if least < -length:
-        raise OutOfBoundsError(f"{name} holds {least}, which is out of bounds for {length} items")
-    return indices if least == 0 else np.where(indices < 0, indices + np.int64(length), indices)

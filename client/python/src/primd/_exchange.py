@@ -114,6 +114,10 @@ class Exchange:
         else:
             raise InvalidValueError("a pending result can be used only in the chain that made it")
 
+    def is_written(self, array: Host) -> bool:
+        """Whether an earlier step writes these elements, which are then not yet there to read."""
+        return any(np.shares_memory(array, place) for place in self._written.values())
+
     def write_reference(self, view: View, message: operand_pb2.ArrayRef) -> None:
         self._views.append(view)
         message.handle.CopyFrom(view.lease.handle)
@@ -174,7 +178,7 @@ class Exchange:
             self._shared.append(array)
             message.shared.CopyFrom(shared)
             message.shape.extend(array.shape)
-        elif any(np.shares_memory(array, place) for place in self._written.values()):
+        elif self.is_written(array):
             raise InvalidValueError(
                 "an operand that an earlier step writes in shared memory must be C-contiguous, "
                 "and apart from its own step's result",

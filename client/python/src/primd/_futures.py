@@ -4,6 +4,7 @@ A routine starts on the thread that submits it, and goes on wherever its respons
 one that asks for a thread gets one.
 """
 
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -128,5 +129,10 @@ class _Task(Generic[T]):
             self._routine.close()
             if self.future.set_running_or_notify_cancel():
                 settle()
+        except BaseException:
+            # A Future lets a callback's SystemExit through, but this thread serves others too.
+            if threading.current_thread() is threading.main_thread():
+                raise
+            logging.getLogger("primd").exception("a callback of %r raised", self.future)
         finally:
             self._background.forget(self)

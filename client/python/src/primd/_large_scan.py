@@ -64,6 +64,7 @@ class _Cuts:
 
 
 def scan(call: Call, step: Scan, places: Places) -> Routine[Results]:
+    step = step.cast()
     values, sizes = step.input, call.session.sizes
     if not isinstance(values, np.ndarray):
         return (yield from perform(call, step, places))

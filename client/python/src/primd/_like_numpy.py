@@ -5,6 +5,7 @@ bins, NumPy's own functions make the edges, from a stand-in for the samples.
 """
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeGuard
 
@@ -93,7 +94,7 @@ def histogram2d(
 
 def bincount(call: Call, x: object, minlength: object, selection: Selection) -> Routine[Host]:
     with checking_arguments:
-        values = _known("x", np.empty(0, int) if isinstance(x, list | tuple) and not x else x)
+        values = _known("x", np.empty(0, int) if isinstance(x, Sequence) and not x else x)
         if len(values.shape) != 1:
             raise _wrong_shape("x must have one axis", values)
         if not is_integer(values.dtype):

@@ -10,8 +10,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from primd._bins import BinsLike, to_bins
-from primd._copy import Copy, Items, Ranges, Rows, from_either_end
-from primd._dtypes import is_integer, wire_dtype
+from primd._copy import Copy, Indices, Items, Ranges, Rows
+from primd._dtypes import DType, wire_dtype
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments, choose
 from primd._exchange import Place, Step, To
 from primd._histogram import Count, Histogram
@@ -26,7 +26,7 @@ from primd._operands import (
     to_indices,
     to_operand,
 )
-from primd._routines import NEEDS_THREAD, Routine, blocking, routine_of
+from primd._routines import NEEDS_THREAD, Routine, blocking
 from primd._samples import SampleOptions, to_samples
 from primd._scan import OPERATORS, Carry, Operator, Scan
 
@@ -65,11 +65,14 @@ class Operations(ABC, Generic[T]):
                 _check_pandas_would_agree(a, values, axis)
             if dtype is None and out is not None and not isinstance(values, StepResult):
                 dtype = np.result_type(values.dtype, to_target("out", out).dtype)
-            # The daemon saturates a float that an integer type cannot hold, where NumPy may wrap.
-            if isinstance(values, np.ndarray):
-                to_integers = dtype is not None and is_integer(np.dtype(dtype))
-                a = values.astype(dtype) if to_integers and not is_integer(values.dtype) else values
-        return (yield from routine_of(self.scan, a, axis=axis, dtype=dtype, out=out))
+            step = Scan(
+                values,
+                OPERATORS["sum"],
+                dtype=_to_result_dtype(dtype, out),
+                axis=_to_axis(axis, values),
+                casts_as_numpy=True,
+            )
+        return (yield from self._scan(step, out))
 
     @blocking
     def scan(
@@ -101,17 +104,13 @@ class Operations(ABC, Generic[T]):
         (output, each segment's total). `carry` continues an earlier scan.
         """
         with checking_arguments:
-            values = to_operand("a", a)
-            if axis is not None and values.shape is not None:
-                axis = normalize_axis_index(axis, max(len(values.shape), 1))
             if carry is not None and not isinstance(carry, Carry):
                 raise InvalidTypeError(f"carry is {carry!r}; it must be a primd.Carry")
-            target = None if out is None else to_target("out", out)
-            dtype = target.dtype if dtype is None and target is not None else dtype
+            values = to_operand("a", a)
             step = Scan(
                 values,
                 choose("op", op, OPERATORS),
-                dtype=None if dtype is None else wire_dtype(dtype, "the result"),
+                dtype=_to_result_dtype(dtype, out),
                 exclusive=bool(exclusive),
                 reverse=bool(reverse),
                 skip_nan=bool(skip_nan),
@@ -119,20 +118,10 @@ class Operations(ABC, Generic[T]):
                 initial=initial,
                 offsets=None if offsets is None else to_indices("offsets", offsets),
                 keys=None if keys is None else to_operand("keys", keys),
-                axis=axis,
+                axis=_to_axis(axis, values),
                 carry=carry,
             )
-        if target is not None and step.output_shape() not in (None, target.shape):
-            raise InvalidValueError(
-                f"out has the shape {target.shape}; the result has {step.output_shape()}",
-                reason="INVALID_SHAPE",
-            )
-        places = {"output": _beside(values) if target is None else target}
-        if return_totals:
-            places["total"] = _beside(values)
-        results = yield from self._perform(step, places)
-        output = results["output"] if out is None else self._written(out, results["output"])
-        return (output, results["total"]) if return_totals else output
+        return (yield from self._scan(step, out, return_totals=return_totals))
 
     @blocking
     def count(
@@ -210,12 +199,12 @@ class Operations(ABC, Generic[T]):
         """
         with checking_arguments:
             source = to_operand("a", a)
-            chosen = from_either_end("indices", indices, _length(source, item_bytes))
+            chosen = Indices.of("indices", indices, _length(source, item_bytes))
             items = Items(chosen, _to_places(dst_indices, dst, item_bytes), item_bytes)
         output = (yield from self._copy(source, items, dst, dst_offsets, dtype))["output"]
         plain = all(option is None for option in (dst, dst_indices, dst_offsets, item_bytes, dtype))
         # The daemon has no arrays without axes, so one index comes back as a list of one item.
-        if chosen.shape != () or not plain or not hasattr(output, "ndim"):
+        if chosen.values.shape != () or not plain or not hasattr(output, "ndim"):
             return output
         if isinstance(output, Remote):
             yield NEEDS_THREAD  # A single element is fetched.
@@ -262,9 +251,25 @@ class Operations(ABC, Generic[T]):
             source, old = to_operand("values", values), to_indices("offsets", offsets)
             count = None if old.shape is None else max(math.prod(old.shape) - 1, 0)
             new_dtype = None if offsets_dtype is None else wire_dtype(offsets_dtype)
-            rows = Rows(old, from_either_end("indices", indices, count), new_dtype)
+            rows = Rows(old, Indices.of("indices", indices, count), new_dtype)
         results = yield from self._copy(source, rows, dst, dst_offsets, dtype)
         return results["offsets"], results["output"]
+
+    def _scan(
+        self, step: Scan, out: Target | None, *, return_totals: bool = False
+    ) -> Routine[Output]:
+        target = None if out is None else to_target("out", out)
+        if target is not None and step.output_shape() not in (None, target.shape):
+            raise InvalidValueError(
+                f"out has the shape {target.shape}; the result has {step.output_shape()}",
+                reason="INVALID_SHAPE",
+            )
+        places = {"output": _beside(step.input) if target is None else target}
+        if return_totals:
+            places["total"] = _beside(step.input)
+        results = yield from self._perform(step, places)
+        output = results["output"] if out is None else self._written(out, results["output"])
+        return (output, results["total"]) if return_totals else output
 
     def _copy(
         self,
@@ -311,6 +316,20 @@ def to_target(name: str, value: object) -> View | Host:
     return target
 
 
+def _to_result_dtype(dtype: DTypeLike | None, out: Target | None) -> DType | None:
+    if dtype is None and out is not None:
+        dtype = to_target("out", out).dtype
+    return None if dtype is None else wire_dtype(dtype, "the result")
+
+
+def _to_axis(axis: int | None, values: Operand) -> int | None:
+    if isinstance(axis, bool):
+        raise InvalidTypeError(f"axis is {axis}; it must be an integer")
+    if axis is None or values.shape is None:
+        return axis
+    return normalize_axis_index(axis, max(len(values.shape), 1))
+
+
 def _length(operand: Operand, item_bytes: int | None) -> int | None:
     """How many items it has, if that is known here."""
     if item_bytes is None:
@@ -320,11 +339,11 @@ def _length(operand: Operand, item_bytes: int | None) -> int | None:
     )
 
 
-def _to_places(indices: object, dst: object, item_bytes: int | None) -> Operand | None:
+def _to_places(indices: object, dst: object, item_bytes: int | None) -> Indices | None:
     if indices is None:
         return None
     length = None if dst is None else _length(to_operand("dst", dst), item_bytes)
-    return from_either_end("dst_indices", indices, length)
+    return Indices.of("dst_indices", indices, length)
 
 
 def _check_pandas_would_agree(a: object, values: Host, axis: int | None) -> None:

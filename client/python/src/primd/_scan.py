@@ -1,10 +1,12 @@
 """A scan's arguments."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from primd._dtypes import DType, element_type_of
+import numpy as np
+
+from primd._dtypes import DType, element_type_of, is_integer
 from primd._errors import InvalidValueError
 from primd._exchange import Exchange, Results, Step
 from primd._operands import Host, Number, Operand, Shape, check_aligned, write_number
@@ -51,6 +53,8 @@ class Scan(Step):
     keys: Operand | None = None
     axis: int | None = None
     carry: Carry | None = None
+    # The daemon saturates a float that an integer type cannot hold, where NumPy may wrap.
+    casts_as_numpy: bool = False
 
     def __post_init__(self) -> None:
         if (self.offsets is not None) + (self.keys is not None) + (self.axis is not None) > 1:
@@ -65,11 +69,28 @@ class Scan(Step):
             return self.input.shape or (1,)
         return (math.prod(self.input.shape) + self.include_total,)
 
+    def cast(self) -> "Scan":
+        """This scan, with its input converted now if that must happen on the host."""
+        values, dtype = self.input, self.dtype
+        if not self.casts_as_numpy or not isinstance(values, np.ndarray) or dtype is None:
+            return self
+        if is_integer(values.dtype) or not is_integer(dtype):
+            return self
+        return replace(self, input=values.astype(dtype))
+
     def converts(self, field: str, place: Host) -> bool:
         return field == "output" and self.dtype is not None and self.dtype != place.dtype
 
     def write(self, request: scan_pb2.ScanRequest, exchange: Exchange) -> None:
-        exchange.write(self.input, request.input, in_place=True)
+        values = self.cast().input
+        converted = values is not self.input
+        if converted and isinstance(self.input, np.ndarray) and exchange.is_written(self.input):
+            raise InvalidValueError(
+                "cumsum converts floats to integers on the host, before an earlier step has "
+                "written them; pass that step's result, or call scan",
+                reason="OVERLAP",
+            )
+        exchange.write(values, request.input, in_place=True)
         request.op = self.op
         request.exclusive = self.exclusive
         request.reverse = self.reverse
