@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "base/status_macros.h"
+#include "client/cli/cells.h"
 #include "client/cli/files.h"
 #include "client/cli/npy.h"
 #include "client/cli/text_array.h"
@@ -20,8 +23,10 @@ constexpr uint64_t kSniffedBytes = 4 << 10;
 bool LooksLikeNumbers(const std::string& start, ElementType type) {
   if (!LooksLikeText(start) || std::ranges::none_of(start, absl::ascii_isdigit)) return false;
   // Any text is fair input as bytes, but hardly as wider elements.
-  return start.find_first_not_of("0123456789+-.,;eE \t\r\n") == std::string::npos ||
-         (SizeOf(type) > 1 && start.find_first_of("\r\n") != std::string::npos);
+  if (SizeOf(type) > 1 && start.find_first_of("\r\n") != std::string::npos) return true;
+  const std::vector<std::string> words =
+      absl::StrSplit(start, absl::ByAnyChar(",; \t\r\n"), absl::SkipEmpty());
+  return 2 * std::ranges::count_if(words, IsValue) > std::ssize(words);
 }
 
 absl::StatusOr<InputFormat> GuessFormat(const std::string& path, const InputFile& file,

@@ -1,5 +1,6 @@
 #include "client/cli/array_sink.h"
 
+#include <filesystem>
 #include <functional>
 #include <utility>
 
@@ -30,13 +31,12 @@ absl::StatusOr<OutputFormat> OutputOptions::Format() const {
   for (const auto& [name, named] : OutputFormats()) {
     if (HasSuffix(path, "." + name)) return named;
   }
-  for (const char* suffix : {".txt", ".npz", ".xlsx", ".parquet", ".gz"}) {
-    if (!HasSuffix(path, suffix)) continue;
-    return InFile(path, absl::InvalidArgumentError(
-                            "its name says no format that primctl writes; end it in .npy, .csv, "
-                            ".tsv, .json or .raw, or give --output-format"));
-  }
-  return kRaw;
+  const bool is_raw = !std::filesystem::path(path).has_extension() || path.starts_with('@') ||
+                      HasSuffix(path, ".bin") || HasSuffix(path, ".dat");
+  if (is_raw) return kRaw;
+  return InFile(path, absl::InvalidArgumentError(
+                          "its name says no format that primctl writes; end it in .npy, .csv, "
+                          ".tsv, .json or .raw, or give --output-format"));
 }
 
 ArraySink::ArraySink(OutputOptions options)
@@ -80,7 +80,7 @@ absl::Status ArraySink::Append(std::span<const std::byte> bytes) {
 
 absl::Status ArraySink::Finish(const std::string& members) {
   if (format_ == kJson) PRIMD_RETURN_IF_ERROR(file_.Append("]" + members + "}\n"));
-  PRIMD_RETURN_IF_ERROR(file_.Commit());
+  PRIMD_RETURN_IF_ERROR(file_.Flush());
   if (!options_.json || options_.ToStandardOutput()) return absl::OkStatus();
   return Print(json_head_ + members + "}\n");
 }

@@ -36,6 +36,8 @@ class ArraySink {
   Writer writer();
   // `members` go at the end of the JSON, each after a comma.
   absl::Status Finish(const std::string& members = "");
+  // Until then, any file of that name stays as it was.
+  absl::Status Commit() { return file_.Commit(); }
 
  private:
   absl::Status Begin(ElementType type, const Shape& shape);

@@ -34,7 +34,8 @@ absl::Status Get(const Client& client, const Arguments& arguments) {
   ArraySink sink(arguments.Output());
   PRIMD_RETURN_IF_ERROR(sink.Open());
   PRIMD_RETURN_IF_ERROR(client.Read(array, sink.writer(), arguments.call));
-  return sink.Finish();
+  PRIMD_RETURN_IF_ERROR(sink.Finish());
+  return sink.Commit();
 }
 
 absl::Status List(const Client& client, const Arguments& arguments) {

@@ -122,7 +122,7 @@ absl::Status OutputFile::Open() {
   const std::string draft = absl::StrCat(target_, ".", getpid(), ".partial");
   auto& on_disk = drafts_on_disk[drafts_made++ % drafts_on_disk.size()];
   on_disk[draft.copy(on_disk.data(), on_disk.size() - 1)] = '\0';
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ}) {
     if (std::signal(signal, RemoveDraftsAndDie) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   file_.reset(std::fopen(draft.c_str(), "wbx"));
@@ -137,11 +137,15 @@ absl::Status OutputFile::Append(std::string_view bytes) {
                                                                                  : Failure();
 }
 
+absl::Status OutputFile::Flush() {
+  const bool flushed =
+      std::fflush(file_.get()) == 0 && (draft_.empty() || fsync(fileno(file_.get())) == 0);
+  return flushed ? absl::OkStatus() : Failure();
+}
+
 absl::Status OutputFile::Commit() {
-  if (std::fflush(file_.get()) != 0) return Failure();
-  if (draft_.empty()) return absl::OkStatus();
-  if (fsync(fileno(file_.get())) != 0 || std::rename(draft_.c_str(), target_.c_str()) != 0)
-    return Failure();
+  PRIMD_RETURN_IF_ERROR(Flush());
+  if (!draft_.empty() && std::rename(draft_.c_str(), target_.c_str()) != 0) return Failure();
   draft_.clear();
   return absl::OkStatus();
 }

@@ -51,6 +51,8 @@ class OutputFile {
 
   absl::Status Open();
   absl::Status Append(std::string_view bytes);
+  // Once this has succeeded, Commit has only a name to change.
+  absl::Status Flush();
   absl::Status Commit();
 
  private:

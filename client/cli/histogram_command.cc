@@ -81,10 +81,11 @@ class HistogramCommand {
       PRIMD_RETURN_IF_ERROR(file.Open());
       PRIMD_ASSIGN_OR_RETURN(const HistogramResult result, count({.return_edges = true}));
       PRIMD_RETURN_IF_ERROR(file.Append(Formatted(result, format)));
-      PRIMD_RETURN_IF_ERROR(file.Commit());
+      PRIMD_RETURN_IF_ERROR(file.Flush());
       if (format == OutputFormat::kCsv || format == OutputFormat::kTsv) TellFlow(result);
-      return output.json && !output.ToStandardOutput() ? Print(HistogramJson(result))
-                                                       : absl::OkStatus();
+      if (output.json && !output.ToStandardOutput())
+        PRIMD_RETURN_IF_ERROR(Print(HistogramJson(result)));
+      return file.Commit();
     }
     return Deliver(client_, arguments_, [&](const Placement& to) -> absl::StatusOr<Counts> {
       PRIMD_ASSIGN_OR_RETURN(const HistogramResult result, count({.counts_to = to}));

@@ -72,12 +72,11 @@ absl::Status Memcpy(const Client& client, const Arguments& arguments) {
   SideOutput offsets_output(client, arguments, flags.new_offsets);
   PRIMD_ASSIGN_OR_RETURN(options.offsets_to, offsets_output.Open("--new-offsets"));
 
-  Output offsets;
-  const auto copy = [&](const Placement& to) {
+  const auto copy = [&](const Placement& to) -> absl::StatusOr<MemcpyResult> {
     options.output_to = to;
-    absl::StatusOr<MemcpyResult> result =
-        client.Memcpy(source.operand, selection, options, arguments.call);
-    if (result.ok()) offsets = result->offsets;
+    PRIMD_ASSIGN_OR_RETURN(MemcpyResult result,
+                           client.Memcpy(source.operand, selection, options, arguments.call));
+    PRIMD_RETURN_IF_ERROR(offsets_output.Finish(result.offsets));
     return result;
   };
   if (flags.destination.starts_with('@') && arguments.output.empty() && !arguments.output_format) {
@@ -86,7 +85,7 @@ absl::Status Memcpy(const Client& client, const Arguments& arguments) {
   } else {
     PRIMD_RETURN_IF_ERROR(Deliver(client, arguments, copy));
   }
-  return offsets_output.Finish(offsets);
+  return offsets_output.Commit();
 }
 
 }  // namespace primd::cli

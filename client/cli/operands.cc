@@ -90,9 +90,14 @@ absl::StatusOr<Placement> SideOutput::Open(const char* flag) {
 }
 
 absl::Status SideOutput::Finish(const Output& result) {
-  if (file_) return file_->Finish();
-  if (target_.empty()) return absl::OkStatus();
-  return client_.Name(result.array(), Bare(target_), {IfTaken::kReplace}, arguments_.call).status();
+  if (result.resident()) array_ = result.array();
+  return file_ ? file_->Finish() : absl::OkStatus();
+}
+
+absl::Status SideOutput::Commit() {
+  if (file_) return file_->Commit();
+  if (!array_) return absl::OkStatus();
+  return client_.Name(*array_, Bare(target_), {IfTaken::kReplace}, arguments_.call).status();
 }
 
 }  // namespace primd::cli

@@ -59,7 +59,9 @@ absl::Status Deliver(const Client& client, const Arguments& arguments, Operation
     if (!result.offsets.resident() && result.offsets.host().size() != 0)
       members = R"(, "offsets": [)" + JsonElements(result.offsets.host()) + "]";
   }
-  return sink.Finish(members + R"(, "execution": )" + JsonExecution(result.execution));
+  PRIMD_RETURN_IF_ERROR(
+      sink.Finish(members + R"(, "execution": )" + JsonExecution(result.execution)));
+  return sink.Commit();
 }
 
 // A second result, which a flag sends to a file or to @NAME.
@@ -70,14 +72,17 @@ class SideOutput {
       : client_(client), arguments_(arguments), target_(std::move(target)) {}
 
   absl::StatusOr<Placement> Open(const char* flag);
-  // Until then, any file or array of that name stays as it was.
+  // All that is likely to fail happens here, before the main output replaces anything.
   absl::Status Finish(const Output& result);
+  // Until then, any file or array of that name stays as it was.
+  absl::Status Commit();
 
  private:
   const Client& client_;
   const Arguments& arguments_;
   const std::string target_;
   std::optional<ArraySink> file_;
+  std::optional<Array> array_;
 };
 
 }  // namespace primd::cli

@@ -16,14 +16,14 @@ absl::Status Scan(const Client& client, const Arguments& arguments) {
   SideOutput total_output(client, arguments, flags.total);
   PRIMD_ASSIGN_OR_RETURN(options.total_to, total_output.Open("--total"));
 
-  Output total;
-  PRIMD_RETURN_IF_ERROR(Deliver(client, arguments, [&](const Placement& to) {
+  const auto scan = [&](const Placement& to) -> absl::StatusOr<ScanResult> {
     options.output_to = to;
-    absl::StatusOr<ScanResult> result = client.Scan(input.operand, options, arguments.call);
-    if (result.ok()) total = result->total;
+    PRIMD_ASSIGN_OR_RETURN(ScanResult result, client.Scan(input.operand, options, arguments.call));
+    PRIMD_RETURN_IF_ERROR(total_output.Finish(result.total));
     return result;
-  }));
-  return total_output.Finish(total);
+  };
+  PRIMD_RETURN_IF_ERROR(Deliver(client, arguments, scan));
+  return total_output.Commit();
 }
 
 }  // namespace primd::cli

@@ -1,7 +1,9 @@
 #include "client/cli/table_cells.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -42,9 +44,21 @@ bool IsLabelledTotal(const Record& row) {
       });
 }
 
-// Whether its first cell is empty, and whether that has a digit.
-std::pair<bool, bool> KindOfLabel(const Record& row) {
-  return {row.cells.front().empty(), std::ranges::any_of(row.cells.front(), absl::ascii_isdigit)};
+// Too weak a sign by itself, as in "Total Recall".
+bool MentionsTotal(const Record& row) {
+  return std::ranges::any_of(row.cells, [](const std::string& cell) {
+    const std::string text = absl::AsciiStrToLower(cell);
+    return absl::StrContains(text, "total") || absl::StrContains(text, "gesamt") ||
+           text.starts_with("sum") || text == "all";
+  });
+}
+
+enum class Label : uint8_t { kEmpty, kWords, kDigits };
+
+Label LabelOf(const Record& row) {
+  if (row.cells.front().empty()) return Label::kEmpty;
+  return std::ranges::any_of(row.cells.front(), absl::ascii_isdigit) ? Label::kDigits
+                                                                     : Label::kWords;
 }
 
 // A separator inside a cell, or a cell left out, would put values under the wrong names.
@@ -80,20 +94,21 @@ absl::StatusOr<TableCells> ReadCells(std::string_view text, const TextOptions& o
   Tally missing;
   Tally skipped;
   std::vector<size_t> gap;  // Lines since the last row that might have been meant as rows.
-  std::optional<std::pair<bool, bool>> last_label;
+  std::set<Label> labels;
 
   RecordReader reader(text, options.first_line, layout.separator);
   for (Record row; !reader.done();) {
     PRIMD_RETURN_IF_ERROR(reader.Read(row));
     if (row.line < layout.body_line) continue;
     if (row.Blank() || row.comment) {
-      if (row.cells.size() == layout.width && last_label) gap.push_back(row.line);
+      const bool is_preamble = labels.empty() && !layout.header;
+      if (row.cells.size() == layout.width && !is_preamble) gap.push_back(row.line);
       continue;
     }
     PRIMD_RETURN_IF_ERROR(CheckWidth(row, layout, end));
     if (!options.last_line && IsLabelledTotal(row)) return LooksLikeTotals(row.line);
-    table.last_row_is_unlike = !options.last_line && first != 0 && last_label != KindOfLabel(row);
-    last_label = KindOfLabel(row);
+    const bool has_new_label = labels.insert(LabelOf(row)).second && first != 0;
+    table.last_row_may_be_totals = !options.last_line && (has_new_label || MentionsTotal(row));
     for (const size_t line : std::exchange(gap, {})) skipped.Add(line);
     for (size_t column = first; column < end; ++column) {
       if (IsMissing(row.cells[column])) missing.Add(row.line);
@@ -101,6 +116,8 @@ absl::StatusOr<TableCells> ReadCells(std::string_view text, const TextOptions& o
     }
   }
 
+  if (layout.width == 1) gap.clear();  // Many files end in blank lines.
+  for (const size_t line : gap) skipped.Add(line);
   table.shape = {table.cells.size() / (end - first), end - first};
   table.notes = layout.notes;
   missing.Note("empty cell is NaN", "empty cells are NaN", table.notes);

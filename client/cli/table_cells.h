@@ -21,8 +21,8 @@ struct Cell {
 struct TableCells {
   std::vector<Cell> cells;
   Shape shape;  // Rows and columns.
-  // Its label is of another kind than that of the row before, as a row of totals has.
-  bool last_row_is_unlike = false;
+  // It mentions a total, or has a kind of label that no other row has.
+  bool last_row_may_be_totals = false;
   std::vector<std::string> notes;
 };
 

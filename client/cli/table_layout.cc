@@ -1,6 +1,6 @@
 // Each separator is tried on the first rows, and the one that makes the best table of them wins.
-// A wrong guess cannot pass in silence: every row is later held to the layout, and whatever is
-// skipped that might have been data gets a note.
+// Where a separator could also be part of a number, the user is asked or told. Every row is later
+// held to the layout, and whatever is skipped that might have been data gets a note.
 
 #include "client/cli/table_layout.h"
 
@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -23,8 +24,24 @@ namespace {
 constexpr size_t kSampleRecords = 300;
 
 bool IsWord(const std::string& cell) { return !IsMissing(cell) && !IsValue(cell); }
+// Not a number that is spoilt, such as "<0.1" or "12 kg", nor a dash in place of one.
+bool IsName(const std::string& cell) {
+  const auto first = std::ranges::find_if(cell, absl::ascii_isalnum);
+  const bool is_number_like = first != cell.end()
+                                  ? absl::ascii_isdigit(*first)
+                                  : cell.find_first_not_of("-.?") == std::string::npos;
+  return IsWord(cell) && !is_number_like;
+}
 bool HasValue(const Record& record) {
   return !record.comment && std::ranges::any_of(record.cells, IsValue);
+}
+
+// As the header does that pandas gives to columns without names.
+bool CountsColumns(const Record& record) {
+  return record.cells.size() > 1 &&
+         std::ranges::all_of(record.cells, [next = 0](const std::string& cell) mutable {
+           return cell == absl::StrCat(next++);
+         });
 }
 
 // The cells that are exactly `name` or, failing that, nearly.
@@ -62,7 +79,19 @@ class Sample {
   bool HeaderFits() const { return header_ && records_[*header_].cells.size() == width_; }
   size_t FirstValueLine() const { return std::ranges::find_if(records_, HasValue)->line; }
 
-  // The better table has the greater rank.
+  // Whether every row that has a value is one number under this decimal mark.
+  bool AllAreNumbers(char decimal) const {
+    return std::ranges::all_of(records_, [decimal](const Record& record) {
+      return !HasValue(record) || ParseCell(record.cells.front(), decimal);
+    });
+  }
+  bool HeaderReadsAsProse() const {
+    const std::optional<size_t> header = GuessHeader();
+    return header && absl::StrContains(records_[*header].cells.front(), ", ");
+  }
+
+  // The better table has the greater rank: it has rows at all, it has the column that is named, it
+  // has more rows, and so on.
   auto Rank() const {
     const auto numeric = static_cast<double>(std::ranges::count(numeric_, true));
     const bool rare_in_cells = separator_ == '\t' || separator_ == ';' || separator_ == '|';
@@ -140,7 +169,7 @@ class Sample {
     size_t most = 1;
     for (size_t i = 0; i < first_row; ++i) {
       const Record& record = records_[i];
-      const size_t words = CountInNumericColumns(record, IsWord);
+      const size_t words = CountInNumericColumns(record, IsName);
       if (words < most || (record.comment && record.cells.size() != width_)) continue;
       best = i;
       most = words;
@@ -151,7 +180,7 @@ class Sample {
   // Words under the names of several numeric columns are their units.
   bool IsUnits(size_t index) const {
     return index < records_.size() && !HasValue(records_[index]) &&
-           CountInNumericColumns(records_[index], IsWord) >= 2;
+           CountInNumericColumns(records_[index], IsName) >= 2;
   }
 
   size_t FindBody(std::vector<std::string>& notes) const;
@@ -174,7 +203,8 @@ size_t Sample::FindBody(std::vector<std::string>& notes) const {
     const auto first = std::ranges::find_if(records_, [&](const Record& record) {
       return HasValue(record) || (!record.comment && record.cells.size() == width_);
     });
-    if (first != records_.end() && std::ranges::any_of(first->cells, IsWord))
+    if (first != records_.end() &&
+        (std::ranges::any_of(first->cells, IsWord) || (rows_ > 1 && CountsColumns(*first))))
       notes.push_back(absl::StrCat("line ", first->line, " is read as a row, not as a header"));
     return first - records_.begin();
   }
@@ -191,6 +221,9 @@ size_t Sample::FindBody(std::vector<std::string>& notes) const {
     notes.push_back(absl::StrCat("line ", header.line, " is read as the header",
                                  *header_ == 0 ? "" : ", and the lines above it are skipped"));
   }
+  if (options_->whole_table && !header.comment)
+    notes.push_back(
+        absl::StrCat("columns count by their order, not their names on line ", header.line));
   if (!IsUnits(*header_ + 1)) return *header_ + 1;
   notes.push_back(absl::StrCat("line ", records_[*header_ + 1].line, " is skipped as units"));
   return *header_ + 2;
@@ -264,21 +297,32 @@ absl::StatusOr<TableLayout> FindLayout(std::string_view text, const TextOptions&
 
   const Sample single(text, options, kNoSeparator);
   std::vector<Sample> samples;
+  const auto may_cut_numbers = [&](const Sample& sample) {
+    return sample.rows() != 0 && sample.rows() == single.rows() && !options.whole_table;
+  };
   for (const char separator : {'\t', ';', '|', ',', kBlanks}) {
     Sample sample(text, options, separator);
-    if (sample.width() == 1) continue;
-    const bool commas_may_be_decimal = separator == ',' && sample.rows() != 0 &&
-                                       sample.rows() == single.rows() && !sample.HeaderFits();
-    if (commas_may_be_decimal && options.column.empty() && !options.decimal) {
-      return ErrorOnLine(sample.FirstValueLine(),
-                         "a comma may part columns, or be a decimal mark; give --separator , or "
-                         "--decimal ,");
-    }
-    if (!commas_may_be_decimal || options.decimal != ',') samples.push_back(std::move(sample));
+    const bool cuts_decimals =
+        separator == ',' && options.decimal == ',' && may_cut_numbers(sample);
+    if (sample.width() != 1 && !cuts_decimals) samples.push_back(std::move(sample));
   }
   samples.push_back(single);
   // The earlier of equals wins.
-  return std::ranges::max_element(samples, {}, &Sample::Rank)->Layout();
+  const Sample& best = *std::ranges::max_element(samples, {}, &Sample::Rank);
+
+  if (best.separator() == ',' && may_cut_numbers(best)) {
+    const bool settled = (best.HeaderFits() && !single.HeaderReadsAsProse()) ||
+                         (options.decimal && !single.AllAreNumbers('.'));
+    if (!settled) {
+      return ErrorOnLine(best.FirstValueLine(),
+                         "a comma may part columns, or belong to a number; give --separator , or "
+                         "--separator none");
+    }
+  }
+  PRIMD_ASSIGN_OR_RETURN(TableLayout layout, best.Layout());
+  if (best.separator() == kBlanks && may_cut_numbers(best) && !best.HeaderFits())
+    layout.notes.emplace_back("blanks part its columns; for thousands, give --separator none");
+  return layout;
 }
 
 }  // namespace primd::cli

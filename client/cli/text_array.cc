@@ -61,22 +61,30 @@ std::string_view LinesOf(std::string_view text, TextOptions& options) {
   return text.substr(StartOfLine(text, options.first_line));
 }
 
-// The first cell that can have only one mark decides, and else the table's other columns do.
-absl::StatusOr<char> FindDecimalMark(const std::vector<Cell>& cells, const TableLayout& layout) {
-  for (const Cell& cell : cells) {
+// The first cell that can have only one mark decides. Failing that, other columns may confirm the
+// custom, which is a comma between semicolons and else a point. They are no proof against it: "1.2"
+// may be the number of a section.
+absl::StatusOr<char> FindDecimalMark(TableCells& table, const TableLayout& layout) {
+  for (const Cell& cell : table.cells) {
     if (const std::optional<char> mark = DecimalMarkOf(cell.text)) return *mark;
   }
-  if (layout.decimal) return *layout.decimal;
-  for (const Cell& cell : cells) {
-    // Semicolons go with decimal commas, so only there is a point in doubt.
-    if (cell.text.find_first_of(layout.separator == ';' ? ".," : ",") == std::string::npos ||
-        !IsValue(cell.text)) {
-      continue;
-    }
-    return ErrorOnLine(cell.line, Quoted(cell.text),
+  const char custom = layout.separator == ';' ? ',' : '.';
+  const bool confirmed = layout.decimal == custom;
+  const bool doubts_points = custom == ',' || (layout.decimal == ',' && layout.separator != ',');
+  const auto in_doubt = std::ranges::find_if(table.cells, [&](const Cell& cell) {
+    return cell.text.find_first_of(doubts_points ? ".," : ",") != std::string::npos &&
+           IsValue(cell.text);
+  });
+  if (in_doubt == table.cells.end()) return '.';
+  if (!confirmed) {
+    return ErrorOnLine(in_doubt->line, Quoted(in_doubt->text),
                        " may be a fraction, or thousands; give --decimal . or --decimal ,");
   }
-  return '.';
+  if (in_doubt->text.find(custom) == std::string::npos) {
+    table.notes.push_back(
+        absl::StrCat(Quoted(in_doubt->text), " on line ", in_doubt->line, " is read as thousands"));
+  }
+  return custom;
 }
 
 // A missing value is NaN.
@@ -100,6 +108,18 @@ absl::StatusOr<std::vector<Number>> ParseAll(const std::vector<Cell>& cells, cha
 long double Widened(const Number& number) {
   static_assert(std::numeric_limits<long double>::digits >= 64);
   return std::visit([](auto value) -> long double { return value; }, number);
+}
+
+bool EndsInItsSum(const std::vector<Number>& numbers) {
+  long double sum = 0;
+  for (size_t i = 0; i + 1 < numbers.size(); ++i)
+    sum += std::isnan(Widened(numbers[i])) ? 0 : Widened(numbers[i]);
+  return numbers.size() > 2 && std::abs(Widened(numbers.back()) - sum) < 1e-6 * std::abs(sum);
+}
+
+bool IsIntegerPast64Bits(const Cell& cell, const Number& number) {
+  return std::holds_alternative<double>(number) && std::abs(Widened(number)) >= 0x1p63 &&
+         cell.text.find_first_not_of("+-0123456789") == std::string::npos;
 }
 
 ElementType NaturalType(const std::vector<Number>& numbers, bool truths) {
@@ -138,9 +158,14 @@ absl::StatusOr<std::string> Pack(const std::vector<Cell>& cells, const std::vect
     } else {
       std::string bytes(numbers.size() * sizeof(T), '\0');
       for (size_t i = 0; i < numbers.size(); ++i) {
+        if (!asked && IsIntegerPast64Bits(cells[i], numbers[i])) {
+          return ErrorOnLine(cells[i].line, Quoted(cells[i].text),
+                             " does not fit in 64 bits; to round it, give --dtype f64");
+        }
         if (!Holds<T>(numbers[i], asked)) {
           return ErrorOnLine(
-              cells[i].line, Quoted(cells[i].text), " does not fit in ", NameOf(type),
+              cells[i].line, cells[i].text.empty() ? "an empty cell" : Quoted(cells[i].text),
+              " does not fit in ", NameOf(type),
               asked ? "" : ", which other cells need; to round it, give --dtype f64");
         }
         const auto element = static_cast<T>(Widened(numbers[i]));
@@ -173,18 +198,13 @@ absl::StatusOr<TextArray> DecodeText(std::string contents, TextOptions options,
 
   PRIMD_ASSIGN_OR_RETURN(const char decimal, options.decimal
                                                  ? absl::StatusOr<char>(*options.decimal)
-                                                 : FindDecimalMark(cells, layout));
+                                                 : FindDecimalMark(table, layout));
   const bool truths = !cells.empty() && std::ranges::all_of(cells, [](const Cell& cell) {
     return ParseTruth(cell.text).has_value() || IsMissing(cell.text);
   });
   PRIMD_ASSIGN_OR_RETURN(const std::vector<Number> numbers, ParseAll(cells, decimal, truths));
-  if (table.last_row_is_unlike && numbers.size() > 2 && table.shape[1] == 1) {
-    long double sum = 0;
-    for (size_t i = 0; i + 1 < numbers.size(); ++i)
-      sum += std::isnan(Widened(numbers[i])) ? 0 : Widened(numbers[i]);
-    if (std::abs(Widened(numbers.back()) - sum) < 1e-6 * std::abs(sum))
-      return LooksLikeTotals(cells.back().line);
-  }
+  if (table.last_row_may_be_totals && table.shape[1] == 1 && EndsInItsSum(numbers))
+    return LooksLikeTotals(cells.back().line);
   const ElementType chosen = type.value_or(NaturalType(numbers, truths));
   PRIMD_ASSIGN_OR_RETURN(std::string bytes, Pack(cells, numbers, chosen, type.has_value()));
   return TextArray{{chosen, std::move(table.shape), std::move(bytes)}, std::move(table.notes)};

@@ -37,11 +37,11 @@ TEST(Text, EveryWayToSaveATableGivesItsColumn) {
            "\xEF\xBB\xBFwind speed,sky\r\n4.5,rain\r\n-12,sun"s,
            "day,wind speed\rMon,4.5\rTue,-12\r"s,
            "day;Wind Speed;sky\nMon;4,5;rain, then sun\nTue;-12;sun\n"s,
-           "day\tWIND_SPEED \nMon, early\t 4.5\n\nTue\t-12\n \n\t\n"s,
+           "day\tWIND_SPEED \nMon, early\t 4.5\n\nTue\t-12\n \n"s,
            "day | wind speed\nMon | +45e-1\nTue | \u221212\n"s,
            "\"day\",\"wind speed\"\n\"a \"\"wet\"\",\nday\",\"4,5\"\n\"Tue\", \"-12\"\n"s,
            "Wind speed\nThe \"north\" pier, all year\n\nday,wind speed\nMon,4.5\nTue,-12\n"s,
-           "Variable;wind speed;\n;;\nday;wind speed;sky\nMon;4.5;\nTue;-12;\n;;\n"s,
+           "Variable;wind speed;\n;;\nday;wind speed;sky\nMon;4.5;\nTue;-12;\n"s,
            "sep=:\nday:wind speed:\nMon:4.5:\nTue:-12:\n"s,
            "# from the pier\n#  day  wind_speed\n  1   4.5\n  2  -12  # gusty\n"s,
            "wind speed\n4,5\n-12,0\n"s,
@@ -120,14 +120,24 @@ TEST(Text, NoIntegerPassesThroughADouble) {
 TEST(Text, TheDecimalMarkIsNeverGuessed) {
   EXPECT_EQ(Read("a;b\n1.234;x\n1.000,5;y", {"a"}), "f64 1234 1000.5");
   EXPECT_EQ(Read("a;b\n1,234;0,5", {"a"}), "f64 1.234");
-  EXPECT_EQ(Read("a,b\n\"1,234\",0.5", {"a"}), "i64 1234");
+  EXPECT_EQ(Read("a,b\n\"1,234\",0.5", {"a"}), "i64 1234; '1,234' on line 2 is read as thousands");
+  EXPECT_THAT(Read("part;a\n1.1;1,250", {"a"}), HasSubstr("'1,250' may be a fraction, or"));
+  EXPECT_THAT(Read("b\ta\n0,5\t1.250", {"a"}), HasSubstr("'1.250' may be a fraction, or"));
+  EXPECT_EQ(Read("rooms,a\n\"1,2\",1.234", {"a"}), "f64 1.234");
   EXPECT_EQ(Read("a;b\n1 234,5;x", {"a"}), "f64 1234.5");
   EXPECT_EQ(Read("1.234"), "f64 1.234");
   EXPECT_THAT(Read("a;b\n7;x\n1.234;y", {"a"}), HasSubstr("line 3: '1.234' may be a fraction, or"));
   EXPECT_THAT(Read("1,234\n567"), HasSubstr("line 1: '1,234' may be a fraction, or"));
   EXPECT_EQ(Read("1,234\n567", {.decimal = '.'}), "i64 1234 567");
   EXPECT_THAT(Read("a;b\n1,5;x\n2.5;y", {"a"}), HasSubstr("line 3: '2.5' is not a number with a"));
-  EXPECT_THAT(Read("1,5\n2,5"), HasSubstr("line 1: a comma may part columns, or be a decimal"));
+  for (const std::string& read :
+       {Read("1,5\n2,5"), Read("4,7\n4,5", {"1"}), Read("Wind, m/s\n4,7\n4,5", {"wind"}),
+        Read("1,234.50\n2,345.75", {.decimal = '.'})}) {
+    EXPECT_THAT(read, HasSubstr("a comma may part columns, or belong to a number"));
+  }
+  EXPECT_EQ(Read("Wind, m/s\n4,7", {.column = "1", .decimal = ','}), "f64 4.7");
+  EXPECT_EQ(Read("1,234.50", {.separator = cli::kNoSeparator}), "f64 1234.5");
+  EXPECT_THAT(Read("1 234,5\n2 345,5", {.decimal = ','}), HasSubstr("blanks part its columns"));
   EXPECT_EQ(Read("1,5\n2,5", {.decimal = ','}), "f64 1.5 2.5");
   EXPECT_EQ(Read("1,5\n2,5", {.separator = ','}), "i64 1 5 2 5");
 }
@@ -141,7 +151,13 @@ TEST(Text, WhatIsMissingOrSkippedIsReported) {
   EXPECT_EQ(Read("a,b\nmm,m/s\n1,2", {"b"}), "i64 2; line 2 is skipped as units");
   EXPECT_EQ(Read("rows,2\nday,b\nMon,1\nTue,2", {"b"}),
             "i64 1 2; line 2 is read as the header, and the lines above it are skipped");
-  EXPECT_EQ(Read("1.2.3\n4"), "i64 4; line 1 is read as the header");
+  EXPECT_EQ(Read("PM2.5\n4"), "i64 4; line 1 is read as the header");
+  EXPECT_EQ(Read("a,b\n,\n3,4\n,\n", {"b"}),
+            "i64 4; 2 lines without values are skipped, the first on line 2");
+  EXPECT_EQ(Read("rank,b\n# 1,5\nx,7", {"b"}),
+            "i64 7; 1 line without values is skipped, on line 2");
+  EXPECT_EQ(Read("0,1,2\n5,6,7", {"2"}), "i64 1 6; line 1 is read as a row, not as a header");
+  EXPECT_THAT(Read("size,offset\n5,0", {.whole_table = true}), HasSubstr("by their order"));
   EXPECT_EQ(Read("land,2019\nPeru,1", {"2"}),
             "i64 2019 1; line 1 is read as a row, not as a header");
 }
@@ -160,10 +176,24 @@ TEST(Text, WhatCouldBeMisreadIsRefusedByLine) {
            {"a,b\nx,1\n\"y,2\nz,3", "line 3: a quote is never closed"},
            {"a,b\nx,1\n\"y,2\n\"z,3", "line 3: a quote is not closed at the end of its cell"},
            {"a,b\nx,1\nTotal:,1\ny,2", "line 3: it looks like a row of totals"},
+           {"a,b\nx,1\ny,2\nTotal sales,3", "line 4: it looks like a row of totals"},
+           {"b,a\n1,x\n2,y\n3,Gesamt", "line 4: it looks like a row of totals"},
+           {"a,b,c\nx,-,-\ny,1,2\nz,3,4", "line 2: '-' is not a number"},
+           {"a,b\nx,18446744073709551617", "line 2: '18446744073709551617' does not fit in 64"},
            {"a,b\n1 May,1.5\n2 May,2\nGesamt,3.5", "line 4: it looks like a row of totals"},
        }) {
     EXPECT_THAT(Read(text, {"b"}), HasSubstr("error: "s + cause)) << text;
   }
+}
+
+TEST(Text, ASpoiltNumberIsNoHeader) {
+  for (const char* text : {"v\n<0.1\n<0.1\n0.3", "v\n12 kg\n13", "$5\n6", "0 5x\n20 3", "1.2.3\n4"})
+    EXPECT_THAT(Read(text, {.whole_table = true}), HasSubstr("is not a number")) << text;
+}
+
+TEST(Text, ALastRowThatIsTheSumByChanceIsData) {
+  EXPECT_EQ(Read("a,b\n1,2\n,3\n4,5", {"b"}), "i64 2 3 5");
+  EXPECT_EQ(Read("film,b\nUp,2\nJaws,3\nTotal Recall,4", {"b"}), "i64 2 3 4");
 }
 
 TEST(Text, LinesMayBeChosen) {

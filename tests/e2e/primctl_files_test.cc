@@ -102,5 +102,25 @@ TEST_F(PrimctlFiles, EachCommandsHelpHasAnExample) {
                 ExitsWith(0, "primctl " + command + " "));
 }
 
+TEST_F(Primctl, NoOutputIsReplacedUnlessAllCanBeWritten) {
+  for (const char* other : {"--total /dev/full", "--json >/dev/full"}) {
+    EXPECT_THAT(Run(std::string("echo kept >o.csv; primctl scan bytes --dtype u8 -o o.csv ") +
+                    other + "; echo $? $(cat o.csv)"),
+                ExitsWith(0, "1 kept"));
+  }
+}
+
+TEST_F(Primctl, NumbersWrittenOutAreNotTakenForRawBytes) {
+  for (const char* input : {R"('v\n3\n1\n' | primctl scan - --dtype u8)",
+                            "'1 2 nan 4 5 6 7 ' | primctl scan - --dtype f32"}) {
+    EXPECT_THAT(Run(std::string("printf ") + input), ExitsWith(1, "give --format text"));
+  }
+}
+
+TEST_F(Primctl, ExamplesInTheHelpAreNotRewrapped) {
+  EXPECT_THAT(Run("primctl histogram --help"),
+              ExitsWith(0, "--weights :precipitation -o wind.csv"));
+}
+
 }  // namespace
 }  // namespace primd::test
