@@ -19,6 +19,7 @@ dependencies:
   - prometheus-cpp=1.3
   - spdlog
   - cli11
+  - gperftools
   - zlib
   - gtest
   - gmock

@@ -7,6 +7,8 @@ if(no_commit)
   set(commit unknown)
 endif()
 
-primd_layer(primd_base SOURCES version.cc PUBLIC absl::status absl::statusor absl::strings)
+primd_layer(primd_base
+  SOURCES packet_socket.cc version.cc
+  PUBLIC absl::status absl::statusor absl::strings)
 set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS
   "PRIMD_VERSION=\"${PROJECT_VERSION}\";PRIMD_COMMIT=\"${commit}\"")

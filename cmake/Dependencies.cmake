@@ -13,6 +13,9 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 # FindIconv would settle for the C library's, although conda's own header shadows that one.
 find_library(PRIMD_ICONV_LIBRARY iconv)
+# Requests are allocated on one thread and freed on another, which the C library's allocator does
+# slowly. The programs that serve or generate load link this one; the client library does not.
+find_library(PRIMD_ALLOCATOR tcmalloc_minimal REQUIRED)
 if(PRIMD_CUDA)
   find_package(CUDAToolkit REQUIRED)
 endif()

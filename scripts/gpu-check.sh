@@ -9,7 +9,7 @@ export PRIMD_REQUIRE_GPU=1
 status=0
 run() {
   echo "gpu-check: $*"
-  timeout 300 "$@" --gtest_brief=1 || status=1
+  timeout 900 "$@" --gtest_brief=1 || status=1
 }
 
 run "$bin/primd_conformance_test"
@@ -27,7 +27,7 @@ fi
 selection='*RawMemory.*/cuda:TilePrefix*:*Boundaries/cuda:*Converts*/cuda:*ShareABatch/cuda'
 selection+=':*Resident*/cuda:*Carries/cuda:*AnyMixIsRight/cuda:*Accumulator*/cuda'
 selection+=':*DownColumns/cuda:*InPlace/cuda:*MemcpyByIndex*/cuda:*HugeRangesIsRight/cuda'
-selection+=':*ShareABatchWithOthers/cuda'
+selection+=':*ShareABatchWithOthers/cuda:*Pages*/cuda:*ThereAndBack/cuda:*WroteThere/cuda'
 for tool in memcheck racecheck; do
   run compute-sanitizer --tool "$tool" --error-exitcode 1 \
     "$bin/primd_conformance_test" --gtest_filter="$selection"

@@ -21,7 +21,8 @@ primd_test(primd_conformance_test
           conformance/histogram_options_test.cc conformance/memcpy_items_test.cc
           conformance/memcpy_scale_test.cc conformance/memcpy_test.cc conformance/model_test.cc
           conformance/scan_fixture.cc conformance/scan_scale_test.cc
-          conformance/scan_segments_test.cc conformance/scan_test.cc kernels/raw_memory_test.cc
+          conformance/scan_segments_test.cc conformance/scan_test.cc
+          conformance/shared_memory_test.cc kernels/raw_memory_test.cc
   LIBRARIES primd_device primd_kernels_cpu)
 if(PRIMD_CUDA)
   target_sources(primd_conformance_test PRIVATE kernels/tile_prefix_test.cu)
@@ -37,9 +38,10 @@ primd_test(primd_engine_test
   LIBRARIES primd_device)
 
 primd_test(primd_e2e_test
-  SOURCES client/file_formats_test.cc client/text_array_test.cc e2e/arrays_test.cc
+  SOURCES client/file_formats_test.cc client/text_array_test.cc e2e/arrays_test.cc e2e/async_test.cc
           e2e/daemon_test.cc e2e/histogram_test.cc e2e/large_test.cc e2e/memcpy_test.cc
           e2e/primctl_files_test.cc e2e/primctl_histogram_test.cc e2e/primctl_test.cc
-          e2e/run_test.cc e2e/scan_test.cc e2e/wire_test.cc server/rpc_test.cc
+          e2e/run_test.cc e2e/scan_test.cc e2e/shared_memory_test.cc e2e/wire_test.cc
+          server/rpc_test.cc server/stream_test.cc
   LIBRARIES primd_cli primd_health_proto primd_proto primd_rpc)
 add_dependencies(primd_e2e_test primd primctl primd_demo)

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "client/cli/array_files.h"
 #include "client/cli/array_sink.h"
 #include "client/cli/histogram_arguments.h"
+#include "client/cli/task.h"
 #include "primd/client.h"
 
 namespace primd::cli {
@@ -33,10 +36,19 @@ struct MemcpyArguments {
   std::string new_offsets;
 };
 
+struct BenchArguments {
+  Task::Operation operation = Task::Operation::kScan;
+  Task::Data data = Task::Data::kInline;
+  std::vector<uint64_t> sizes = {4 << 10, 64 << 10, 1 << 20};
+  std::vector<uint64_t> concurrencies = {1, 16, 256};
+  std::chrono::duration<double> duration{1};  // Of each row.
+};
+
 // The command line. Each command reads the part that it declares.
 struct Arguments {
   std::string server = "127.0.0.1:50051";
   bool json = false;
+  ClientOptions client;
   CallOptions call;
 
   std::string input;
@@ -52,6 +64,7 @@ struct Arguments {
   ScanArguments scan;
   HistogramArguments histogram;
   MemcpyArguments memcpy;
+  BenchArguments bench;
 
   OutputOptions Output() const { return {output, output_format, json}; }
 };
@@ -64,5 +77,6 @@ absl::Status Remove(const Client& client, const Arguments& arguments);
 absl::Status Scan(const Client& client, const Arguments& arguments);
 absl::Status Histogram(const Client& client, const Arguments& arguments);
 absl::Status Memcpy(const Client& client, const Arguments& arguments);
+absl::Status Bench(const Client& client, const Arguments& arguments);
 
 }  // namespace primd::cli

@@ -8,11 +8,24 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "base/sizes.h"
 
 namespace primd::cli {
 namespace {
 
 using Texts = std::vector<std::string>;
+
+constexpr double kLongestSeconds = 1e9;
+constexpr uint64_t kMostInFlight = 1 << 16;
+constexpr uint64_t kMostConnections = 256;
+
+uint64_t ParseCount(const std::string& flag, const std::string& text, uint64_t least,
+                    uint64_t most) {
+  const uint64_t value = ParseSize(text).value_or(0);
+  if (value >= least && value <= most) return value;
+  throw CLI::ValidationError(absl::StrCat(
+      flag, " has '", text, "'; it must be a whole number between ", least, " and ", most));
+}
 
 // An integer stays one.
 Number ParseTyped(const std::string& flag, const std::string& text) {
@@ -207,6 +220,13 @@ void DeclareAccumulators(CLI::App& command, HistogramArguments& arguments) {
 
 }  // namespace
 
+std::chrono::nanoseconds ParseSeconds(const std::string& flag, const std::string& text) {
+  const std::chrono::duration<double> seconds(ParseNumber<double>(flag, text));
+  const bool sensible = seconds.count() > 0 && seconds.count() <= kLongestSeconds;
+  if (!sensible) throw CLI::ValidationError(flag + " is " + text + "; it must be in (0, 1e9]");
+  return std::chrono::ceil<std::chrono::nanoseconds>(seconds);
+}
+
 void DeclareInputFlags(CLI::App& command, Arguments& arguments) {
   TextOptions& text = arguments.text;
   command.add_option("INPUT", arguments.input, "A .npy file, text or CSV, raw bytes, -, or @NAME")
@@ -320,6 +340,42 @@ void DeclareMemcpyFlags(CLI::App& command, MemcpyArguments& arguments) {
       throw CLI::RequiredError(
           "--ranges, --indices, --destination-indices or --destination-offsets");
   });
+}
+
+void DeclareBenchFlags(CLI::App& command, Arguments& arguments) {
+  using enum Task::Operation;
+  using enum Task::Data;
+  BenchArguments& bench = arguments.bench;
+  const auto list = [&](const char* flag, const char* help, std::vector<uint64_t>& values,
+                        uint64_t least, uint64_t most) {
+    AddText(command, flag, "N,...", help, [=, &values](const std::string& text) {
+      values.clear();
+      for (const std::string& each : Texts(absl::StrSplit(text, ',')))
+        values.push_back(ParseCount(flag, each, least, most));
+    });
+  };
+  AddChoice(command, "--op", "What to run on i32; by default, scan", bench.operation,
+            std::map<std::string, Task::Operation>{
+                {"scan", kScan}, {"histogram", kHistogram}, {"memcpy", kMemcpy}});
+  AddChoice(command, "--data", "Where inputs and outputs are; by default, inline", bench.data,
+            std::map<std::string, Task::Data>{
+                {"inline", kInline}, {"resident", kResident}, {"shared", kShared}});
+  list("--sizes", "Bytes of input; by default 4KiB,64KiB,1MiB", bench.sizes, sizeof(int32_t),
+       uint64_t{4} << 30);
+  list("--concurrency", "Calls in flight; by default 1,16,256", bench.concurrencies, 1,
+       kMostInFlight);
+  AddText(command, "--seconds", "SECONDS", "For each row; by default 1",
+          [&bench](const std::string& text) { bench.duration = ParseSeconds("--seconds", text); });
+
+  ClientOptions& client = arguments.client;
+  command.preparse_callback([&client](size_t) { client.connections = 8; });
+  AddText(command, "--connections", "N", "By default 8", [&client](const std::string& text) {
+    client.connections = static_cast<int>(ParseCount("--connections", text, 1, kMostConnections));
+  });
+  command.add_flag_callback(
+      "--unary", [&client] { client.streams = false; }, "Make an RPC for each call, not streams");
+  command.add_option("--shm-socket", client.shm_socket, "If not where the daemon says it is")
+      ->type_name("PATH");
 }
 
 }  // namespace primd::cli

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <chrono>
 #include <string>
 #include <type_traits>
 
@@ -27,10 +28,13 @@ T ParseNumber(const std::string& flag, const std::string& text) {
   }
 }
 
+std::chrono::nanoseconds ParseSeconds(const std::string& flag, const std::string& text);
+
 void DeclareInputFlags(CLI::App& command, Arguments& arguments);
 void DeclareOutputFlags(CLI::App& command, Arguments& arguments, const char* help);
 void DeclareScanFlags(CLI::App& command, ScanArguments& arguments);
 void DeclareHistogramFlags(CLI::App& command, HistogramArguments& arguments);
 void DeclareMemcpyFlags(CLI::App& command, MemcpyArguments& arguments);
+void DeclareBenchFlags(CLI::App& command, Arguments& arguments);
 
 }  // namespace primd::cli

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "base/status_macros.h"
 #include "base/version.h"
@@ -20,7 +21,6 @@ namespace primd::cli {
 namespace {
 
 constexpr int kUsageError = 2;
-constexpr double kLongestTimeoutSeconds = 1e9;
 
 constexpr const char* kExamples = R"(Examples:
   primctl histogram weather.csv --column wind --bins 20
@@ -49,7 +49,18 @@ constexpr const char* kMemcpyExamples = R"(Examples:
   primctl memcpy @names/text --offsets @names/offsets --indices rows.npy -o text.npy \
       --new-offsets offsets.npy)";
 
+constexpr const char* kBenchExamples = R"(Examples:
+  primctl bench
+  primctl bench --op histogram --data resident --sizes 1MiB,1GiB --concurrency 1
+  primctl bench --data shared --sizes 64KiB,16MiB --concurrency 1,4 --seconds 5 --json)";
+
 using Command = absl::Status (*)(const Client&, const Arguments&);
+
+// Newer releases of CLI11 rewrap them, which breaks the examples.
+void KeepFootersAsWritten(auto& formatter) {
+  if constexpr (requires { formatter.enable_footer_formatting(false); })
+    formatter.enable_footer_formatting(false);
+}
 
 void DeclareCommon(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", absl::StrCat("primctl ", Version(), " (", Commit(), ")"));
@@ -58,10 +69,7 @@ void DeclareCommon(CLI::App& app, Arguments& arguments) {
       ->capture_default_str();
   app.add_flag("--json", arguments.json, "Print JSON");
   const auto set_timeout = [&arguments](const std::string& text) {
-    const std::chrono::duration<double> seconds(ParseNumber<double>("--timeout", text));
-    const bool sensible = seconds.count() > 0 && seconds.count() <= kLongestTimeoutSeconds;
-    if (!sensible) throw CLI::ValidationError("--timeout is " + text + "; it must be in (0, 1e9]");
-    arguments.call.timeout = std::chrono::ceil<std::chrono::nanoseconds>(seconds);
+    arguments.call.timeout = ParseSeconds("--timeout", text);
   };
   app.add_option_function<std::string>("--timeout", set_timeout, "Give up after so long")
       ->type_name("SECONDS");
@@ -113,10 +121,12 @@ void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
   DeclareMemcpyFlags(
       operation("memcpy", "Copy ranges, items or ragged rows", Memcpy, kMemcpyExamples),
       arguments.memcpy);
+  DeclareBenchFlags(
+      command("bench", "Load the daemon, and check its answers", Bench, kBenchExamples), arguments);
 }
 
 absl::Status Execute(Command command, const Arguments& arguments) {
-  PRIMD_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.server));
+  PRIMD_ASSIGN_OR_RETURN(const Client client, Client::Connect(arguments.server, arguments.client));
   absl::Status status = command(client, arguments);
   if (!absl::IsUnavailable(status) || !ReasonOf(status).empty()) return status;
   return absl::UnavailableError(
@@ -128,6 +138,7 @@ int Main(int argc, char** argv) {
   Command command = nullptr;
   CLI::App app("Calls a primd daemon.", "primctl");
   app.fallthrough()->require_subcommand(0, 1)->footer(kExamples);
+  KeepFootersAsWritten(*app.get_formatter());
   DeclareCommon(app, arguments);
   DeclareCommands(app, arguments, command);
   try {
@@ -151,7 +162,7 @@ int Main(int argc, char** argv) {
   }
   const absl::Status status = Execute(command, arguments);
   if (shows_progress && !status.ok()) std::cerr << ProgressBar(0, 0);
-  if (!status.ok()) Tell(std::string(status.message()));
+  if (!status.ok()) Tell(absl::StrReplaceAll(status.message(), {{"set skip_nan", "--skip-nan"}}));
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

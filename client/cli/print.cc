@@ -63,13 +63,6 @@ std::vector<std::string> FormatEach(const HostArray& array, Format format) {
   });
 }
 
-std::string SizeText(uint64_t bytes) {
-  constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  const auto unit = (std::bit_width(bytes | 1) - 1) / 10;
-  return absl::StrFormat("%.*f %s", unit == 0 ? 0 : 1,
-                         std::ldexp(bytes, -10 * static_cast<int>(unit)), kUnits[unit]);
-}
-
 auto NamedLimits(const ServerInfo::Limits& limits) {
   return std::to_array<std::pair<const char*, uint64_t>>(
       {{"max_message_bytes", limits.max_message_bytes},
@@ -78,10 +71,20 @@ auto NamedLimits(const ServerInfo::Limits& limits) {
        {"max_queued_bytes", limits.max_queued_bytes},
        {"max_touched_bytes", limits.max_touched_bytes},
        {"max_steps", limits.max_steps},
-       {"max_arrays", limits.max_arrays}});
+       {"max_arrays", limits.max_arrays},
+       {"max_stream_requests", limits.max_stream_requests},
+       {"max_regions", limits.max_regions},
+       {"max_region_bytes", limits.max_region_bytes}});
 }
 
 }  // namespace
+
+std::string SizeText(uint64_t bytes) {
+  constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  const auto unit = (std::bit_width(bytes | 1) - 1) / 10;
+  return absl::StrFormat("%.*f %s", unit == 0 ? 0 : 1,
+                         std::ldexp(bytes, -10 * static_cast<int>(unit)), kUnits[unit]);
+}
 
 std::string InfoText(const ServerInfo& info) {
   std::string text =
@@ -94,6 +97,8 @@ std::string InfoText(const ServerInfo& info) {
   for (const auto& [name, value] : NamedLimits(info.limits)) {
     absl::StrAppendFormat(&text, "%-20s %d\n", name, value);
   }
+  if (!info.shm_socket.empty())
+    absl::StrAppendFormat(&text, "%-20s %s\n", "shm_socket", info.shm_socket);
   return text;
 }
 
@@ -109,11 +114,12 @@ std::string InfoJson(const ServerInfo& info) {
     absl::StrAppend(out, JsonString(each.first), ": ", each.second);
   };
   return absl::StrFormat(
-      R"({"version": %s, "commit": %s, "instance_id": %s, "devices": [%s], "limits": {%s}})"
+      R"({"version": %s, "commit": %s, "instance_id": %s, "devices": [%s], "limits": {%s}, )"
+      R"("shm_socket": %s})"
       "\n",
       JsonString(info.version), JsonString(info.commit), JsonString(info.instance_id),
       absl::StrJoin(info.devices, ", ", device),
-      absl::StrJoin(NamedLimits(info.limits), ", ", limit));
+      absl::StrJoin(NamedLimits(info.limits), ", ", limit), JsonString(info.shm_socket));
 }
 
 std::vector<std::string> ElementTexts(const HostArray& array) {
@@ -128,9 +134,11 @@ std::string JsonElements(const HostArray& array) { return absl::StrJoin(JsonText
 
 std::string JsonExecution(const Execution& execution) {
   return absl::StrFormat(
-      R"({"device": %s, "batch_size": %d, "queue_seconds": %g, "run_seconds": %g})",
+      R"({"device": %s, "batch_size": %d, "queue_seconds": %g, "run_seconds": %g, )"
+      R"("transfer_in_seconds": %g, "kernel_seconds": %g, "transfer_out_seconds": %g})",
       JsonString(execution.device), execution.batch_size, execution.queue_time.count(),
-      execution.run_time.count());
+      execution.run_time.count(), execution.transfer_in_time.count(), execution.kernel_time.count(),
+      execution.transfer_out_time.count());
 }
 
 std::string ArraysText(const std::vector<ArrayInfo>& arrays) {

@@ -9,6 +9,9 @@
 
 namespace primd::cli {
 
+// Such as "4.0 KiB".
+std::string SizeText(uint64_t bytes);
+
 std::string InfoText(const ServerInfo& info);
 std::string InfoJson(const ServerInfo& info);
 

@@ -1,4 +1,4 @@
-// The client's operations. Its calls on arrays as such are in client_arrays.cc.
+// The client's blocking operations. client_arrays.cc and client_async.cc have the rest of it.
 
 #include "primd/client.h"
 
@@ -13,29 +13,9 @@ namespace primd {
 namespace {
 
 using internal::Exchange;
-using internal::Method;
 using internal::Rpc;
 using internal::Session;
 using internal::Terms;
-
-// `fill(exchange, request)` describes the call. Its operands have been read when this returns.
-template <typename Request, typename Response, typename Options, typename Result, typename Fill>
-void StartCall(Session& session, Method<Request, Response> method, const Options& options,
-               Callback<Result> done, const CallOptions& call, Fill fill) {
-  const Terms terms(call);
-  Exchange exchange(session, terms, /*may_block=*/false);
-  Request request;
-  fill(exchange, request);
-  if (const absl::Status sealed = exchange.Seal(); !sealed.ok()) {
-    done(sealed);
-    return;
-  }
-  auto finish = [exchange = std::move(exchange), options,
-                 done = std::move(done)](absl::StatusOr<Response> response) mutable {
-    done(response.ok() ? exchange.Take(*response, options) : response.status());
-  };
-  session.calls().Start(method, std::move(request), terms, std::move(finish));
-}
 
 }  // namespace
 
@@ -74,7 +54,11 @@ absl::StatusOr<ServerInfo> Client::GetInfo(const CallOptions& call) const {
                              .max_queued_bytes = limits.max_queued_bytes(),
                              .max_touched_bytes = limits.max_touched_bytes(),
                              .max_steps = limits.max_steps(),
-                             .max_arrays = limits.max_arrays()}};
+                             .max_arrays = limits.max_arrays(),
+                             .max_stream_requests = limits.max_stream_requests(),
+                             .max_regions = limits.max_regions(),
+                             .max_region_bytes = limits.max_region_bytes()},
+                  .shm_socket = response.shm_socket()};
   for (const v1::Device& device : response.devices()) {
     info.devices.push_back({device.id(), device.name(), device.memory_bytes(), device.lanes(),
                             device.max_array_bytes(), device.array_bytes()});
@@ -156,39 +140,6 @@ absl::StatusOr<HistogramResult> Client::Snapshot(const Array& accumulator,
                                                  const HistogramOptions& options,
                                                  const CallOptions& call) const {
   return internal::Snapshot(*session_, accumulator, options, Terms(call));
-}
-
-void Client::ScanAsync(const Operand& input, const ScanOptions& options, Callback<ScanResult> done,
-                       const CallOptions& call) const {
-  StartCall<v1::ScanRequest, v1::ScanResponse>(
-      *session_, &Rpc::Scan, options, std::move(done), call,
-      [&](Exchange& exchange, v1::ScanRequest& request) { exchange.Set(input, options, request); });
-}
-
-void Client::HistogramAsync(const Operand& samples, const Bins& bins,
-                            const HistogramOptions& options, Callback<HistogramResult> done,
-                            const CallOptions& call) const {
-  HistogramAsync(Samples{samples}, Axes{bins}, options, std::move(done), call);
-}
-
-void Client::HistogramAsync(const Samples& samples, const Axes& axes,
-                            const HistogramOptions& options, Callback<HistogramResult> done,
-                            const CallOptions& call) const {
-  StartCall<v1::HistogramRequest, v1::HistogramResponse>(
-      *session_, &Rpc::Histogram, options, std::move(done), call,
-      [&](Exchange& exchange, v1::HistogramRequest& request) {
-        exchange.Set(samples, axes, options, request);
-      });
-}
-
-void Client::MemcpyAsync(const Operand& source, const CopySelection& selection,
-                         const MemcpyOptions& options, Callback<MemcpyResult> done,
-                         const CallOptions& call) const {
-  StartCall<v1::MemcpyRequest, v1::MemcpyResponse>(
-      *session_, &Rpc::Memcpy, options, std::move(done), call,
-      [&](Exchange& exchange, v1::MemcpyRequest& request) {
-        exchange.Set(source, selection, options, request);
-      });
 }
 
 }  // namespace primd

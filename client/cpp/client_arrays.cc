@@ -1,11 +1,15 @@
 // The client's calls that make, move, name and delete arrays.
 
+#include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "access.h"
 #include "exchange.h"
 #include "primd/client.h"
 #include "session.h"
+#include "shared_region.h"
 #include "transfers.h"
 
 namespace primd {
@@ -57,13 +61,17 @@ absl::StatusOr<Array> Client::Put(const Operand& values, const NewArray& where,
                                   const CallOptions& call) const {
   PRIMD_ASSIGN_OR_RETURN(const auto reader, Access::ReaderOf(values));
   if (reader) return internal::Put(*session_, *reader, where, Terms(call));
+  const auto copy_of = [&](const auto& original, const NewArray& home) -> absl::StatusOr<Array> {
+    PRIMD_ASSIGN_OR_RETURN(Array copy, Create(original.type(), original.shape(), home, call));
+    PRIMD_RETURN_IF_ERROR(Write(copy, values, call));
+    return copy;
+  };
+  if (const auto* shared = Access::As<SharedArray>(values)) return copy_of(*shared, where);
   const auto* original = Access::As<Array>(values);
   if (original == nullptr)
     return absl::InvalidArgumentError("a step's result exists only in its Run");
-  const NewArray home = where.near || !where.for_name.empty() ? where : NewArray{.near = *original};
-  PRIMD_ASSIGN_OR_RETURN(Array copy, Create(original->type(), original->shape(), home, call));
-  PRIMD_RETURN_IF_ERROR(Write(copy, values, call));
-  return copy;
+  return copy_of(*original,
+                 where.near || !where.for_name.empty() ? where : NewArray{.near = *original});
 }
 
 absl::Status Client::Write(const Array& into, const Operand& values,
@@ -89,6 +97,36 @@ absl::Status Client::Read(const Array& array, const Writer& writer, const CallOp
   PRIMD_RETURN_IF_ERROR(Access::SetSlice(array, checked));
   PRIMD_RETURN_IF_ERROR(writer.begin(array.type(), array.shape()));
   return Download(*session_, array, writer, Terms(call));
+}
+
+absl::StatusOr<SharedArray> Client::CreateShared(ElementType type, const Shape& shape,
+                                                 const CallOptions& call) const {
+  const Terms terms(call);
+  auto bytes = static_cast<int64_t>(SizeOf(type));
+  for (const uint64_t extent : shape) {
+    if (!__builtin_mul_overflow(bytes, extent, &bytes)) continue;
+    return absl::InvalidArgumentError(absl::StrCat("the shape is [", absl::StrJoin(shape, ", "),
+                                                   "]; its size in bytes must fit in 63 bits"));
+  }
+  PRIMD_ASSIGN_OR_RETURN(const ServerInfo info, GetInfo(call));
+  if (info.shm_socket.empty())
+    return absl::FailedPreconditionError("the server shares no memory; start it with --shm-socket");
+  const std::string& chosen = session_->options().shm_socket;
+  PRIMD_ASSIGN_OR_RETURN(auto region, internal::SharedRegion::Attach(
+                                          chosen.empty() ? info.shm_socket : chosen,
+                                          info.instance_id, std::max<int64_t>(bytes, 1), terms));
+  return Access::MakeShared(std::move(region), type, shape);
+}
+
+absl::Status Client::Read(const Array& array, const SharedArray& into,
+                          const CallOptions& call) const {
+  v1::ReadArrayRequest request;
+  PRIMD_RETURN_IF_ERROR(Access::SetSlice(array, *request.mutable_slice()));
+  Access::SetSlice(into, *request.mutable_into_shared());
+  return session_
+      ->Call<v1::ReadArrayRequest, v1::ReadArrayResponse>(&Rpc::ReadArray, std::move(request),
+                                                          Terms(call))
+      .status();
 }
 
 absl::StatusOr<Array> Client::Name(const Array& array, const std::string& name,

@@ -53,7 +53,15 @@ void Connections::AwaitStarted() {
              [this, next = turn_] { return in_flight_.empty() || *in_flight_.begin() >= next; });
 }
 
-absl::Status Connections::ToStatus(const grpc::Status& from, const grpc::ClientContext& context) {
+absl::Status ToStatus(const v1::Failure& failure) {
+  const auto code = static_cast<absl::StatusCode>(failure.code());
+  absl::Status status(code == absl::StatusCode::kOk ? absl::StatusCode::kUnknown : code,
+                      failure.message());
+  status.SetPayload(kReasonKey, absl::Cord(failure.reason()));
+  return status;
+}
+
+absl::Status ToStatus(const grpc::Status& from, const grpc::ClientContext& context) {
   absl::Status status(static_cast<absl::StatusCode>(from.error_code()), from.error_message());
   const auto& trailers = context.GetServerTrailingMetadata();
   if (const auto reason = trailers.find(kReasonKey); reason != trailers.end()) {

@@ -41,12 +41,18 @@ struct Terms {
   std::function<void(uint64_t, uint64_t)> progress;
 };
 
+// The error as the user sees it, with its reason.
+absl::Status ToStatus(const v1::Failure& failure);
+absl::Status ToStatus(const grpc::Status& from, const grpc::ClientContext& context);
+
 // Connections to one server, which calls take in turn. Thread-safe. Its destructor waits for the
 // calls in flight and their callbacks.
 class Connections {
  public:
   Connections(const std::string& address, int count);
   ~Connections() { AwaitIdle(); }
+
+  const std::vector<std::unique_ptr<Stub>>& stubs() const { return stubs_; }
 
   void AwaitIdle();
   // Waits only for the calls that are in flight now.
@@ -98,7 +104,6 @@ class Connections {
   }
 
  private:
-  static absl::Status ToStatus(const grpc::Status& from, const grpc::ClientContext& context);
   size_t Enter();
   void Leave(size_t turn);
 

@@ -39,11 +39,20 @@ void SetNumber(const Number& number, v1::Number& message) {
   if (const auto* value = std::get_if<double>(&number)) message.set_double_value(*value);
 }
 
+bool StaysThere(const Placement& placement) {
+  return std::holds_alternative<NewArray>(placement) || std::holds_alternative<Array>(placement) ||
+         std::holds_alternative<SharedArray>(placement);
+}
+
 Execution ToExecution(const v1::Execution& message) {
+  using Seconds = std::chrono::duration<double>;
   return {.device = message.device(),
           .batch_size = message.batch_size(),
-          .queue_time = std::chrono::duration<double>(message.queue_seconds()),
-          .run_time = std::chrono::duration<double>(message.run_seconds())};
+          .queue_time = Seconds(message.queue_seconds()),
+          .run_time = Seconds(message.run_seconds()),
+          .transfer_in_time = Seconds(message.transfer_in_seconds()),
+          .kernel_time = Seconds(message.kernel_seconds()),
+          .transfer_out_time = Seconds(message.transfer_out_seconds())};
 }
 
 void Exchange::Set(const Operand& input, const ScanOptions& options, v1::ScanRequest& request) {
@@ -104,19 +113,28 @@ void Exchange::Set(const Operand& operand, v1::Operand& message) {
     Set(*array, *message.mutable_resident());
     message.mutable_shape()->Add(array->shape().begin(), array->shape().end());
   }
+  if (const auto* shared = Access::As<SharedArray>(operand)) {
+    Set(*shared, *message.mutable_shared());
+    message.mutable_shape()->Add(shared->shape().begin(), shared->shape().end());
+  }
   if (const auto* result = Access::As<StepResult>(operand)) {
     message.mutable_step()->set_index(result->index);
     message.mutable_step()->set_field(result->field);
   }
-  const absl::StatusOr<std::optional<Reader>> reader = Access::ReaderOf(operand);
+  absl::StatusOr<std::optional<Reader>> reader = Access::ReaderOf(operand);
   status_.Update(reader.status());
-  if (std::optional<Reader> host = reader.value_or(std::nullopt))
+  if (std::optional<Reader> host = std::move(reader).value_or(std::nullopt))
     host_operands_.push_back({*std::move(host), &message});
 }
 
 void Exchange::Set(const Array& array, v1::ArraySlice& message) {
   arrays_.push_back(array);
   status_.Update(Access::SetSlice(array, message));
+}
+
+void Exchange::Set(const SharedArray& array, v1::SharedSlice& message) {
+  shared_.push_back(array);
+  Access::SetSlice(array, message);
 }
 
 void Exchange::Set(const NewArray& where, v1::NewArray& message) {
@@ -129,6 +147,8 @@ void Exchange::Set(const Placement& placement, v1::Placement& message) {
     Set(*where, *message.mutable_new_array());
   } else if (const auto* array = std::get_if<Array>(&placement)) {
     Set(*array, *message.mutable_into());
+  } else if (const auto* shared = std::get_if<SharedArray>(&placement)) {
+    Set(*shared, *message.mutable_into_shared());
   } else if (!std::holds_alternative<std::monostate>(placement)) {
     v1::InResponse& response = *message.mutable_response();
     if (may_block_) SetNewArray(session_, {}, *response.mutable_overflow());
@@ -173,16 +193,26 @@ absl::StatusOr<Array> Exchange::ToArray(const v1::Operand& message) {
       message.resident().offset()));
 }
 
+absl::StatusOr<Output> Exchange::ToShared(const v1::SharedSlice& message,
+                                          const Shape& shape) const {
+  for (const SharedArray& used : shared_) {
+    if (Access::IsSlice(used, message) && CountOf(shape) == used.size())
+      return Output(used.Reshape(shape));
+  }
+  return absl::InternalError("the server answered with shared memory that the call did not use");
+}
+
 absl::StatusOr<Output> Exchange::Take(v1::Operand& message, const Placement& placement) {
   if (message.storage_case() == v1::Operand::STORAGE_NOT_SET) return Output();
   const auto* writer = std::get_if<Writer>(&placement);
   PRIMD_ASSIGN_OR_RETURN(const ElementType type, ToType(message.type()));
-  const Shape shape(message.shape().begin(), message.shape().end());
+  Shape shape(message.shape().begin(), message.shape().end());
+  if (message.has_shared()) return ToShared(message.shared(), shape);
   if (writer != nullptr) PRIMD_RETURN_IF_ERROR(writer->begin(type, shape));
 
   if (!message.has_resident()) {
     if (writer == nullptr)
-      return Output(HostArray(type, shape, std::move(*message.mutable_data())));
+      return Output(HostArray(type, std::move(shape), std::move(*message.mutable_data())));
     PRIMD_RETURN_IF_ERROR(writer->append(std::as_bytes(std::span(message.data()))));
     return Output();
   }

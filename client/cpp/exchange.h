@@ -21,6 +21,8 @@ class Exchange {
   Exchange(Session& session, Terms terms, bool may_block)
       : session_(session), terms_(std::move(terms)), may_block_(may_block) {}
 
+  const Terms& terms() const { return terms_; }
+
   // The arguments must outlive Seal, and the request may not move until then.
   void Set(const Operand& input, const ScanOptions& options, v1::ScanRequest& request);
   void Set(const Samples& samples, const Axes& axes, const HistogramOptions& options,
@@ -64,7 +66,9 @@ class Exchange {
   // The placement with its default filled in. What then stays empty goes nowhere.
   Placement Resolved(const Placement& placement, bool to_host_by_default = true) const;
   void Set(const Placement& placement, v1::Placement& message);
+  void Set(const SharedArray& array, v1::SharedSlice& message);
   absl::Status UploadWhatDoesNotFit();
+  absl::StatusOr<Output> ToShared(const v1::SharedSlice& message, const Shape& shape) const;
   absl::StatusOr<Array> ToArray(const v1::Operand& message);
 
   Session& session_;
@@ -75,12 +79,15 @@ class Exchange {
   absl::Status status_;
   std::vector<HostOperand> host_operands_;
   std::vector<Array> arrays_;  // Those that the request uses.
-  NewArray home_;              // Of its temporary arrays.
+  std::vector<SharedArray> shared_;
+  NewArray home_;  // Of its temporary arrays.
 };
 
 absl::Status CheckOneKindOfSegments(const ScanOptions& options);
 v1::ElementType ToProto(std::optional<ElementType> type);
 void SetNumber(const Number& number, v1::Number& message);
+// Whether it names elements that exist already, or are to be made, on the server's side.
+bool StaysThere(const Placement& placement);
 Execution ToExecution(const v1::Execution& message);
 FillResult ToFillResult(const v1::HistogramResponse& response);
 

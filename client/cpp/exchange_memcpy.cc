@@ -8,7 +8,8 @@ namespace primd::internal {
 namespace {
 
 bool InPlace(const MemcpyOptions& options) {
-  return options.destination && Access::As<Array>(*options.destination) != nullptr;
+  return options.destination && (Access::As<Array>(*options.destination) != nullptr ||
+                                 Access::As<SharedArray>(*options.destination) != nullptr);
 }
 
 }  // namespace

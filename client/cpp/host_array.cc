@@ -36,9 +36,9 @@ uint64_t CountOf(const Shape& shape) {
   return std::reduce(shape.begin(), shape.end(), uint64_t{1}, std::multiplies());
 }
 
-void HostArray::RequireType(ElementType asked) const {
-  if (asked == type_) return;
-  std::fprintf(stderr, "primd::HostArray holds %s, and was read as %s\n", NameOf(type_).c_str(),
+void internal::RequireType(ElementType held, ElementType asked) {
+  if (asked == held) return;
+  std::fprintf(stderr, "primd: an array holds %s, and was read as %s\n", NameOf(held).c_str(),
                NameOf(asked).c_str());
   std::abort();
 }

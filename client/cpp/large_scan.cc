@@ -48,7 +48,7 @@ class ChunkedScan {
     PRIMD_RETURN_IF_ERROR(OpenOutput());
     PRIMD_RETURN_IF_ERROR(OpenWindows());
     const uint64_t windows = (chunks_.count() + window_chunks_ - 1) / window_chunks_;
-    const bool twice = options_.reverse && !resident_;
+    const bool twice = options_.reverse && ComesHere();
     total_items_ = CountOf(input_.shape);
     if (twice && windows > 1) total_items_ += total_items_ - chunks_[window_chunks_].input.first;
 
@@ -64,11 +64,15 @@ class ChunkedScan {
       PRIMD_RETURN_IF_ERROR(ScanWindow(window, carry, /*delivers=*/true));
     }
     result_.output = resident_ ? Output(*resident_) : Output(collector_.Take());
+    if (const SharedArray* into = Shared()) result_.output = Output(*into);
     return std::move(result_);
   }
 
  private:
   using Stretch = ScanChunks::Stretch;
+
+  const SharedArray* Shared() const { return std::get_if<SharedArray>(&options_.output_to); }
+  bool ComesHere() const { return !StaysThere(options_.output_to); }
 
   // Where the call's other arrays are.
   NewArray Home() const {
@@ -84,6 +88,7 @@ class ChunkedScan {
     const Shape& shape = chunks_.result_shape();
     if (const auto* into = std::get_if<Array>(&placement))
       return CheckFits(type, CountOf(shape), resident_.emplace(*into));
+    if (const SharedArray* into = Shared()) return CheckFits(type, CountOf(shape), *into);
     if (const auto* where = std::get_if<NewArray>(&placement)) {
       const bool anywhere = !where->near && where->for_name.empty();
       PRIMD_ASSIGN_OR_RETURN(resident_,
@@ -105,11 +110,11 @@ class ChunkedScan {
     };
     const uint64_t items = chunks_.window_items();
     if (!source_) PRIMD_RETURN_IF_ERROR(open(input_.type, items, input_window_));
-    if (!resident_) {
+    if (ComesHere()) {
       PRIMD_RETURN_IF_ERROR(
           open(chunks_.result_type(), items + (options_.include_total ? 1 : 0), output_window_));
     }
-    const bool out_of_order = options_.reverse && !resident_ && !output_window_;
+    const bool out_of_order = options_.reverse && ComesHere() && !output_window_;
     window_chunks_ = out_of_order ? 1 : chunks_.window_chunks();
     return absl::OkStatus();
   }
@@ -154,6 +159,7 @@ class ChunkedScan {
   Placement OutputOf(const ScanChunks::Chunk& chunk, uint64_t window_first, bool delivers) const {
     const auto [first, count] = chunk.output;
     if (resident_) return resident_->Slice(first, count);
+    if (const SharedArray* into = Shared()) return into->Slice(first, count);
     if (output_window_) return output_window_->Slice(first - window_first, count);
     const auto ignore = [](const auto&...) { return absl::OkStatus(); };
     return delivers ? Writer{ignore, writer_.append} : Writer{ignore, ignore};
@@ -168,6 +174,9 @@ class ChunkedScan {
     carry = std::move(part.carry);
     part.execution.queue_time += result_.execution.queue_time;
     part.execution.run_time += result_.execution.run_time;
+    part.execution.transfer_in_time += result_.execution.transfer_in_time;
+    part.execution.kernel_time += result_.execution.kernel_time;
+    part.execution.transfer_out_time += result_.execution.transfer_out_time;
     result_.execution = std::move(part.execution);
     if (chunk.is_last) result_.total = std::move(part.total);
     if (chunk.is_last && options_.return_carry) result_.carry = carry;
@@ -182,7 +191,7 @@ class ChunkedScan {
   const Terms& terms_;
   const Terms quiet_;
 
-  std::optional<Array> resident_;  // Where the output goes, if not to writer_.
+  std::optional<Array> resident_;  // Where the output goes, if to an array.
   Collector collector_;
   Writer writer_;
   std::optional<Array> input_window_;
@@ -201,9 +210,8 @@ absl::StatusOr<ScanResult> Scan(Session& session, const Operand& input, const Sc
   PRIMD_ASSIGN_OR_RETURN(std::optional<Reader> reader, Access::ReaderOf(input));
   // A resident input is cut too if its result comes here, since that may not fit the device.
   const auto* array = Access::As<Array>(input);
-  const bool stays = std::holds_alternative<NewArray>(options.output_to) ||
-                     std::holds_alternative<Array>(options.output_to);
-  if (array != nullptr && !stays) reader = Reader{array->type(), array->shape(), nullptr};
+  if (array != nullptr && !StaysThere(options.output_to))
+    reader = Reader{array->type(), array->shape(), nullptr};
   if (!reader) return ScanWhole(session, input, options, terms);
   PRIMD_ASSIGN_OR_RETURN(const auto chunks,
                          ScanChunks::Of(session, reader->type, reader->shape, options, terms));

@@ -11,14 +11,26 @@
 namespace primd {
 
 const HostArray& Output::host() const {
-  PRIMD_CHECK(!resident());
-  return host_;
+  PRIMD_CHECK(!resident() && !shared());
+  return std::get<HostArray>(place_);
 }
 
 const Array& Output::array() const {
-  PRIMD_CHECK(array_.has_value());
-  return *array_;
+  PRIMD_CHECK(resident());
+  return std::get<Array>(place_);
 }
+
+const SharedArray& Output::shared_array() const {
+  PRIMD_CHECK(shared());
+  return std::get<SharedArray>(place_);
+}
+
+Operand::Operand(const Output& output)
+    : Operand(std::visit([](const auto& place) { return Operand(place); }, output.place_)) {}
+
+Operand::Operand(Output&& output)
+    : Operand(std::visit([]<typename Place>(Place& place) { return Operand(std::move(place)); },
+                         output.place_)) {}
 
 Operand::Operand(HostArray&& array) {
   const auto owned = std::make_shared<const HostArray>(std::move(array));

@@ -20,6 +20,7 @@ constexpr uint64_t kCarryBytesPerLine = 16;
 ElementType ResultType(ElementType input, const ScanOptions& options) {
   if (options.result_type) return *options.result_type;
   if (const auto* into = std::get_if<Array>(&options.output_to)) return into->type();
+  if (const auto* into = std::get_if<SharedArray>(&options.output_to)) return into->type();
   const bool widens = options.op == ScanOp::kSum || options.op == ScanOp::kProduct;
   return Visit(input, [&]<typename T>(T) {
     if (!widens || !std::is_integral_v<T>) return input;
@@ -80,6 +81,7 @@ absl::StatusOr<bool> ScanChunks::FindSegments(Session& session, const Terms& ter
   const auto shares_output = [&](const Array& array) {
     return into != nullptr && into->handle().id == array.handle().id;
   };
+  if (std::holds_alternative<SharedArray>(options_.total_to)) return false;
   if (const auto* total = std::get_if<Array>(&options_.total_to)) {
     return CheckFits(result_type_, 1, *total).ok() && !shares_output(*total);
   }

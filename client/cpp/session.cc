@@ -20,13 +20,14 @@ constexpr LeaseKeeper::Seconds kServersDefaultLease(60);
 }  // namespace
 
 Session::Session(const std::string& address, const ClientOptions& options)
-    : lease_(options.lease),
+    : options_(options),
       leases_(std::make_shared<LeaseKeeper>(address)),
       calls_(address, options.connections),
       transfers_(address, kTransferConnections) {}
 
 Session::~Session() {
   calls_.AwaitIdle();
+  streams_.AwaitIdle();
   leases_->Close();
 }
 

@@ -12,6 +12,7 @@
 #include "connections.h"
 #include "leases.h"
 #include "primd/client.h"
+#include "streams.h"
 
 namespace primd::internal {
 
@@ -36,7 +37,9 @@ class Session {
 
   Connections& calls() { return calls_; }
   Connections& transfers() { return transfers_; }
-  double lease_seconds() const { return lease_.count(); }
+  Streams& streams() { return streams_; }
+  const ClientOptions& options() const { return options_; }
+  double lease_seconds() const { return options_.lease.count(); }
 
   // A blocking call that sees the effect of every Array destroyed before it.
   template <typename Request, typename Response>
@@ -51,15 +54,16 @@ class Session {
   absl::StatusOr<std::optional<Sizes>> SizesToCut(uint64_t bytes, const Terms& terms);
 
   std::shared_ptr<Lease> HoldOwn(ArrayHandle handle) {
-    return leases_->Hold(std::move(handle), lease_, true);
+    return leases_->Hold(std::move(handle), options_.lease, true);
   }
   absl::StatusOr<Array> Hold(const v1::ArrayInfo& info, bool own);
 
  private:
-  const LeaseKeeper::Seconds lease_;
+  const ClientOptions options_;
   const std::shared_ptr<LeaseKeeper> leases_;
   Connections calls_;
   Connections transfers_;
+  Streams streams_{calls_};
   std::mutex mutex_;
   std::optional<Sizes> sizes_;
 };

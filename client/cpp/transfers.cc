@@ -57,6 +57,13 @@ absl::Status Append(const absl::StatusOr<v1::ReadArrayResponse>& chunk, const Wr
   return writer.append(std::as_bytes(std::span(chunk->values().data())));
 }
 
+absl::Status CheckSameElements(ElementType type, uint64_t count, const auto& into) {
+  if (type == into.type() && count == into.size()) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(count, " elements of ", NameOf(type),
+                                                 " cannot go into ", into.size(), " of ",
+                                                 NameOf(into.type())));
+}
+
 }  // namespace
 
 absl::Status ForEachChunk(const Sizes& sizes, uint64_t item_bytes, uint64_t count,
@@ -157,10 +164,11 @@ absl::Status CheckFits(ElementType type, uint64_t count, const Array& into) {
     return absl::InvalidArgumentError(
         "a write that takes several messages cannot demand a version");
   }
-  if (type == into.type() && count == into.size()) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(count, " elements of ", NameOf(type),
-                                                 " cannot go into ", into.size(), " of ",
-                                                 NameOf(into.type())));
+  return CheckSameElements(type, count, into);
+}
+
+absl::Status CheckFits(ElementType type, uint64_t count, const SharedArray& into) {
+  return CheckSameElements(type, count, into);
 }
 
 Writer Collector::writer() {

@@ -34,6 +34,7 @@ absl::StatusOr<Array> AtPresentVersion(Session& session, const Array& array, con
 
 // For work in chunks, where the server would notice a mismatch only after some were written.
 absl::Status CheckFits(ElementType type, uint64_t count, const Array& into);
+absl::Status CheckFits(ElementType type, uint64_t count, const SharedArray& into);
 
 // Gathers what a Writer is given.
 class Collector {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <utility>
@@ -23,12 +24,15 @@
 #include "server/device/devices.h"
 #include "server/metrics/exporter.h"
 #include "server/metrics/metrics.h"
+#include "server/rpc/region_socket.h"
 #include "server/rpc/server.h"
 
 namespace primd::daemon {
 namespace {
 
 constexpr uint64_t kTouchedBytesPerDeviceByte = 4;
+constexpr uint64_t kStreamsThatFillTheQueue = 16;
+constexpr uint64_t kSpinMicroseconds = 1000;
 constexpr timespec kSweepPeriod = {.tv_sec = 0, .tv_nsec = 250'000'000};
 
 // Names the flag in an error about its value.
@@ -51,6 +55,19 @@ absl::StatusOr<std::unique_ptr<engine::Device>> OpenDevice(absl::string_view cho
     return device::OpenCuda(ordinal);
   }
   return absl::InvalidArgumentError("it must be auto, cpu or cuda:N");
+}
+
+std::vector<arrays::RegionTable::Pinner> PinnersOf(const std::vector<engine::Device*>& devices) {
+  std::vector<arrays::RegionTable::Pinner> pinners;
+  pinners.reserve(devices.size());
+  for (engine::Device* device : devices)
+    pinners.emplace_back(std::bind_front(&engine::Device::Pin, device));
+  return pinners;
+}
+
+engine::Load StreamWindow(engine::Load queue) {
+  return {kernels::CeilDiv(queue.requests, kStreamsThatFillTheQueue),
+          kernels::CeilDiv(queue.bytes, kStreamsThatFillTheQueue)};
 }
 
 absl::Status ServeUntil(const sigset_t& stop_signals, const Flags& flags) {
@@ -76,6 +93,9 @@ absl::Status ServeUntil(const sigset_t& stop_signals, const Flags& flags) {
       flags.max_touched_bytes.value_or(kTouchedBytesPerDeviceByte * most_memory);
 
   engine::Fleet::Options options = flags.fleet;
+  const bool on_cpu = devices.front()->info().id == "cpu";  // Its kernels need the cores.
+  options.engine.vigil =
+      std::chrono::microseconds(flags.spin_microseconds.value_or(on_cpu ? 0 : kSpinMicroseconds));
   metrics::Metrics metrics(engine::Fleet::IdsOf(devices), options.engine.lanes);
   options.engine.on_batch = [&metrics](const engine::BatchReport& batch) {
     metrics.RecordBatch(batch);
@@ -85,11 +105,19 @@ absl::Status ServeUntil(const sigset_t& stop_signals, const Flags& flags) {
   arrays::Store store(
       {.instance_id = absl::StrFormat("%016x", absl::Uniform<uint64_t>(absl::BitGen())),
        .devices = devices.size()});
+  arrays::RegionTable regions(flags.region_quota, PinnersOf(devices));
+  rpc::Backend backend{*fleet, store, regions, limits, StreamWindow(options.max_load)};
 
-  PRIMD_ASSIGN_OR_RETURN(const auto exporter,
-                         metrics::Exporter::Start(metrics_address.ToString(), metrics, *fleet));
+  std::unique_ptr<rpc::RegionSocket> region_socket;
+  if (!flags.shm_socket.empty()) {
+    backend.shm_socket = std::filesystem::absolute(flags.shm_socket);
+    PRIMD_ASSIGN_OR_RETURN(region_socket,
+                           ForFlag("--shm-socket", rpc::RegionSocket::Start(backend)));
+  }
+  PRIMD_ASSIGN_OR_RETURN(const auto exporter, metrics::Exporter::Start(metrics_address.ToString(),
+                                                                       metrics, *fleet, regions));
   PRIMD_ASSIGN_OR_RETURN(const auto server,
-                         rpc::Server::Start(address.ToString(), {*fleet, store, limits}, metrics));
+                         rpc::Server::Start(address.ToString(), backend, metrics));
   store.Advertise(flags.advertise.empty() ? address.ForClients(server->port()) : flags.advertise);
   for (const auto& engine : fleet->engines()) {
     spdlog::info("primd {} runs on {} ({})", Version(), engine->id(), engine->device().info().name);
@@ -97,7 +125,10 @@ absl::Status ServeUntil(const sigset_t& stop_signals, const Flags& flags) {
   spdlog::info("serving gRPC on {} and metrics on {}", address.WithPort(server->port()),
                metrics_address.WithPort(exporter->port()));
 
-  while (sigtimedwait(&stop_signals, nullptr, &kSweepPeriod) < 0) store.Sweep();
+  while (sigtimedwait(&stop_signals, nullptr, &kSweepPeriod) < 0) {
+    store.Sweep();
+    regions.Sweep();
+  }
   spdlog::info("stopping, once {} admitted requests are answered",
                fleet->admission().load().requests);
   server->ReportNotServing();

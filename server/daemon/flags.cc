@@ -4,10 +4,9 @@
 #include <limits>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
+#include "base/sizes.h"
 #include "base/version.h"
 #include "kernels/axis_builder.h"
 
@@ -16,24 +15,16 @@ namespace {
 
 // Protobuf cannot carry more, and bins are numbered in 32 bits.
 constexpr uint64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
-constexpr uint64_t kMaxBytes = uint64_t{1} << 46;
+constexpr uint64_t kMaxBytes = kLargestSize;
 constexpr uint64_t kMinBytes = 4 << 10;
 constexpr uint64_t kMaxLanes = 64;
+constexpr uint64_t kMaxSpinMicroseconds = 1'000'000;
 constexpr uint64_t kMaxSteps = 4096;
+constexpr uint64_t kMaxStreamRequests = 1 << 20;
+constexpr uint64_t kMaxRegions = 1 << 15;  // Each is a mapping, and Linux allows 65,530.
 
 std::string VariableFor(const std::string& flag) {
   return "PRIMD_" + absl::AsciiStrToUpper(absl::StrReplaceAll(flag, {{"-", "_"}}));
-}
-
-// A whole number, with an optional binary suffix.
-std::optional<uint64_t> ParseSize(absl::string_view text) {
-  int shift = 0;
-  for (const auto& [suffix, bits] : {std::pair{"KiB", 10}, {"MiB", 20}, {"GiB", 30}}) {
-    if (shift == 0 && absl::ConsumeSuffix(&text, suffix)) shift = bits;
-  }
-  uint64_t value = 0;
-  if (!absl::SimpleAtoi(text, &value) || value > kMaxBytes >> shift) return std::nullopt;
-  return value << shift;
 }
 
 class Parser {
@@ -65,7 +56,7 @@ class Parser {
   void Number(const std::string& flag, Target& target, uint64_t least, uint64_t most,
               const char* help) {
     const auto store = [=, &target](const std::string& text) {
-      const uint64_t value = ParseSize(text).value_or(0);
+      const uint64_t value = ParseSize(text).value_or(most + 1);
       if (value < least || value > most) {
         throw CLI::ValidationError(absl::StrCat("--", flag, " is ", text,
                                                 "; it must be a whole number between ", least,
@@ -96,9 +87,14 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
             "May repeat; auto is cuda:0 if there is one, else cpu")
       ->delimiter(',')
       ->allow_extra_args(false);
+  parser.Text("shm-socket", flags.shm_socket, "PATH",
+              "Where clients on this node share memory; by default, nowhere");
   parser.Switch("insecure", flags.insecure, "Allow unguarded gRPC beyond loopback");
   parser.Number("lanes", flags.fleet.engine.lanes, 1, kMaxLanes,
                 "Batches that run at once on each device");
+  parser.Number("spin-microseconds", flags.spin_microseconds, 0, kMaxSpinMicroseconds,
+                "How long a lane spins for the next request while they come that often; by "
+                "default 1000 on a GPU, else 0");
   parser.Number("max-message-bytes", flags.limits.max_message_bytes, kMinBytes, kMaxInt32,
                 "Size of a request, and of a response");
   parser.Number("max-bins", flags.limits.max_bins, 1, kernels::kMaxBins,
@@ -114,6 +110,12 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
   parser.Number("max-arrays", flags.fleet.max_arrays, 1, kMaxInt32, "Arrays on each device");
   parser.Number("max-array-bytes", flags.fleet.max_array_bytes, kMinBytes, kMaxBytes,
                 "Memory for arrays on each device; by default 80% of it");
+  parser.Number("max-stream-requests", flags.limits.max_stream_requests, 1, kMaxStreamRequests,
+                "Requests in one message of a Stream");
+  parser.Number("max-regions", flags.region_quota.regions, 1, kMaxRegions,
+                "Regions of shared memory");
+  parser.Number("max-region-bytes", flags.region_quota.bytes, kMinBytes, kMaxBytes,
+                "Their size together, all of which is pinned");
   try {
     parser.app().parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -19,9 +19,12 @@ struct Flags {
   std::string metrics_listen = "127.0.0.1:9464";
   std::string advertise;  // By default it follows from `listen`.
   std::vector<std::string> devices = {"auto"};
+  std::string shm_socket;
   bool insecure = false;
+  std::optional<uint64_t> spin_microseconds;  // By default it follows from the devices.
   engine::Fleet::Options fleet;
   plan::Limits limits;
+  arrays::RegionTable::Use region_quota = arrays::RegionTable::kDefaultQuota;
   std::optional<uint64_t> max_touched_bytes;  // By default it follows from the devices.
 };
 

@@ -13,18 +13,27 @@ namespace primd::device {
 // Places all the host buffers of a batch in one stretch of device memory, the arena, so that each
 // direction needs one transfer:
 //
-//   | read | updated | written |
+//   | read | updated | written | shared |
 //   |------ in ------|
 //          |------- out -------|
 //
+// Buffers in shared memory come last, since each goes there and back by itself.
 // The padding between buffers holds stale bytes, which no kernel reads and no output receives.
 class BatchLayout {
  public:
+  struct Placement {
+    uint64_t offset;
+    std::span<std::byte> host;
+    kernels::Access access;
+  };
+
   explicit BatchLayout(engine::Batch batch);
 
   uint64_t in_end() const { return in_end_; }
   uint64_t out_begin() const { return out_begin_; }
+  uint64_t out_end() const { return out_end_; }
   uint64_t size() const { return size_; }
+  const std::vector<Placement>& shared() const { return shared_; }
 
   // Where on the device a buffer of step `position` of chain `chain` is.
   std::byte* AddressOf(std::byte* arena, size_t chain, size_t position, size_t buffer) const;
@@ -34,21 +43,24 @@ class BatchLayout {
   void Unpack(uint64_t begin, std::span<const std::byte> window) const;
 
  private:
-  struct Placement {
-    uint64_t offset;
-    std::span<std::byte> host;
+  // A buffer that has yet to get its offset.
+  struct Unplaced {
+    Placement placement;
+    uint64_t* offset;
   };
 
-  void Place(kernels::Access access);
+  void Place(std::span<const Unplaced> buffers, std::vector<Placement>& placed);
   template <typename Body>
   void ForEachOverlap(uint64_t begin, uint64_t bytes, Body body) const;
 
   engine::Batch batch_;
   size_t chain_length_;
-  std::vector<Placement> placements_;
+  std::vector<Placement> staged_;
+  std::vector<Placement> shared_;
   std::vector<std::array<uint64_t, plan::kMaxBuffers>> offsets_;  // Of each chain's steps in turn.
   uint64_t in_end_ = 0;
   uint64_t out_begin_ = 0;
+  uint64_t out_end_ = 0;
   uint64_t size_ = 0;
 };
 

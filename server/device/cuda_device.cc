@@ -22,7 +22,10 @@ class CudaDevice final : public engine::Device {
         info_{absl::StrCat("cuda:", ordinal), properties.name, properties.totalGlobalMem,
               kPieceBytes} {}
 
-  absl::Status Open() { return arrays_.Open(ordinal_, kRetainedBytes); }
+  absl::Status Open() {
+    PRIMD_RETURN_IF_ERROR(OpenStream(deliveries_));
+    return arrays_.Open(ordinal_, kRetainedBytes);
+  }
 
   const engine::DeviceInfo& info() const override { return info_; }
 
@@ -47,8 +50,27 @@ class CudaDevice final : public engine::Device {
     });
   }
 
+  absl::StatusOr<arrays::Pin> Pin(std::span<std::byte> memory) override {
+    PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(ordinal_));
+    int same_addresses = 0;
+    PRIMD_RETURN_IF_CUDA_FAILS(cudaDeviceGetAttribute(
+        &same_addresses, cudaDevAttrCanUseHostPointerForRegisteredMem, ordinal_));
+    if (same_addresses == 0)
+      return absl::UnimplementedError(info_.id + " cannot use host pointers");
+    const cudaError_t outcome = cudaHostRegister(memory.data(), memory.size(),
+                                                 cudaHostRegisterPortable | cudaHostRegisterMapped);
+    const absl::Status status = ToStatus(outcome);
+    if (outcome == cudaErrorHostMemoryAlreadyRegistered) return nullptr;  // By another device.
+    PRIMD_RETURN_IF_ERROR(status);
+    return arrays::Pin(memory.data(), [this](void* address) {
+      cudaSetDevice(ordinal_);
+      cudaHostUnregister(address);
+    });
+  }
+
   absl::StatusOr<std::unique_ptr<engine::Lane>> NewLane(uint64_t slab_bytes) override {
-    PRIMD_ASSIGN_OR_RETURN(auto lane, CudaLane::Create(ordinal_, gpu_, slab_bytes));
+    PRIMD_ASSIGN_OR_RETURN(auto lane,
+                           CudaLane::Create({ordinal_, gpu_, deliveries_.get()}, slab_bytes));
     pinned_bytes_ += slab_bytes;
     return lane;
   }
@@ -58,6 +80,7 @@ class CudaDevice final : public engine::Device {
   const kernels::gpu::Capacity gpu_;
   const engine::DeviceInfo info_;
   PooledStream arrays_;
+  Stream deliveries_;
   std::atomic<uint64_t> pinned_bytes_ = 0;
 };
 

@@ -53,14 +53,19 @@ absl::Status Adopt(Owner& owner, Create create) {
   return absl::OkStatus();
 }
 
+// On the current device.
+inline absl::Status OpenStream(Stream& stream) {
+  return Adopt(stream, [](cudaStream_t* handle) {
+    return cudaStreamCreateWithFlags(handle, cudaStreamNonBlocking);
+  });
+}
+
 // A stream with a pool of device memory that is allocated and freed in the stream's order.
 class PooledStream {
  public:
   // On the current device. The pool keeps up to `retained_bytes` that are not in use.
   absl::Status Open(int ordinal, uint64_t retained_bytes) {
-    PRIMD_RETURN_IF_ERROR(Adopt(stream_, [](cudaStream_t* stream) {
-      return cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
-    }));
+    PRIMD_RETURN_IF_ERROR(OpenStream(stream_));
     cudaMemPoolProps properties{};
     properties.allocType = cudaMemAllocationTypePinned;
     properties.location = {cudaMemLocationTypeDevice, ordinal};

@@ -12,6 +12,7 @@ using kernels::gpu::Launcher;
 
 // The pool keeps this many slabs' worth between batches, so that only the largest reach the driver.
 constexpr uint64_t kRetainedSlabs = 16;
+constexpr uint64_t kSmallScratchBytes = 1 << 20;
 
 // Calls `body` with the step at `position` of every chain, as problems without addresses.
 template <typename Body>
@@ -26,58 +27,21 @@ auto WithProblems(engine::Batch batch, size_t position, Body body) {
   return std::visit(as, (*batch.front())[position].spec);
 }
 
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<CudaLane>> CudaLane::Create(int ordinal, kernels::gpu::Capacity gpu,
-                                                           uint64_t slab_bytes) {
-  std::unique_ptr<CudaLane> lane(new CudaLane(ordinal, gpu));
-  PRIMD_RETURN_IF_ERROR(lane->Open(slab_bytes));
-  return lane;
-}
-
-absl::Status CudaLane::Open(uint64_t slab_bytes) {
-  PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(ordinal_));
-  PRIMD_RETURN_IF_ERROR(stream_.Open(ordinal_, kRetainedSlabs * slab_bytes));
-  for (Event& mark : marks_) PRIMD_RETURN_IF_ERROR(Adopt(mark, cudaEventCreate));
-  PRIMD_RETURN_IF_ERROR(
-      Adopt(pinned_, [&](void** memory) { return cudaMallocHost(memory, slab_bytes); }));
-  slab_ = {static_cast<std::byte*>(pinned_.get()), slab_bytes};
-  // Fills the pool before the first request needs it.
-  return stream_.Allocate(2 * slab_bytes).status();
-}
-
-absl::StatusOr<engine::StageTimes> CudaLane::Run(engine::Batch batch) {
-  PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(ordinal_));
-  absl::Status status = Execute(batch);
-  if (!status.ok()) {
-    // A transfer may still be reading the slab, which the next batch will overwrite.
-    PRIMD_RETURN_IF_CUDA_FAILS(cudaStreamSynchronize(stream_.get()));
-    return status;
-  }
-  engine::StageTimes times;
-  PRIMD_ASSIGN_OR_RETURN(times.transfer_in, Between(kStarted, kSent));
-  PRIMD_ASSIGN_OR_RETURN(times.kernel, Between(kSent, kComputed));
-  PRIMD_ASSIGN_OR_RETURN(times.transfer_out, Between(kComputed, kFetched));
-  return times;
-}
-
-absl::Status CudaLane::Execute(engine::Batch batch) {
-  const BatchLayout layout(batch);
-  const size_t launches = batch.front()->size();
-  size_t scratch_bytes = 0;  // The launches take turns with it.
-  for (size_t position = 0; position < launches; ++position) {
+// The launches of a batch take turns with it.
+size_t ScratchBytes(engine::Batch batch) {
+  size_t bytes = 0;
+  for (size_t position = 0; position < batch.front()->size(); ++position) {
     WithProblems(batch, position,
                  [&]<typename Spec>(std::vector<kernels::Problem<Spec>>& problems) {
-                   scratch_bytes = std::max(scratch_bytes, Launcher<Spec>::ScratchBytes(problems));
+                   bytes = std::max(bytes, Launcher<Spec>::ScratchBytes(problems));
                  });
   }
-  const uint64_t scratch_at = kernels::RoundUp(layout.size(), kernels::gpu::kScratchAlignment);
-  PRIMD_ASSIGN_OR_RETURN(const PoolMemory memory, stream_.Allocate(scratch_at + scratch_bytes));
-  auto* const arena = static_cast<std::byte*>(memory.get());
-  const kernels::gpu::Workspace workspace{stream_.get(), {arena + scratch_at, scratch_bytes}, gpu_};
+  return bytes;
+}
 
-  PRIMD_RETURN_IF_ERROR(Send(layout, arena));
-  for (size_t position = 0; position < launches; ++position) {
+absl::Status LaunchAll(engine::Batch batch, const BatchLayout& layout, std::byte* arena,
+                       const kernels::gpu::Workspace& workspace) {
+  for (size_t position = 0; position < batch.front()->size(); ++position) {
     const auto launch = [&]<typename Spec>(std::vector<kernels::Problem<Spec>>& problems) {
       for (size_t chain = 0; chain < problems.size(); ++chain) {
         for (size_t buffer = 0; buffer < Spec::kBufferCount; ++buffer) {
@@ -88,36 +52,153 @@ absl::Status CudaLane::Execute(engine::Batch batch) {
     };
     PRIMD_RETURN_IF_CUDA_FAILS(WithProblems(batch, position, launch));
   }
-  PRIMD_RETURN_IF_ERROR(Record(kComputed));
-  return Fetch(layout, arena);
-}
-
-absl::Status CudaLane::Send(const BatchLayout& layout, std::byte* arena) {
-  uint64_t at = 0;
-  do {
-    const std::span window = slab_.first(std::min(slab_.size(), layout.in_end() - at));
-    if (at != 0) PRIMD_RETURN_IF_ERROR(Await(kSent));
-    layout.Pack(at, window);
-    if (at == 0) PRIMD_RETURN_IF_ERROR(Record(kStarted));
-    PRIMD_RETURN_IF_CUDA_FAILS(cudaMemcpyAsync(arena + at, window.data(), window.size(),
-                                               cudaMemcpyHostToDevice, stream_.get()));
-    PRIMD_RETURN_IF_ERROR(Record(kSent));
-    at += window.size();
-  } while (at < layout.in_end());
   return absl::OkStatus();
 }
 
-absl::Status CudaLane::Fetch(const BatchLayout& layout, const std::byte* arena) {
+bool SuitsTheSlab(engine::Batch batch, const BatchLayout& layout, uint64_t slab_bytes) {
+  const auto is_single_pass = [](const plan::Chain* chain) {
+    return std::ranges::all_of(*chain, &plan::Step::IsSinglePass);
+  };
+  return layout.size() <= std::min(kLongTransferBytes, slab_bytes) && layout.shared().empty() &&
+         std::ranges::all_of(batch, is_single_pass) && ScratchBytes(batch) <= kSmallScratchBytes;
+}
+
+bool EndsSeries(const plan::Chain* chain) {
+  return std::ranges::count(*chain, plan::Delivery::kLast, &plan::Step::delivery) != 0;
+}
+
+bool Trails(const plan::Chain* chain) {
+  return chain->back().delivery == plan::Delivery::kTrailing;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<CudaLane>> CudaLane::Create(const Site& site, uint64_t slab_bytes) {
+  std::unique_ptr<CudaLane> lane(new CudaLane(site));
+  PRIMD_RETURN_IF_ERROR(lane->Open(slab_bytes));
+  return lane;
+}
+
+absl::Status CudaLane::Open(uint64_t slab_bytes) {
+  PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(site_.ordinal));
+  PRIMD_RETURN_IF_ERROR(stream_.Open(site_.ordinal, kRetainedSlabs * slab_bytes));
+  for (Event& mark : marks_) PRIMD_RETURN_IF_ERROR(Adopt(mark, cudaEventCreate));
+  PRIMD_RETURN_IF_ERROR(
+      Adopt(pinned_, [&](void** memory) { return cudaMallocHost(memory, slab_bytes); }));
+  slab_ = {static_cast<std::byte*>(pinned_.get()), slab_bytes};
+  PRIMD_ASSIGN_OR_RETURN(scratch_, stream_.Allocate(kSmallScratchBytes));
+  // Fills the pool before the first request needs it.
+  return stream_.Allocate(2 * slab_bytes).status();
+}
+
+absl::StatusOr<engine::StageTimes> CudaLane::Run(engine::Batch batch) {
+  PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(site_.ordinal));
+  absl::StatusOr<engine::StageTimes> times = Execute(batch);
+  if (!times.ok()) {
+    // Transfers may still use the slab, or the shared memory of a request that is about to fail.
+    PRIMD_RETURN_IF_CUDA_FAILS(cudaStreamSynchronize(stream_.get()));
+    PRIMD_RETURN_IF_CUDA_FAILS(cudaStreamSynchronize(site_.deliveries));
+  }
+  return times;
+}
+
+absl::StatusOr<engine::StageTimes> CudaLane::Execute(engine::Batch batch) {
+  const BatchLayout layout(batch);
+  if (SuitsTheSlab(batch, layout, slab_.size())) return ExecuteInSlab(batch, layout);
+  const SharedTransfers in(layout, SharedTransfers::kIn);
+  const SharedTransfers out(layout, SharedTransfers::kOut);
+  const size_t scratch_bytes =
+      std::max({ScratchBytes(batch), in.ScratchBytes(), out.ScratchBytes()});
+  const uint64_t scratch_at = kernels::RoundUp(layout.size(), kernels::gpu::kScratchAlignment);
+  PRIMD_ASSIGN_OR_RETURN(PoolMemory memory, stream_.Allocate(scratch_at + scratch_bytes));
+  auto* const arena = static_cast<std::byte*>(memory.get());
+  const kernels::gpu::Workspace workspace{
+      stream_.get(), {arena + scratch_at, scratch_bytes}, site_.gpu};
+
+  PRIMD_RETURN_IF_ERROR(Send(layout, arena));
+  PRIMD_RETURN_IF_ERROR(in.StartLong(arena, stream_.get()));
+  PRIMD_RETURN_IF_ERROR(in.StartShort(arena, workspace));
+  PRIMD_RETURN_IF_ERROR(Record(kSent));
+  PRIMD_RETURN_IF_ERROR(LaunchAll(batch, layout, arena, workspace));
+  PRIMD_RETURN_IF_ERROR(Record(kComputed));
+  PRIMD_RETURN_IF_ERROR(out.StartShort(arena, workspace));
+  PRIMD_RETURN_IF_ERROR(Fetch(layout, arena));
+
+  engine::StageTimes times;
+  if (out.has_long() || std::ranges::any_of(batch, EndsSeries)) {
+    const auto start = std::chrono::steady_clock::now();
+    PRIMD_RETURN_IF_ERROR(Deliver(batch, out, std::move(memory)));
+    times.transfer_out = std::chrono::steady_clock::now() - start;
+  }
+  PRIMD_ASSIGN_OR_RETURN(times.transfer_in, Between(kStarted, kSent));
+  PRIMD_ASSIGN_OR_RETURN(times.kernel, Between(kSent, kComputed));
+  PRIMD_ASSIGN_OR_RETURN(const engine::Seconds fetching, Between(kComputed, kFetched));
+  times.transfer_out += fetching;
+  return times;
+}
+
+// The kernels use the slab where it lies, across the bus.
+absl::StatusOr<engine::StageTimes> CudaLane::ExecuteInSlab(engine::Batch batch,
+                                                           const BatchLayout& layout) {
+  layout.Pack(0, slab_.first(layout.in_end()));
+  PRIMD_RETURN_IF_ERROR(Record(kSent));
+  PRIMD_RETURN_IF_ERROR(LaunchAll(batch, layout, slab_.data(), SmallWorkspace()));
+  PRIMD_RETURN_IF_ERROR(Record(kComputed));
+  PRIMD_RETURN_IF_ERROR(Await(kComputed));
+  layout.Unpack(layout.out_begin(),
+                slab_.subspan(layout.out_begin(), layout.out_end() - layout.out_begin()));
+  PRIMD_ASSIGN_OR_RETURN(const engine::Seconds kernel, Between(kSent, kComputed));
+  return engine::StageTimes{.kernel = kernel};
+}
+
+absl::Status CudaLane::Send(const BatchLayout& layout, std::byte* arena) {
+  if (layout.in_end() == 0) return Record(kStarted);
+  for (uint64_t at = 0; at < layout.in_end(); at += slab_.size()) {
+    const std::span window = slab_.first(std::min(slab_.size(), layout.in_end() - at));
+    if (at != 0) {
+      PRIMD_RETURN_IF_ERROR(Record(kSent));
+      PRIMD_RETURN_IF_ERROR(Await(kSent));
+    }
+    layout.Pack(at, window);
+    if (at == 0) PRIMD_RETURN_IF_ERROR(Record(kStarted));
+    PRIMD_RETURN_IF_ERROR(StartCopy(arena + at, window.data(), window.size()));
+  }
+  return absl::OkStatus();
+}
+
+// Returns when the stream has run dry.
+absl::Status CudaLane::Fetch(const BatchLayout& layout, std::byte* arena) {
   uint64_t at = layout.out_begin();
   do {
-    const std::span window = slab_.first(std::min(slab_.size(), layout.size() - at));
-    PRIMD_RETURN_IF_CUDA_FAILS(cudaMemcpyAsync(window.data(), arena + at, window.size(),
-                                               cudaMemcpyDeviceToHost, stream_.get()));
+    const std::span window = slab_.first(std::min(slab_.size(), layout.out_end() - at));
+    PRIMD_RETURN_IF_ERROR(StartCopy(window.data(), arena + at, window.size()));
     PRIMD_RETURN_IF_ERROR(Record(kFetched));
     PRIMD_RETURN_IF_ERROR(Await(kFetched));
     layout.Unpack(at, window);
     at += window.size();
-  } while (at < layout.size());
+  } while (at < layout.out_end());
+  return absl::OkStatus();
+}
+
+absl::Status CudaLane::StartCopy(std::byte* to, std::byte* from, uint64_t bytes) {
+  if (bytes >= kLongTransferBytes)
+    return ToStatus(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()));
+  const kernels::Problem<kernels::CopySpec> copy{{bytes}, {from, to}};
+  return ToStatus(Launcher<kernels::CopySpec>::Launch({&copy, 1}, SmallWorkspace()));
+}
+
+kernels::gpu::Workspace CudaLane::SmallWorkspace() const {
+  return {stream_.get(), {static_cast<std::byte*>(scratch_.get()), kSmallScratchBytes}, site_.gpu};
+}
+
+absl::Status CudaLane::Deliver(engine::Batch batch, const SharedTransfers& out, PoolMemory arena) {
+  PRIMD_RETURN_IF_ERROR(out.StartLong(static_cast<std::byte*>(arena.get()), site_.deliveries));
+  PRIMD_RETURN_IF_ERROR(Await(kDelivered));  // The one before, so that only one ever trails.
+  delivering_ = std::move(arena);
+  PRIMD_RETURN_IF_CUDA_FAILS(cudaEventRecord(marks_[kDelivered].get(), site_.deliveries));
+  if (std::ranges::all_of(batch, Trails)) return absl::OkStatus();
+  PRIMD_RETURN_IF_ERROR(Await(kDelivered));
+  delivering_.reset();
   return absl::OkStatus();
 }
 

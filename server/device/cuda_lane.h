@@ -10,39 +10,55 @@
 #include "kernels/cuda/launch.h"
 #include "server/device/batch_layout.h"
 #include "server/device/cuda_handles.h"
+#include "server/device/shared_transfers.h"
 #include "server/engine/device.h"
 
 namespace primd::device {
 
 // A stream with its own pinned slab and its own pool of device memory. A batch is packed into the
 // slab, sent, run and fetched, and the lane waits once, for the event at its end. A batch that is
-// larger than the slab passes through it a slabful at a time.
+// larger than the slab passes through it a slabful at a time. One that is short and simple is
+// not sent at all: its kernels use the slab across the bus.
+//
+// Long writes to shared memory leave by a stream that all the device's lanes share. It keeps them
+// in order, so a lane that has waited for its own has waited for all that trail.
 class CudaLane final : public engine::Lane {
  public:
-  static absl::StatusOr<std::unique_ptr<CudaLane>> Create(int ordinal, kernels::gpu::Capacity gpu,
-                                                          uint64_t slab_bytes);
+  // What the lanes of one device have in common.
+  struct Site {
+    int ordinal;
+    kernels::gpu::Capacity gpu;
+    cudaStream_t deliveries;
+  };
+
+  static absl::StatusOr<std::unique_ptr<CudaLane>> Create(const Site& site, uint64_t slab_bytes);
 
   absl::StatusOr<engine::StageTimes> Run(engine::Batch batch) override;
 
  private:
-  enum Mark : uint8_t { kStarted, kSent, kComputed, kFetched, kMarkCount };
+  enum Mark : uint8_t { kStarted, kSent, kComputed, kFetched, kDelivered, kMarkCount };
 
-  CudaLane(int ordinal, kernels::gpu::Capacity gpu) : ordinal_(ordinal), gpu_(gpu) {}
+  explicit CudaLane(const Site& site) : site_(site) {}
 
   absl::Status Open(uint64_t slab_bytes);
-  absl::Status Execute(engine::Batch batch);
+  absl::StatusOr<engine::StageTimes> Execute(engine::Batch batch);
+  absl::StatusOr<engine::StageTimes> ExecuteInSlab(engine::Batch batch, const BatchLayout& layout);
   absl::Status Send(const BatchLayout& layout, std::byte* arena);
-  absl::Status Fetch(const BatchLayout& layout, const std::byte* arena);
+  absl::Status Fetch(const BatchLayout& layout, std::byte* arena);
+  absl::Status StartCopy(std::byte* to, std::byte* from, uint64_t bytes);
+  kernels::gpu::Workspace SmallWorkspace() const;
+  absl::Status Deliver(engine::Batch batch, const SharedTransfers& out, PoolMemory arena);
   absl::Status Record(Mark mark);
   absl::Status Await(Mark mark);
   absl::StatusOr<engine::Seconds> Between(Mark from, Mark to);
 
-  const int ordinal_;
-  const kernels::gpu::Capacity gpu_;
+  const Site site_;
   PinnedMemory pinned_;
   std::span<std::byte> slab_;
   PooledStream stream_;
   std::array<Event, kMarkCount> marks_;
+  PoolMemory scratch_;     // For small batches.
+  PoolMemory delivering_;  // An arena that is in use until kDelivered.
 };
 
 }  // namespace primd::device

@@ -4,9 +4,19 @@
 #include "server/errors/error.h"
 
 namespace primd::engine {
+namespace {
 
 using errors::Error;
 using errors::Reason;
+
+bool AddWithin(std::atomic<uint64_t>& sum, uint64_t more, uint64_t limit) {
+  for (uint64_t seen = sum; more <= limit - seen;) {
+    if (sum.compare_exchange_weak(seen, seen + more)) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 absl::StatusOr<Admission::Reservation> Admission::Reserve(uint64_t bytes) {
   PRIMD_RETURN_IF_ERROR(Add({1, bytes}, bytes));
@@ -26,29 +36,19 @@ absl::Status Admission::Add(Load more, uint64_t total_bytes) {
     return Error(Reason::kLimitExceeded, "the request and its response need ", total_bytes,
                  " bytes; max_queued_bytes is ", limit_.bytes, ", and a retry will not help");
   }
-  const std::scoped_lock lock(mutex_);
-  if (more.requests > limit_.requests - load_.requests) {
+  if (!AddWithin(requests_, more.requests, limit_.requests)) {
     return Error(Reason::kQueueFull, "the queue is full: max_queued_requests is ", limit_.requests,
                  "; a retry may help");
   }
-  if (more.bytes > limit_.bytes - load_.bytes) {
-    return Error(Reason::kQueueFull, "the queue has no room for ", more.bytes,
-                 " bytes: max_queued_bytes is ", limit_.bytes, "; a retry may help");
-  }
-  load_.requests += more.requests;
-  load_.bytes += more.bytes;
-  return absl::OkStatus();
+  if (AddWithin(bytes_, more.bytes, limit_.bytes)) return absl::OkStatus();
+  requests_ -= more.requests;
+  return Error(Reason::kQueueFull, "the queue has no room for ", more.bytes,
+               " bytes: max_queued_bytes is ", limit_.bytes, "; a retry may help");
 }
 
 void Admission::Release::operator()(Admission* admission) const {
-  const std::scoped_lock lock(admission->mutex_);
-  --admission->load_.requests;
-  admission->load_.bytes -= bytes;
-}
-
-Load Admission::load() const {
-  const std::scoped_lock lock(mutex_);
-  return load_;
+  admission->bytes_ -= bytes;
+  --admission->requests_;
 }
 
 }  // namespace primd::engine

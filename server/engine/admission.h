@@ -1,8 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 
 #include "absl/status/statusor.h"
 
@@ -32,14 +32,14 @@ class Admission {
   absl::Status Grow(Reservation& reservation, uint64_t total_bytes);
 
   Load limit() const { return limit_; }
-  Load load() const;
+  Load load() const { return {requests_, bytes_}; }
 
  private:
   absl::Status Add(Load more, uint64_t total_bytes);
 
   const Load limit_;
-  mutable std::mutex mutex_;
-  Load load_;
+  std::atomic<uint64_t> requests_ = 0;
+  std::atomic<uint64_t> bytes_ = 0;
 };
 
 }  // namespace primd::engine

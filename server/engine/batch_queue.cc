@@ -4,14 +4,15 @@
 
 namespace primd::engine {
 
-void BatchQueue::Push(Turn turn) {
-  decltype(by_kernel_)::key_type kernels;
-  uint64_t bytes = 0;
-  for (const plan::Step& step : *turn.chain) {
+Turn::Turn(Job* owner, const plan::Chain* steps) : job(owner), chain(steps) {
+  for (const plan::Step& step : *chain) {
     kernels.push_back(step.Kernel());
-    bytes += std::max(step.StagedBytes(), step.MovedBytes());  // Its room in the slab, or its work.
+    bytes += std::max(step.StagedBytes(), step.MovedBytes());
   }
-  by_kernel_[kernels].push_back({turn, arrivals_++, bytes});
+}
+
+void BatchQueue::Push(const Turn& turn) {
+  by_kernel_[turn.kernels].push_back({turn, arrivals_++});
   ++size_;
 }
 
@@ -24,10 +25,10 @@ std::vector<Turn> BatchQueue::TakeBatch() {
   uint64_t bytes = 0;
   do {
     batch.push_back(line.front().turn);
-    bytes += line.front().bytes;
+    bytes += line.front().turn.bytes;
     line.pop_front();
   } while (!line.empty() && batch.size() < limits_.jobs &&
-           bytes + line.front().bytes <= limits_.bytes);
+           bytes + line.front().turn.bytes <= limits_.bytes);
 
   if (line.empty()) by_kernel_.erase(oldest);
   size_ -= batch.size();

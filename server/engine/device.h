@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/arrays/array.h"
+#include "server/arrays/shared_region.h"
 #include "server/plan/step.h"
 
 namespace primd::engine {
@@ -59,6 +60,9 @@ class Device {
 
   // Memory that every lane can use. Thread-safe. Its errors mean what a lane's do.
   virtual absl::StatusOr<arrays::Memory> Allocate(uint64_t bytes) = 0;
+
+  // Lets lanes and kernels reach host memory, at the same addresses. Thread-safe, and slow.
+  virtual absl::StatusOr<arrays::Pin> Pin(std::span<std::byte> /*memory*/) { return nullptr; }
 
   // The lane moves a batch of up to `slab_bytes` in one transfer each way, and a larger in several.
   virtual absl::StatusOr<std::unique_ptr<Lane>> NewLane(uint64_t slab_bytes) = 0;

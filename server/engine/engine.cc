@@ -6,9 +6,17 @@
 #include "server/errors/error.h"
 
 namespace primd::engine {
+namespace {
 
 using errors::Error;
 using errors::Reason;
+
+// Each piece leaves the bus idle one way for a round trip through the engine.
+constexpr uint64_t kSlabsInSharedPiece = 4;
+// So that lanes share a flood, and a batch stays within a core's cache.
+constexpr ptrdiff_t kMostStarts = 256;
+
+}  // namespace
 
 Engine::Engine(Device& device, const Seat& seat, Admission& admission, Options options)
     : device_(device),
@@ -33,22 +41,33 @@ absl::Status Engine::StartLanes() {
   return absl::OkStatus();
 }
 
-void Engine::Submit(Job& job) {
-  if (const absl::Status refusal = Enqueue(job); !refusal.ok()) {
-    job.Finish(refusal);
-    return;
+void Engine::Submit(std::span<Job* const> jobs) {
+  std::vector<std::pair<Job*, absl::Status>> refused;
+  const Clock::time_point now = options_.now();
+  bool watched = false;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (Job* job : jobs) {
+      absl::Status status = Enqueue(*job, now);
+      if (!status.ok()) refused.emplace_back(job, std::move(status));
+    }
+    watched = watching_;
+    brisk_ = now - std::exchange(last_arrival_, now) < options_.vigil;
   }
-  changed_.notify_one();
+  if (watched) {
+    arrived_ = true;
+  } else if (refused.size() != jobs.size()) {
+    changed_.notify_one();
+  }
+  for (const auto& [job, status] : refused) job->Finish(status);
 }
 
-absl::Status Engine::Enqueue(Job& job) {
-  PRIMD_ASSIGN_OR_RETURN(auto reservation, admission_.Reserve(job.plan().host_bytes()));
-  job.waiting_since_ = options_.now();
-  job.execution_.device = heap_.device();
-  const std::scoped_lock lock(mutex_);
+absl::Status Engine::Enqueue(Job& job, Clock::time_point now) {
   PRIMD_RETURN_IF_ERROR(failure_);
   if (closed_) return Error(Reason::kDraining, "the server is shutting down");
-  job.reservation_ = std::move(reservation);
+  PRIMD_ASSIGN_OR_RETURN(job.reservation_, admission_.Reserve(job.plan().host_bytes()));
+  job.waiting_since_ = now;
+  job.execution_.device = heap_.device();
   ++active_;
   if (locks_.Acquire(job)) unstarted_.push_back(&job);
   return absl::OkStatus();
@@ -68,23 +87,24 @@ void Engine::Drain() {
 }
 
 void Engine::Serve(size_t index, Lane& lane) {
-  // Starting comes first, so that all that has arrived can join the batch. But never twice in a
+  // Starting comes first, so that what has arrived can join the batch. But never twice in a
   // row, or a stream of arrivals could keep the lane from running anything.
   for (bool just_started = false;;) {
     std::vector<Job*> starting;
     std::vector<Turn> turns;
     {
       std::unique_lock lock(mutex_);
-      const auto has_work = [this] { return !unstarted_.empty() || !queue_.empty(); };
-      changed_.wait(lock, [&] { return has_work() || (closed_ && active_ == 0); });
-      if (!has_work()) return;
+      AwaitWork(lock);
+      if (!HasWork()) return;
       just_started = !unstarted_.empty() && (queue_.empty() || !just_started);
       if (just_started) {
-        starting.swap(unstarted_);
+        const auto end = unstarted_.begin() + std::min(std::ssize(unstarted_), kMostStarts);
+        starting.assign(unstarted_.begin(), end);
+        unstarted_.erase(unstarted_.begin(), end);
       } else {
         turns = queue_.TakeBatch();
       }
-      if (has_work()) changed_.notify_one();
+      if (HasWork()) changed_.notify_one();
     }
     Progress progress;
     const Clock::time_point now = options_.now();
@@ -92,6 +112,22 @@ void Engine::Serve(size_t index, Lane& lane) {
     if (!turns.empty()) RunBatch(index, lane, std::move(turns), progress);
     Settle(progress);
   }
+}
+
+void Engine::AwaitWork(std::unique_lock<std::mutex>& lock) {
+  const auto ready = [this] { return HasWork() || (closed_ && active_ == 0); };
+  if (ready()) return;
+  const Clock::time_point end = Clock::now() + options_.vigil;
+  if (brisk_ && !watching_) {
+    watching_ = true;
+    arrived_ = false;
+    lock.unlock();
+    while (!arrived_ && Clock::now() < end) __builtin_ia32_pause();
+    lock.lock();
+    watching_ = false;
+    brisk_ &= arrived_;
+  }
+  changed_.wait(lock, ready);
 }
 
 absl::Status Engine::CheckWorthRunning(const Job& job, Clock::time_point now) const {
@@ -104,15 +140,17 @@ void Engine::Advance(Job& job, Clock::time_point now, Progress& progress) {
   const auto next_chain = [&]() -> absl::StatusOr<const plan::Chain*> {
     PRIMD_RETURN_IF_ERROR(CheckWorthRunning(job, now));
     if (std::exchange(job.started_, true)) return job.plan().Continue();
-    const plan::Pace pace{options_.batch.bytes,
-                          std::min(device_.info().piece_bytes, options_.max_piece_bytes)};
+    const plan::Pace pace{
+        .staged_bytes = options_.batch.bytes,
+        .moved_bytes = std::min(device_.info().piece_bytes, options_.max_piece_bytes),
+        .shared_bytes = kSlabsInSharedPiece * options_.batch.bytes};
     return job.plan().Start({heap_, pace, [this, &job](uint64_t bytes) {
                                return admission_.Grow(job.reservation_, bytes);
                              }});
   };
   const absl::StatusOr<const plan::Chain*> next = next_chain();
   if (next.ok() && *next != nullptr) {
-    progress.continuing.push_back({&job, *next});
+    progress.continuing.emplace_back(&job, *next);
   } else {
     progress.ended.emplace_back(&job, next.ok() ? job.CheckWanted(now) : next.status());
   }
@@ -151,7 +189,8 @@ absl::Status Engine::Run(size_t index, Lane& lane, std::span<const Turn> turns,
   if (!stages.ok()) return LatchFailure(stages.status());
 
   options_.on_batch({heap_.device(), index, chains, end - start, *stages});
-  for (const auto& [job, chain] : turns) {
+  for (const Turn& turn : turns) {
+    Job* const job = turn.job;
     Execution& execution = job->execution_;
     execution.batch_size = std::max(execution.batch_size, static_cast<uint32_t>(turns.size()));
     execution.queue_time += start - std::exchange(job->waiting_since_, end);
@@ -175,7 +214,7 @@ void Engine::Settle(const Progress& progress) {
     active_ -= progress.ended.size();
     if (closed_ && active_ == 0) changed_.notify_all();
     // This lane will be back for the work, unless it has answers to send first.
-    if (!progress.ended.empty() && (!unstarted_.empty() || !queue_.empty())) changed_.notify_one();
+    if (!progress.ended.empty() && HasWork()) changed_.notify_one();
   }
   for (const auto& [job, status] : progress.ended) {
     job->Finish(status.ok() ? absl::StatusOr<Execution>(job->execution_) : status);

@@ -44,9 +44,12 @@ struct BatchReport {
 class Engine {
  public:
   struct Options {
-    size_t lanes = 3;
+    size_t lanes = 4;
     BatchLimits batch{};
     uint64_t max_piece_bytes = std::numeric_limits<uint64_t>::max();  // If below the device's own.
+    // While jobs arrive at least this often, one idle lane spins instead of sleeping, since waking
+    // a thread can take longer than a small job does.
+    std::chrono::microseconds vigil{0};
     std::function<Clock::time_point()> now = Clock::now;
     // Called by lanes, at the same time, before the batch's jobs go on.
     std::function<void(const BatchReport&)> on_batch = [](const BatchReport&) {};
@@ -68,7 +71,7 @@ class Engine {
   absl::Status StartLanes();
 
   // Never blocks. A job that is refused is finished before this returns.
-  void Submit(Job& job);
+  void Submit(std::span<Job* const> jobs);
 
   // Refuses new jobs from now on.
   void Close();
@@ -92,8 +95,10 @@ class Engine {
     std::vector<std::pair<Job*, absl::Status>> ended;
   };
 
-  absl::Status Enqueue(Job& job);
+  absl::Status Enqueue(Job& job, Clock::time_point now);
   void Serve(size_t index, Lane& lane);
+  bool HasWork() const { return !unstarted_.empty() || !queue_.empty(); }
+  void AwaitWork(std::unique_lock<std::mutex>& lock);
   absl::Status CheckWorthRunning(const Job& job, Clock::time_point now) const;
   void Advance(Job& job, Clock::time_point now, Progress& progress);
   void RunBatch(size_t index, Lane& lane, std::vector<Turn> turns, Progress& progress);
@@ -108,7 +113,7 @@ class Engine {
   arrays::Heap heap_;
   std::atomic<bool> failed_ = false;  // Saves the lock when asking for failure_.
 
-  mutable std::mutex mutex_;  // Guards every change to the next six.
+  mutable std::mutex mutex_;  // Guards the rest, but for reads of what is atomic.
   std::condition_variable changed_;
   ArrayLocks locks_;
   std::vector<Job*> unstarted_;  // They hold their arrays.
@@ -116,6 +121,10 @@ class Engine {
   std::atomic<size_t> active_ = 0;
   bool closed_ = false;
   absl::Status failure_;
+  Clock::time_point last_arrival_;
+  bool brisk_ = false;                 // The last two arrivals were within a vigil of each other.
+  bool watching_ = false;              // A lane keeps vigil,
+  std::atomic<bool> arrived_ = false;  // until this is set.
 
   std::vector<std::jthread> threads_;
 };

@@ -41,10 +41,16 @@ absl::StatusOr<std::unique_ptr<Fleet>> Fleet::Create(const std::vector<Device*>&
   return fleet;
 }
 
-void Fleet::Submit(Job& job) {
-  const std::optional<size_t> device = job.plan().device();
-  (device ? engines_[*device] : *std::ranges::min_element(engines_, {}, &Engine::active))
-      ->Submit(job);
+void Fleet::Submit(std::span<Job* const> jobs) {
+  const size_t idlest = std::ranges::min_element(engines_, {}, &Engine::active) - engines_.begin();
+  const auto device_of = [idlest](const Job* job) { return job->plan().device().value_or(idlest); };
+  while (!jobs.empty()) {
+    const size_t device = device_of(jobs.front());
+    const auto other =
+        std::ranges::find_if(jobs, [&](Job* job) { return device_of(job) != device; });
+    engines_[device]->Submit({jobs.begin(), other});
+    jobs = {other, jobs.end()};
+  }
 }
 
 void Fleet::Drain() {

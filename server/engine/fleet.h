@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,8 +33,9 @@ class Fleet {
   static absl::StatusOr<std::unique_ptr<Fleet>> Create(const std::vector<Device*>& devices,
                                                        const Options& options);
 
-  // To the device of the job's arrays or, if it has none, to the least busy.
-  void Submit(Job& job);
+  // Each to the device of its arrays or, if it has none, to the least busy.
+  void Submit(std::span<Job* const> jobs);
+  void Submit(Job& job) { Submit(std::array{&job}); }
   // Refuses new jobs, and waits until the accepted ones have finished. One thread may call it.
   void Drain();
 

@@ -26,10 +26,12 @@ constexpr Cause CauseOf(Reason reason) {
     case Reason::kInvalidType:      return {"INVALID_TYPE",      Code::kInvalidArgument};
     case Reason::kInvalidShape:     return {"INVALID_SHAPE",     Code::kInvalidArgument};
     case Reason::kInvalidEdges:     return {"INVALID_EDGES",     Code::kInvalidArgument};
+    case Reason::kInvalidDescriptor: return {"INVALID_DESCRIPTOR", Code::kInvalidArgument};
     case Reason::kOverlap:          return {"OVERLAP",           Code::kInvalidArgument};
     case Reason::kOutOfBounds:      return {"OUT_OF_BOUNDS",     Code::kOutOfRange};
     case Reason::kUnknownArray:     return {"UNKNOWN_ARRAY",     Code::kNotFound};
     case Reason::kLostArray:        return {"LOST_ARRAY",        Code::kNotFound};
+    case Reason::kUnknownRegion:    return {"UNKNOWN_REGION",    Code::kNotFound};
     case Reason::kOtherReplica:     return {"OTHER_REPLICA",     Code::kFailedPrecondition};
     case Reason::kOtherDevice:      return {"OTHER_DEVICE",      Code::kFailedPrecondition};
     case Reason::kNameTaken:        return {"NAME_TAKEN",        Code::kAlreadyExists};

@@ -46,7 +46,8 @@ uint64_t ProcessResidentBytes() {
 
 class Gauges final : public prometheus::Collectable {
  public:
-  explicit Gauges(const engine::Fleet& fleet) : fleet_(fleet) {}
+  Gauges(const engine::Fleet& fleet, const arrays::RegionTable& regions)
+      : fleet_(fleet), regions_(regions) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     using engine::Engine;
@@ -69,6 +70,9 @@ class Gauges final : public prometheus::Collectable {
                  [](const Engine& each) { return each.heap().used().bytes; }),
         ByDevice("primd_resident_quota_bytes", "The memory that they may take.",
                  [](const Engine& each) { return each.heap().quota().bytes; }),
+        Gauge("primd_shared_regions", "Regions of shared memory.", regions_.used().regions),
+        Gauge("primd_shared_bytes", "Their size.", regions_.used().bytes),
+        Gauge("primd_shared_quota_bytes", "The size that they may have.", regions_.quota().bytes),
         ByDevice("primd_device_healthy", "1 until a device fails, then 0.",
                  [](const Engine& each) { return each.health().ok() ? 1 : 0; }),
         Gauge("primd_build_info", "Always 1; the labels name the build.", 1,
@@ -92,23 +96,26 @@ class Gauges final : public prometheus::Collectable {
   }
 
   const engine::Fleet& fleet_;
+  const arrays::RegionTable& regions_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Exporter>> Exporter::Start(const std::string& address,
                                                           const Metrics& metrics,
-                                                          const engine::Fleet& fleet) {
+                                                          const engine::Fleet& fleet,
+                                                          const arrays::RegionTable& regions) {
   try {
-    return std::unique_ptr<Exporter>(new Exporter(address, metrics, fleet));
+    return std::unique_ptr<Exporter>(new Exporter(address, metrics, fleet, regions));
   } catch (const std::exception&) {  // Its text only guesses at the same causes.
     return absl::UnavailableError(absl::StrCat("cannot serve metrics on ", address,
                                                ": the port is taken, or the address is not local"));
   }
 }
 
-Exporter::Exporter(const std::string& address, const Metrics& metrics, const engine::Fleet& fleet)
-    : gauges_(std::make_shared<Gauges>(fleet)),
+Exporter::Exporter(const std::string& address, const Metrics& metrics, const engine::Fleet& fleet,
+                   const arrays::RegionTable& regions)
+    : gauges_(std::make_shared<Gauges>(fleet, regions)),
       exposer_(std::make_unique<prometheus::Exposer>(address)) {
   exposer_->RegisterCollectable(metrics.registry());
   exposer_->RegisterCollectable(gauges_);

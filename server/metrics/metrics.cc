@@ -9,9 +9,23 @@ namespace {
 
 using Buckets = prometheus::Histogram::BucketBoundaries;
 
-Buckets DurationBuckets() {
-  return {1e-5,  2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01,
-          0.025, 0.05,   0.1,  0.25, 0.5,    1,    2.5,  5,      10};
+constexpr std::array kDurationBounds = {1e-5,   2.5e-5, 5e-5, 1e-4,  2.5e-4, 5e-4, 1e-3,
+                                        2.5e-3, 5e-3,   0.01, 0.025, 0.05,   0.1,  0.25,
+                                        0.5,    1.0,    2.5,  5.0,   10.0};
+
+Buckets DurationBuckets() { return {kDurationBounds.begin(), kDurationBounds.end()}; }
+
+template <typename Duration>
+void ObserveAll(prometheus::Histogram& histogram, std::span<const RequestSeries::Success> successes,
+                Duration duration_of) {
+  std::vector<double> counts(kDurationBounds.size() + 1);
+  double sum = 0;
+  for (const RequestSeries::Success& success : successes) {
+    const double seconds = duration_of(success).count();
+    ++counts[std::ranges::lower_bound(kDurationBounds, seconds) - kDurationBounds.begin()];
+    sum += seconds;
+  }
+  histogram.ObserveMultiple(counts, sum);
 }
 
 Buckets BatchSizeBuckets() { return {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096}; }
@@ -27,6 +41,20 @@ void RequestSeries::RecordSuccess(engine::Seconds duration,
   stages_[kTransferIn]->Observe(execution->stages.transfer_in.count());
   stages_[kKernel]->Observe(execution->stages.kernel.count());
   stages_[kTransferOut]->Observe(execution->stages.transfer_out.count());
+}
+
+void RequestSeries::RecordSuccesses(std::span<const Success> successes) const {
+  succeeded_->Increment(static_cast<double>(successes.size()));
+  const auto observe = [&](prometheus::Histogram* histogram, auto duration_of) {
+    ObserveAll(*histogram, successes, duration_of);
+  };
+  observe(duration_, [](const Success& one) { return one.duration; });
+  observe(stages_[kQueue], [](const Success& one) { return one.execution.queue_time; });
+  observe(stages_[kTransferIn],
+          [](const Success& one) { return one.execution.stages.transfer_in; });
+  observe(stages_[kKernel], [](const Success& one) { return one.execution.stages.kernel; });
+  observe(stages_[kTransferOut],
+          [](const Success& one) { return one.execution.stages.transfer_out; });
 }
 
 void RequestSeries::RecordFailure(engine::Seconds duration, const absl::Status& status) const {

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,15 @@ namespace primd::metrics {
 // lock on a family. Thread-safe.
 class RequestSeries {
  public:
+  struct Success {
+    engine::Seconds duration;
+    engine::Execution execution;
+  };
+
   // With an execution, if it went through an engine.
   void RecordSuccess(engine::Seconds duration, const engine::Execution* execution = nullptr) const;
+  // The same for many, but it takes each histogram's lock once.
+  void RecordSuccesses(std::span<const Success> successes) const;
   void RecordFailure(engine::Seconds duration, const absl::Status& status) const;
 
  private:

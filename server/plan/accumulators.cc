@@ -64,7 +64,8 @@ bool Addition::Retract() {
 Fill::Fill(Arguments arguments)
     : Addition(std::move(arguments.accumulator), std::move(arguments.id)),
       counting_(std::move(arguments.samples)) {
-  for (const Operand* operand : counting_.Operands()) Uses(*operand);
+  for (const Operand* column : counting_.Columns()) Uses(*column);
+  if (counting_.offsets() != nullptr) Trusts(*counting_.offsets());
 }
 
 absl::Status Fill::Check(const Limits& /*limits*/) {

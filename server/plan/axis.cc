@@ -33,11 +33,6 @@ Axis::Axis(const char* field, Bins bins, const Operand& samples, const Selection
       selection_(selection),
       fingerprinted_(fingerprinted) {}
 
-const Operand* Axis::operand() const {
-  if (bins_.edges) return &*bins_.edges;
-  return bins_.range_of ? &*bins_.range_of : nullptr;
-}
-
 ElementType Axis::edge_type() const {
   const ElementType samples = samples_->type;
   if (bins_.edges) return (*bins_.edges)->type;
@@ -121,7 +116,9 @@ absl::Status Axis::SetCount(const char* what, Exact count, const char* unit, uin
 }
 
 bool Axis::RangeOnHost() const {
-  const auto on_host = [](const Operand* operand) { return !(*operand)->region.on_device; };
+  const auto on_host = [](const Operand* operand) {
+    return !(*operand)->region.on_device && !(*operand)->region.shared;
+  };
   return on_host(&RangeSource()) && std::ranges::all_of(RangeSelection().columns(), on_host);
 }
 

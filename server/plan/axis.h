@@ -58,8 +58,9 @@ class Axis {
   Procedure Look(Context& context);
   Procedure Build(Context& context);
 
-  // The operand besides the samples that it reads, if any.
-  const Operand* operand() const;
+  // The operands besides the samples that it reads, or null.
+  const Operand* edges() const { return bins_.edges ? &*bins_.edges : nullptr; }
+  const Operand* range_of() const { return bins_.range_of ? &*bins_.range_of : nullptr; }
   std::optional<uint32_t> count() const { return count_; }
   ElementType edge_type() const;
   bool open_end() const { return bins_.open_end || bins_.min_integers; }

@@ -28,7 +28,7 @@ uint64_t HeldBytes(const Value& value, Form form) {
 
 void Budget::ChargeOperands(const Operation& operation) {
   for (const auto& [operand, mode] : operation.uses()) {
-    if (operand->value->region.on_device) continue;
+    if (operand->value->region.on_device || operand->value->region.shared) continue;
     host_bytes_ = SaturatingAdd(host_bytes_, HeldBytes(*operand->value, operand->form));
   }
 }

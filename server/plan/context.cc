@@ -13,13 +13,16 @@ using kernels::CopySpec;
 
 // Pieces are multiples of this many items, so that each is aligned as the first is.
 constexpr uint64_t kPieceGranule = 64;
+// Up to this, a copy within the host is quicker than a trip to a lane.
+constexpr uint64_t kShortCopyBytes = 64 << 10;
 
 }  // namespace
 
 Context::Pause Context::Emit(const Step& step) {
+  if (chain_.empty()) return {*this, false, &step};
   const bool fits = load_.staged_bytes + step.StagedBytes() <= pace().staged_bytes &&
                     load_.moved_bytes + step.MovedBytes() <= pace().moved_bytes;
-  return {*this, !chain_.empty() && !fits, step};
+  return {*this, !fits, &step};
 }
 
 Context::Pause Context::Yield() {
@@ -43,19 +46,26 @@ void Context::Resume() {
 
 uint64_t Context::ItemsPerPiece(absl::Span<const Value* const> values) const {
   uint64_t staged = 0;
+  uint64_t shared = 0;
   uint64_t moved = 0;
   for (const Value* value : values) {
     moved += SizeOf(value->type);
-    if (!value->region.on_device) staged += SizeOf(value->type);
+    if (value->region.shared) {
+      shared += SizeOf(value->type);
+    } else if (!value->region.on_device) {
+      staged += SizeOf(value->type);
+    }
   }
   uint64_t items = pace().moved_bytes / std::max<uint64_t>(moved, 1);
   // Half a slab, which leaves room for the step's other buffers.
   if (staged != 0) items = std::min(items, pace().staged_bytes / 2 / staged);
+  if (shared != 0) items = std::min(items, pace().shared_bytes / shared);
   return std::max(items / kPieceGranule, uint64_t{1}) * kPieceGranule;
 }
 
 Procedure Context::Copy(Region from, Region to) {
-  if (!from.on_device && !to.on_device) {
+  const bool may_be_long = (from.shared || to.shared) && to.size > kShortCopyBytes;
+  if (!from.on_device && !to.on_device && !may_be_long) {
     std::copy_n(from.data, to.size, to.data);
     co_return absl::OkStatus();
   }
@@ -71,8 +81,9 @@ Procedure Context::Copy(Region from, Region to) {
 }
 
 Procedure Context::Zero(Region region) {
-  if (!region.on_device) co_return absl::OkStatus();  // It was allocated as zeros.
-  const uint64_t piece = kernels::RoundUp(pace().moved_bytes, kPieceGranule);
+  if (!region.on_device && !region.shared) co_return absl::OkStatus();  // It was made of zeros.
+  const Value zeros{.type = ElementType::kU8, .region = region};
+  const uint64_t piece = ItemsPerPiece({&zeros});
   for (uint64_t at = 0; at < region.size; at += piece) {
     const uint64_t bytes = std::min(piece, region.size - at);
     const Step step{CopySpec{.bytes = bytes, .zeros = true}, {Region(), region.Sub(at, bytes)}};
@@ -150,9 +161,8 @@ Procedure Context::Publish(Result& result, Region from) {
 }
 
 void Context::BeginWrite(const Value& value) {
-  if (value.array == nullptr) return;
-  ++value.array->version;
-  has_written_ = true;
+  if (value.array != nullptr) ++value.array->version;
+  has_written_ |= value.array != nullptr || value.shared != nullptr;
 }
 
 }  // namespace primd::plan

@@ -3,7 +3,6 @@
 #include <coroutine>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -21,6 +20,7 @@ namespace primd::plan {
 struct Pace {
   uint64_t staged_bytes = 16 << 20;  // To and from the host. Also the size of a lane's slab.
   uint64_t moved_bytes = 1 << 30;    // On the device.
+  uint64_t shared_bytes = 64 << 20;  // To and from shared memory.
 };
 
 // What the engine lends to a plan that runs.
@@ -40,17 +40,17 @@ class Context {
     bool await_ready() const { return !needed_; }
     void await_suspend(std::coroutine_handle<> operation) { context_.paused_ = operation; }
     void await_resume() {
-      if (then_) context_.Append(*then_);
+      if (then_ != nullptr) context_.Append(*then_);
     }
 
    private:
     friend class Context;
-    Pause(Context& context, bool needed, const std::optional<Step>& then)
+    Pause(Context& context, bool needed, const Step* then)
         : context_(context), needed_(needed), then_(then) {}
 
     Context& context_;
     bool needed_;
-    std::optional<Step> then_;
+    const Step* then_;
   };
 
   Context(Resources resources, Budget& budget)
@@ -58,8 +58,9 @@ class Context {
 
   // Adds a step to the chain. If the chain is full, that runs first.
   Pause Emit(const Step& step);
+  Pause Emit(Step&& step) = delete;  // It must outlive the pause.
   // Runs the chain, so that what it wrote to the host can be read.
-  Pause Sync() { return {*this, !chain_.empty(), std::nullopt}; }
+  Pause Sync() { return {*this, !chain_.empty(), nullptr}; }
   // The same, and lets other requests pass even if there is none. For long work on the host.
   Pause Yield();
 
@@ -87,7 +88,8 @@ class Context {
   // Allocates a result, fills it from `from`, and delivers it.
   Procedure Publish(Result& result, Region from);
 
-  // Gives an array its next version, just before it is changed. The request then runs to its end.
+  // Gives an array its next version, just before it is changed. The request then runs to its end,
+  // as it does once it has begun to write to shared memory.
   void BeginWrite(const Value& value);
   bool has_written() const { return has_written_; }
   // Whether any of that has run.

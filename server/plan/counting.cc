@@ -19,11 +19,10 @@ Counting::Counting(Samples samples)
       segments_(std::move(samples.segments)),
       selection_(std::move(samples.selection)) {}
 
-absl::InlinedVector<const Operand*, 2> Counting::Operands() const {
+absl::InlinedVector<const Operand*, 2> Counting::Columns() const {
   absl::InlinedVector<const Operand*, 2> operands = {&x_};
   if (y_) operands.push_back(&*y_);
   if (weights_) operands.push_back(&*weights_);
-  if (offsets() != nullptr) operands.push_back(offsets());
   operands.insert(operands.end(), selection_.columns().begin(), selection_.columns().end());
   return operands;
 }

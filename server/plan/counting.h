@@ -40,7 +40,11 @@ class Counting {
   Procedure Count(Context& context, const kernels::Grid& grid, Tables tables,
                   Region counters) const;
 
-  absl::InlinedVector<const Operand*, 2> Operands() const;
+  // All the operands but the offsets.
+  absl::InlinedVector<const Operand*, 2> Columns() const;
+  const Operand* offsets() const {
+    return segments_ && segments_->offsets ? &*segments_->offsets : nullptr;
+  }
   const Selection& selection() const { return selection_; }
   uint32_t axis_count() const { return y_ ? 2 : 1; }
   const Operand& samples(uint32_t axis) const { return axis == 1 && y_ ? *y_ : x_; }
@@ -53,9 +57,6 @@ class Counting {
   }
 
  private:
-  const Operand* offsets() const {
-    return segments_ && segments_->offsets ? &*segments_->offsets : nullptr;
-  }
   absl::Status CheckSegments(const Segments& segments) const;
 
   const Operand x_;

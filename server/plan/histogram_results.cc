@@ -40,8 +40,10 @@ absl::Status HistogramResults::Describe(const arrays::Binning& binning, bool siz
 }
 
 bool HistogramResults::CanCountOnHost() const {
-  const auto on_device = [](const Result& result) { return result.value->region.on_device; };
-  return sums_[0].goes<ToResponse>() != nullptr && std::ranges::none_of(sums_, on_device);
+  const auto elsewhere = [](const Result& result) {
+    return result.value->region.on_device || result.value->region.shared;
+  };
+  return sums_[0].goes<ToResponse>() != nullptr && std::ranges::none_of(sums_, elsewhere);
 }
 
 Procedure HistogramResults::Publish(Context& context, Region counters) {

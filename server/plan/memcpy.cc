@@ -16,6 +16,10 @@ using errors::Error;
 using errors::Reason;
 using kernels::RangeSpec;
 
+// A source in shared memory is carried over whole up to this size, since lookups across the bus are
+// slow. Of a larger one, only what is copied crosses it.
+constexpr uint64_t kMaxCarriedSourceBytes = 1 << 20;
+
 // Elements to go into are the destination, if there is no other.
 Memcpy::Arguments Normalised(Memcpy::Arguments arguments) {
   if (auto* into = std::get_if<Into>(&arguments.output_to);
@@ -36,7 +40,7 @@ Memcpy::Memcpy(Arguments arguments)
       offsets_("offsets", arguments_.offsets_to) {
   Uses(arguments_.source);
   for (const Operand* column : ranges_.columns()) {
-    if (column != nullptr) Uses(*column);
+    if (column != nullptr) Trusts(*column);
   }
   if (arguments_.destination) {
     Uses(*arguments_.destination, InPlace() ? Mode::kWrite : Mode::kRead);
@@ -48,7 +52,7 @@ Memcpy::Memcpy(Arguments arguments)
 }
 
 bool Memcpy::InPlace() const {
-  return arguments_.destination && (*arguments_.destination)->region.on_device;
+  return arguments_.destination && (*arguments_.destination)->region.Uncarried().on_device;
 }
 
 bool Memcpy::IsPlainGather() const {
@@ -145,9 +149,12 @@ Procedure Memcpy::CopyInto(Context& context, Region destination) {
   const RangeSpec& all = ranges_.spec();
   const bool has_offsets = offsets_.wanted();
   if (has_offsets && all.count == 0) co_return co_await context.Zero(offsets_.value->region);
+  const bool crosses_bus = destination.shared || arguments_.source->region.shared;
+  const uint64_t part_bytes =
+      crosses_bus ? context.pace().shared_bytes : context.pace().moved_bytes;
   // Two steps of one chain cannot both update a region on the host.
   const bool one_by_one =
-      !destination.on_device || (has_offsets && !offsets_.value->region.on_device);
+      crosses_bus || !destination.on_device || (has_offsets && !offsets_.value->region.on_device);
 
   verdicts_.resize(kernels::CeilDiv(all.count, RangeAudit::kGroupRanges));
   uint64_t items_before = 0;
@@ -164,14 +171,16 @@ Procedure Memcpy::CopyInto(Context& context, Region destination) {
     if (all.PlaceBytes() != 0) spec.ranges.room = to.size / all.PlaceBytes();
     if (has_offsets) spec.offset_type = offsets_.value->type;
     const Region offsets = has_offsets ? offsets_.value->Items(first, count + 1) : Region();
+    const Region source =
+        part.source.size > kMaxCarriedSourceBytes ? part.source.Uncarried() : part.source;
     items_before += spec.copied_items;
 
-    spec.parts = static_cast<uint32_t>(kernels::CeilDiv(
-        std::max<uint64_t>(2 * spec.CopiedBytes(), 1), context.pace().moved_bytes));
+    spec.parts = static_cast<uint32_t>(
+        kernels::CeilDiv(std::max<uint64_t>(2 * spec.CopiedBytes(), 1), part_bytes));
     for (spec.part = 0; spec.part < spec.parts; ++spec.part) {
       if (one_by_one && (group != 0 || spec.part != 0)) co_await context.Sync();
       const Step step{spec,
-                      {part.columns[0], part.columns[1], part.columns[2], part.source, to, offsets,
+                      {part.columns[0], part.columns[1], part.columns[2], source, to, offsets,
                        Region::OfObject(verdicts_[group])}};
       co_await context.Emit(step);
     }
@@ -182,14 +191,14 @@ Procedure Memcpy::CopyInto(Context& context, Region destination) {
 Procedure Memcpy::FillOutput(Context& context) {
   if (const std::optional<Operand>& destination = arguments_.destination;
       destination && InPlace()) {
-    const Region region = (*destination)->region;
+    const Region region = (*destination)->region.Uncarried();
     context.BeginWrite(*destination->value);
     PRIMD_CO_RETURN_IF_ERROR(co_await CopyInto(context, region));
     if (output_.value == destination->value) co_return absl::OkStatus();
     co_return co_await context.Publish(output_, region);
   }
 
-  const Region output = output_.value->region;
+  const Region output = output_.value->region.Uncarried();
   if (arguments_.destination) {
     PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy((*arguments_.destination)->region, output));
   } else if (ranges_.spec().placing != RangeSpec::kPacked) {

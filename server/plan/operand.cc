@@ -87,9 +87,11 @@ uint64_t Value::count() const {
 
 bool Value::Overlaps(const Value& other) const {
   if (this == &other) return true;
-  return array != nullptr && array == other.array &&
-         std::max(region.data, other.region.data) <
-             std::min(region.data + region.size, other.region.data + other.region.size);
+  const auto meet = [](const Region& a, const Region& b) {
+    return std::max(a.data, b.data) < std::min(a.data + a.size, b.data + b.size);
+  };
+  if (shared != nullptr) return shared == other.shared && meet(shared_bytes, other.shared_bytes);
+  return array != nullptr && array == other.array && meet(region, other.region);
 }
 
 absl::StatusOr<uint64_t> CountOf(const char* field, ElementType type,
@@ -170,6 +172,30 @@ absl::StatusOr<Operand> OperandFromSlice(const Declaration& declared, const Slic
               .demanded_version = slice.version};
   if (count == length) value.shape = array.shape;
   return Shaped(declared, std::move(value), Form::kBytes);
+}
+
+absl::StatusOr<Operand> OperandFromShared(const Declaration& declared, const SharedSlice& slice) {
+  const auto& [region, type, offset, given_count] = slice;
+  if (declared.type && *declared.type != type) {
+    return Error(Reason::kInvalidType, declared.field, " holds ", NameOf(type), "; it must hold ",
+                 NameOf(*declared.type));
+  }
+  const size_t element = SizeOf(type);
+  if (offset % element != 0) {
+    return Error(Reason::kInvalidValue, declared.field, " is at offset_bytes ", offset,
+                 "; it must be at a multiple of ", element, ", the size of ", NameOf(type));
+  }
+  const uint64_t length = region->bytes.size() / element;
+  const uint64_t count = given_count.value_or(length - std::min(offset / element, length));
+  if (!kernels::Fits(offset / element, count, length)) {
+    return Error(Reason::kOutOfBounds, declared.field, " is ", count, " elements of ", NameOf(type),
+                 " at offset_bytes ", offset, "; it must lie within the region's ",
+                 region->bytes.size(), " bytes");
+  }
+  const Region bytes{
+      .data = region->bytes.data() + offset, .size = count * element, .shared = true};
+  return Shaped(declared, {.type = type, .region = bytes, .shared = region, .shared_bytes = bytes},
+                Form::kBytes);
 }
 
 }  // namespace primd::plan

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "kernels/element_type.h"
 #include "server/arrays/array.h"
+#include "server/arrays/shared_region.h"
 #include "server/plan/step.h"
 
 namespace primd::plan {
@@ -29,6 +30,9 @@ struct Value {
   std::shared_ptr<arrays::Array> array{};  // If the region lies in one.
   std::optional<uint64_t> demanded_version{};
   std::shared_ptr<void> memory{};  // If the region is the value's own.
+  // If it was given in shared memory. `region` is then `shared_bytes`, or a snapshot of them.
+  std::shared_ptr<const arrays::SharedRegion> shared{};
+  Region shared_bytes{};
 
   // Both are 0 while the shape is unknown.
   uint64_t count() const;
@@ -82,5 +86,14 @@ struct Slice {
 
 // By default a whole array keeps its shape.
 absl::StatusOr<Operand> OperandFromSlice(const Declaration& declared, const Slice& slice);
+
+struct SharedSlice {
+  std::shared_ptr<const arrays::SharedRegion> region;
+  ElementType type;
+  uint64_t offset_bytes = 0;
+  std::optional<uint64_t> count{};
+};
+
+absl::StatusOr<Operand> OperandFromShared(const Declaration& declared, const SharedSlice& slice);
 
 }  // namespace primd::plan

@@ -48,6 +48,12 @@ bool Operation::OperandsSized() const {
                              [](const Use& use) { return (*use.operand)->shape.has_value(); });
 }
 
+void Operation::Trusts(const Operand& operand) {
+  Uses(operand);
+  // Plan::TakeSnapshots fills it.
+  if (operand->shared != nullptr) operand->region = {nullptr, operand->bytes(), true};
+}
+
 void Operation::Makes(Result& result) {
   results_.push_back(&result);
   if (const Into* into = result.goes<Into>()) Uses(into->slice, Mode::kWrite);

@@ -24,6 +24,7 @@ struct Limits {
   uint64_t max_message_bytes = 64 << 20;
   uint64_t max_bins = 1 << 26;
   uint64_t max_steps = 64;
+  uint64_t max_stream_requests = 4096;  // Of one message.
   uint64_t max_touched_bytes = std::numeric_limits<int64_t>::max();
 };
 
@@ -106,6 +107,9 @@ class Operation {
 
  protected:
   void Uses(const Operand& operand, Mode mode = Mode::kRead) { uses_.push_back({&operand, mode}); }
+  // Uses an operand whose values are checked and then trusted, such as offsets. If it is in shared
+  // memory, where the client could change it in between, the operation gets a resident snapshot.
+  void Trusts(const Operand& operand);
   void Makes(Result& result);
 
   // An error if what the operation writes overlaps an operand that it reads.

@@ -48,6 +48,9 @@ absl::StatusOr<Operand> Plan::EarlierResult(const char* field, size_t index,
   }
   for (const Result* made : entries_[index].operation->results()) {
     if (!result.empty() && result != made->field) continue;
+    // Each use of shared memory has a value of its own, which may become a snapshot.
+    if (made->value->shared != nullptr)
+      return Operand{field, std::make_shared<Value>(*made->value)};
     made->value->region.on_device = true;
     return Operand{field, made->value};
   }
@@ -122,7 +125,25 @@ Procedure Plan::RunOne(const Entry& entry, Context& context) {
     PRIMD_CO_RETURN_IF_ERROR(operation.Check(budget_.limits()));
     PRIMD_CO_RETURN_IF_ERROR(context.Settle(operation));
   }
-  co_return co_await operation.Run(context);
+  const auto is_shared = [](const Operation::Use& use) {
+    return (*use.operand)->shared != nullptr;
+  };
+  if (std::ranges::none_of(operation.uses(), is_shared)) co_return co_await operation.Run(context);
+
+  PRIMD_CO_RETURN_IF_ERROR(co_await TakeSnapshots(operation, context));
+  PRIMD_CO_RETURN_IF_ERROR(co_await operation.Run(context));
+  co_await context.Sync();  // The next operation may use the same memory.
+  co_return absl::OkStatus();
+}
+
+Procedure Plan::TakeSnapshots(const Operation& operation, Context& context) {
+  for (const auto& [operand, mode] : operation.uses()) {
+    Value& value = *operand->value;
+    if (value.shared == nullptr || value.region.shared) continue;
+    PRIMD_CO_RETURN_IF_ERROR(context.AllocateOnDevice(value));
+    PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy(value.shared_bytes, value.region));
+  }
+  co_return absl::OkStatus();
 }
 
 Procedure Plan::RunAll(Context& context) {

@@ -81,6 +81,7 @@ class Plan {
   absl::Status AddClaim(const Operation::Use& use);
   static absl::Status CheckArrays(const Entry& entry, const arrays::Heap& heap);
   Procedure RunOne(const Entry& entry, Context& context);
+  static Procedure TakeSnapshots(const Operation& operation, Context& context);
   Procedure RunAll(Context& context);
   absl::StatusOr<const Chain*> Next() const;
 

@@ -22,7 +22,7 @@ Scan::Scan(Arguments arguments)
       output_("output", arguments_.output_to),
       total_("total", arguments_.total_to) {
   Uses(arguments_.input);
-  if (arguments_.offsets) Uses(*arguments_.offsets);
+  if (arguments_.offsets) Trusts(*arguments_.offsets);
   if (arguments_.keys) Uses(*arguments_.keys);
   Makes(output_);
   Makes(total_);
@@ -142,8 +142,9 @@ absl::Status Scan::CheckOverlaps() const {
   const Into* into = output_.goes<Into>();
   if (into == nullptr) return absl::OkStatus();
   const Value& input = *arguments_.input.value;
-  if (into->slice->Overlaps(input) &&
-      into->slice->Items(FirstOutput(), 0).data != input.region.data) {
+  const bool in_place = into->slice->type == input.type &&
+                        into->slice->Items(FirstOutput(), 0).data == input.region.data;
+  if (into->slice->Overlaps(input) && !in_place) {
     return Error(Reason::kOverlap,
                  "output_to overlaps input; it must be the same elements, or others");
   }

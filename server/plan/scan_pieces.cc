@@ -26,6 +26,11 @@ Interval PieceAt(uint64_t step, uint64_t count, uint64_t piece, bool reverse) {
   return {first, std::min(count, first + piece)};
 }
 
+Delivery DeliveryOf(const Value& output, bool first, bool last) {
+  if (!output.region.shared || (first && last)) return Delivery::kAtOnce;
+  return last ? Delivery::kLast : Delivery::kTrailing;
+}
+
 Region AsElement(uint64_t& packed, ElementType type) {
   return Region::OfObject(packed).Sub(0, SizeOf(type));
 }
@@ -43,7 +48,7 @@ Procedure Scan::Run(Context& context) {
     carry_.lines.assign(slabs_.columns, StartingCarry(rule_));
 
   const bool collects_totals = slabs_.columns == 1 && HasCuts() && total_.wanted();
-  if (collects_totals) output_.value->region.on_device = true;
+  if (collects_totals && !output_.value->region.shared) output_.value->region.on_device = true;
   const uint64_t before =
       carry_.lines.empty() ? EmptyTotal(rule_) : ElementOf(rule_, carry_.lines.front());
   PRIMD_CO_RETURN_IF_ERROR(context.Reserve(*this));
@@ -177,7 +182,8 @@ Procedure Scan::ScanAlong(Context& context) {
     const Step scan{spec,
                     {input.Items(items.begin, items.size()),
                      output.Items(FirstOutput() + items.begin, items.size()), cuts,
-                     Region::OfObject(carry_.lines.front())}};
+                     Region::OfObject(carry_.lines.front())},
+                    DeliveryOf(output, step == 0, step + 1 == pieces)};
     co_await context.Emit(scan);
   }
   co_return absl::OkStatus();
@@ -199,7 +205,7 @@ Procedure Scan::PlaceTotal(Context& context) {
 // `before` is what the scan started from, as an element.
 Procedure Scan::CollectTotals(Context& context, uint64_t before) {
   PRIMD_CO_RETURN_IF_ERROR(context.Allocate(total_));
-  if (rule_.exclusive) co_await context.Sync();
+  if (rule_.exclusive || output_.value->region.shared) co_await context.Sync();
   const Value& totals = *total_.value;
   const Value* offsets = arguments_.offsets ? arguments_.offsets->value.get() : nullptr;
   const bool ran = rule_.exclusive && !carry_.lines.empty();
@@ -219,7 +225,7 @@ Procedure Scan::CollectTotals(Context& context, uint64_t before) {
     spec.first_segment = first;
     spec.count = std::min(piece, totals.count() - first);
     const Step step{spec,
-                    {output_.value->region,
+                    {output_.value->region.Uncarried(),
                      offsets != nullptr ? offsets->Items(first, spec.count + 1) : Region(),
                      totals.Items(first, spec.count)}};
     co_await context.Emit(step);
@@ -261,12 +267,15 @@ Procedure Scan::ScanColumns(Context& context) {
         spec.continues = step != 0 || UsesCarry();
         spec.returns_carries = step + 1 < steps || arguments_.return_carry;
         spec.returns_totals = step + 1 == steps && total_.wanted();
+        const bool last =
+            slab + piece_slabs >= slabs && column + piece_columns >= columns && step + 1 == steps;
         const uint64_t first = (slab * rows + own.begin) * columns + column;
         const Step scan{
             spec,
             {input.Items(first, spec.Items()), output.Items(first, spec.Items()), carries,
              spec.returns_totals ? total_.value->Items(slab * columns + column, spec.slabs.Lines())
-                                 : Region()}};
+                                 : Region()},
+            DeliveryOf(output, slab + column + step == 0, last)};
         co_await context.Emit(scan);
       }
     }

@@ -1,6 +1,7 @@
 #include "server/plan/step.h"
 
 #include "kernels/cpu/run.h"
+#include "kernels/scan_math.h"
 
 namespace primd::plan {
 
@@ -24,6 +25,12 @@ uint64_t Step::StagedBytes() const {
     if (!buffers[i].on_device) bytes += kernels::RoundUp(uses[i].bytes, kBufferAlignment);
   }
   return bytes;
+}
+
+bool Step::IsSinglePass() const {
+  const auto* scan = std::get_if<kernels::ScanSpec>(&spec);
+  if (scan == nullptr) return std::holds_alternative<kernels::CopySpec>(spec);
+  return !scan->Segmented() && !ConvertsFirst(scan->rule);
 }
 
 uint64_t Step::Kernel() const {

@@ -26,6 +26,7 @@ struct Region {
   std::byte* data = nullptr;
   uint64_t size = 0;
   bool on_device = false;
+  bool shared = false;  // With the client. It is pinned, so a lane carries it with no host copy.
 
   template <typename T>
   static Region OnHost(std::span<T> items) {
@@ -36,7 +37,13 @@ struct Region {
     return OnHost(std::span(&object, 1));
   }
 
-  Region Sub(uint64_t offset, uint64_t bytes) const { return {data + offset, bytes, on_device}; }
+  // Has kernels use shared memory where it lies, across the bus. For those that touch little of a
+  // buffer, or must leave the rest alone. Any other region stays as it is.
+  Region Uncarried() const { return {data, size, on_device || shared, shared}; }
+
+  Region Sub(uint64_t offset, uint64_t bytes) const {
+    return {data + offset, bytes, on_device, shared};
+  }
   Region Sub(kernels::Interval bytes) const { return Sub(bytes.begin, bytes.size()); }
 };
 
@@ -57,14 +64,25 @@ inline constexpr size_t kMaxBuffers = []<typename... Specs>(std::variant<Specs..
 // A lane starts each buffer that it carries at a multiple of this.
 inline constexpr uint64_t kBufferAlignment = 64;
 
+// When what a step writes to shared memory must have arrived. One that trails leaves while the next
+// piece comes in, so the bus is busy both ways.
+enum class Delivery : uint8_t {
+  kAtOnce,    // By the end of its batch.
+  kTrailing,  // By the end of the batch of a later step that is kLast.
+  kLast,
+};
+
 struct Step {
   Spec spec;
   std::array<Region, kMaxBuffers> buffers{};  // By the spec's Buffer.
+  Delivery delivery = Delivery::kAtOnce;
 
   absl::InlinedVector<kernels::BufferUse, kMaxBuffers> Uses() const;
   uint64_t MovedBytes() const;
-  // The room that its host buffers take in a lane's slab.
+  // The room that its host buffers take on a lane.
   uint64_t StagedBytes() const;
+  // Whether it goes through its buffers once, in order, and with no atomics.
+  bool IsSinglePass() const;
   // Equal for steps that one launch can serve together.
   uint64_t Kernel() const;
 

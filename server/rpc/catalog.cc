@@ -30,6 +30,7 @@ absl::Status Answer(const Backend& backend, const v1::GetInfoRequest& /*request*
   response.set_version(Version());
   response.set_commit(Commit());
   response.set_instance_id(backend.store.instance_id());
+  response.set_shm_socket(backend.shm_socket);
   v1::Limits& limits = *response.mutable_limits();
   for (const auto& engine : backend.fleet.engines()) {
     v1::Device& device = *response.add_devices();
@@ -47,6 +48,9 @@ absl::Status Answer(const Backend& backend, const v1::GetInfoRequest& /*request*
   limits.set_max_queued_bytes(backend.fleet.admission().limit().bytes);
   limits.set_max_touched_bytes(backend.limits.max_touched_bytes);
   limits.set_max_steps(backend.limits.max_steps);
+  limits.set_max_stream_requests(backend.limits.max_stream_requests);
+  limits.set_max_regions(backend.regions.quota().regions);
+  limits.set_max_region_bytes(backend.regions.quota().bytes);
   return absl::OkStatus();
 }
 

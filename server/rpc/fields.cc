@@ -126,6 +126,12 @@ absl::StatusOr<arrays::Reference> ToReference(const v1::ArrayRef& reference, con
   return handle;
 }
 
+void SetFailure(const absl::Status& status, v1::Failure& message) {
+  message.set_code(static_cast<uint32_t>(status.code()));
+  message.set_message(std::string(status.message()));
+  message.set_reason(errors::ReasonOf(status));
+}
+
 void Describe(const Backend& backend, const arrays::Entry& entry, v1::ArrayInfo& info) {
   const arrays::Array& array = *entry.array;
   SetHandle(backend, array, *info.mutable_handle());
@@ -143,7 +149,13 @@ void SetResult(const Backend& backend, plan::Result& result, v1::Operand& messag
   message.set_type(ToProto(value.type));
   if (value.shape) message.mutable_shape()->Add(value.shape->begin(), value.shape->end());
   const auto* response = result.goes<plan::ToResponse>();
-  if (response == nullptr) {
+  if (value.shared != nullptr) {
+    v1::SharedSlice& slice = *message.mutable_shared();
+    slice.set_region(value.shared->id);
+    slice.set_offset_bytes(value.shared_bytes.data - value.shared->bytes.data());
+    slice.set_type(message.type());
+    slice.set_count(value.count());
+  } else if (response == nullptr) {
     v1::ArraySlice& slice = *message.mutable_resident();
     SetHandle(backend, *value.array, *slice.mutable_array()->mutable_handle());
     slice.set_offset((value.region.data - value.array->memory.get()) / SizeOf(value.type));

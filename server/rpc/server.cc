@@ -13,6 +13,7 @@
 #include "primd/v1/service.grpc.pb.h"
 #include "server/rpc/catalog.h"
 #include "server/rpc/fields.h"
+#include "server/rpc/streams.h"
 #include "server/rpc/unary_call.h"
 
 namespace primd::rpc {
@@ -46,10 +47,16 @@ grpc::ServerUnaryReactor* Handle(const Arrival& arrival, const Request& request,
 class Service final : public v1::PrimdService::CallbackService {
   const Backend backend_;
   metrics::Metrics& metrics_;
+  Streams streams_{backend_, metrics_};
 
  public:
   Service(const Backend& backend, metrics::Metrics& metrics)
       : backend_(backend), metrics_(metrics) {}
+
+  Streams& streams() { return streams_; }
+  Streams::Reactor* Stream(grpc::CallbackServerContext* context) override {
+    return streams_.Open(*context);
+  }
 
   PRIMD_RPC(Scan, scan, kEngine)
   PRIMD_RPC(Histogram, histogram, kEngine)
@@ -71,6 +78,7 @@ class GrpcServer final : public Server {
   GrpcServer(const Backend& backend, metrics::Metrics& metrics) : service_(backend, metrics) {}
 
   ~GrpcServer() override {
+    service_.streams().Drain();
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + kResponseGrace);
   }
 
@@ -95,7 +103,10 @@ class GrpcServer final : public Server {
   }
 
   int port() const override { return port_; }
-  void ReportNotServing() override { server_->GetHealthCheckService()->Shutdown(); }
+  void ReportNotServing() override {
+    server_->GetHealthCheckService()->Shutdown();
+    service_.streams().Drain();
+  }
 
  private:
   Service service_;

@@ -21,7 +21,7 @@ class Server {
 
   virtual int port() const = 0;
 
-  // Makes health checks say NOT_SERVING from now on.
+  // Makes health checks say NOT_SERVING from now on, and tells the clients of streams to move.
   virtual void ReportNotServing() = 0;
 };
 

@@ -131,8 +131,14 @@ absl::Status Translator::Translate(const v1::ReadArrayRequest& request,
   PRIMD_ASSIGN_OR_RETURN(const plan::Slice slice, ToSlice(request.slice(), "slice"));
   PRIMD_ASSIGN_OR_RETURN(const auto from, plan::OperandFromSlice({"slice"}, slice));
   PRIMD_ASSIGN_OR_RETURN(const plan::Form form, ToForm(request.form(), plan::Form::kBytes));
-  PRIMD_ASSIGN_OR_RETURN(const plan::Transfer* read,
-                         plan_.Add<plan::Transfer>({from, plan::ToResponse{form}}));
+  plan::Placement to = plan::ToResponse{form};
+  if (request.has_into_shared()) {
+    if (request.form() != v1::FORM_UNSPECIFIED)
+      return Error(Reason::kInvalidValue, "form and into_shared are both set; only one may be");
+    PRIMD_ASSIGN_OR_RETURN(const auto into, ToShared({"into_shared"}, request.into_shared()));
+    to = plan::Into{into};
+  }
+  PRIMD_ASSIGN_OR_RETURN(const plan::Transfer* read, plan_.Add<plan::Transfer>({from, to}));
   Show(*read->results()[0], [&response] { return response.mutable_values(); });
   responders_.emplace_back([&response, read] { response.set_version(read->version()); });
   return absl::OkStatus();

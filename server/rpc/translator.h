@@ -61,6 +61,8 @@ class Translator {
   absl::StatusOr<std::shared_ptr<arrays::Array>> Find(const v1::ArrayRef& reference,
                                                       const char* field);
   absl::StatusOr<plan::Slice> ToSlice(const v1::ArraySlice& slice, const char* field);
+  absl::StatusOr<plan::Operand> ToShared(const plan::Declaration& declared,
+                                         const v1::SharedSlice& slice);
   absl::StatusOr<plan::Operand> ToOperand(
       bool present, const v1::Operand& operand, const char* field,
       std::optional<kernels::ElementType> default_type = std::nullopt);
@@ -76,8 +78,9 @@ class Translator {
   template <typename Slot>
   void Show(plan::Result& result, Slot slot) {
     responders_.emplace_back([&backend = backend_, &result, slot] {
-      const bool only_on_the_way =
-          result.goes<plan::Nowhere>() != nullptr && result.value->array == nullptr;
+      const bool only_on_the_way = result.goes<plan::Nowhere>() != nullptr &&
+                                   result.value->array == nullptr &&
+                                   result.value->shared == nullptr;
       if (!only_on_the_way) SetResult(backend, result, *slot());
     });
   }

@@ -64,7 +64,8 @@ absl::Status Translator::Translate(const v1::MemcpyRequest& request, v1::MemcpyR
   PRIMD_ASSIGN_OR_RETURN(arguments.offsets_type, ToType(request.offsets_type(), "offsets_type"));
 
   const plan::Form form = arguments.source.form;
-  const bool in_place = arguments.destination && (*arguments.destination)->region.on_device;
+  const bool in_place =
+      arguments.destination && (*arguments.destination)->region.Uncarried().on_device;
   PRIMD_ASSIGN_OR_RETURN(arguments.output_to,
                          ToPlacement(request.output_to(), "output_to", form, in_place));
   PRIMD_ASSIGN_OR_RETURN(arguments.offsets_to, ToPlacement(request.offsets_to(), "offsets_to", form,

@@ -29,6 +29,19 @@ absl::StatusOr<plan::Slice> Translator::ToSlice(const v1::ArraySlice& slice, con
   return result;
 }
 
+absl::StatusOr<plan::Operand> Translator::ToShared(const plan::Declaration& declared,
+                                                   const v1::SharedSlice& slice) {
+  const char* const field = declared.field;
+  PRIMD_RETURN_IF_ERROR(CheckKnown(slice, field));
+  PRIMD_ASSIGN_OR_RETURN(const auto type, ToType(slice.type(), field, "'s shared type"));
+  if (!type) return Missing(field, "'s shared type");
+  auto region = backend_.regions.Find(plan_.tenant(), slice.region());
+  if (!region.ok()) return errors::Prefixed(absl::StrCat(field, ": "), region.status());
+  return plan::OperandFromShared(declared,
+                                 {*std::move(region), *type, slice.offset_bytes(),
+                                  slice.has_count() ? std::optional(slice.count()) : std::nullopt});
+}
+
 absl::StatusOr<plan::Operand> Translator::ToOperand(
     bool present, const v1::Operand& operand, const char* field,
     std::optional<kernels::ElementType> default_type) {
@@ -39,7 +52,7 @@ absl::StatusOr<plan::Operand> Translator::ToOperand(
                     int{!operand.doubles().empty()};
   if (forms > 1) {
     return Error(Reason::kInvalidValue, field, " has ", forms,
-                 " of data, resident, step, ints, uints and doubles; it may have only one");
+                 " of data, resident, shared, step, ints, uints and doubles; it may have only one");
   }
   PRIMD_ASSIGN_OR_RETURN(const auto type, ToType(operand.type(), field, ".type"));
   const plan::Declaration declared{field, type ? type : default_type, SpanOf(operand.shape())};
@@ -56,6 +69,7 @@ absl::StatusOr<plan::Operand> Translator::ToOperand(
     PRIMD_ASSIGN_OR_RETURN(const plan::Slice slice, ToSlice(operand.resident(), field));
     return plan::OperandFromSlice(declared, slice);
   }
+  if (operand.has_shared()) return ToShared(declared, operand.shared());
   if (operand.storage_case() == v1::Operand::kData) {
     return plan::OperandFromBytes(declared, std::as_bytes(std::span(operand.data())));
   }
@@ -93,6 +107,10 @@ absl::StatusOr<plan::Placement> Translator::ToPlacement(const v1::Placement& pla
   if (placement.has_into()) {
     PRIMD_ASSIGN_OR_RETURN(const plan::Slice slice, ToSlice(placement.into(), field));
     PRIMD_ASSIGN_OR_RETURN(plan::Operand into, plan::OperandFromSlice({field}, slice));
+    return plan::Into{std::move(into)};
+  }
+  if (placement.has_into_shared()) {
+    PRIMD_ASSIGN_OR_RETURN(plan::Operand into, ToShared({field}, placement.into_shared()));
     return plan::Into{std::move(into)};
   }
   if (!placement.has_response() && (optional || in_run_)) return plan::Nowhere{};

@@ -1,6 +1,6 @@
 // The life of a call that goes through an engine.
 //
-//   a gRPC thread   StartCall plans the request, and refuses it or submits a UnaryCall
+//   a gRPC thread   StartCall plans the request, and refuses it or submits it
 //   any thread      OnCancel sets the job's flag, and nothing else
 //   a lane          Finish fills the response and hands it to gRPC
 //   a gRPC thread   OnDone, once the response has left, destroys the call and frees its reservation
@@ -12,14 +12,12 @@
 #include <grpcpp/grpcpp.h>
 
 #include <chrono>
-#include <memory>
 #include <string>
-#include <utility>
 
 #include "server/engine/engine.h"
 #include "server/errors/error.h"
 #include "server/metrics/metrics.h"
-#include "server/rpc/translator.h"
+#include "server/rpc/planned_call.h"
 
 namespace primd::rpc {
 
@@ -44,42 +42,29 @@ struct Arrival {
 };
 
 // NOLINTNEXTLINE(misc-multiple-inheritance): one object is both, so they share one lifetime.
-class UnaryCall final : public grpc::ServerUnaryReactor, public engine::Job {
+class UnaryCall final : public grpc::ServerUnaryReactor, public PlannedCall {
  public:
-  UnaryCall(const Arrival& arrival, std::unique_ptr<plan::Plan> plan, Responders responders,
-            v1::Execution& record)
-      : Job(std::move(plan), arrival.Deadline()),
-        arrival_(arrival),
-        responders_(std::move(responders)),
-        record_(record) {}
+  explicit UnaryCall(const Arrival& arrival)
+      : PlannedCall(arrival.backend, arrival.Deadline()), arrival_(arrival) {}
 
   void OnCancel() override { Cancel(); }
   void OnDone() override { delete this; }
 
   void Finish(const absl::StatusOr<engine::Execution>& execution) override {
+    Conclude(execution);
     if (!execution.ok()) {
-      DropPlan();
       arrival_.Refuse(execution.status(), *this);
       return;
     }
-    plan().Commit(arrival_.backend.store);
-    for (const auto& respond : responders_) respond();
-    DropPlan();
-    record_.set_device(arrival_.backend.fleet.engines()[execution->device]->id());
-    record_.set_batch_size(execution->batch_size);
-    record_.set_queue_seconds(execution->queue_time.count());
-    record_.set_run_seconds(execution->run_time.count());
     arrival_.series.RecordSuccess(engine::Clock::now() - arrival_.time, &*execution);
     ServerUnaryReactor::Finish(grpc::Status::OK);
   }
 
  private:
   const Arrival arrival_;
-  const Responders responders_;
-  v1::Execution& record_;
 };
 
-// Ends a call that needs no engine, or that was refused before it reached one.
+// Ends a call that needs no engine.
 inline grpc::ServerUnaryReactor* FinishNow(const Arrival& arrival, const absl::Status& status) {
   grpc::ServerUnaryReactor* reactor = arrival.context.DefaultReactor();
   if (status.ok()) {
@@ -94,18 +79,13 @@ inline grpc::ServerUnaryReactor* FinishNow(const Arrival& arrival, const absl::S
 template <typename Request, typename Response>
 grpc::ServerUnaryReactor* StartCall(const Arrival& arrival, const Request& request,
                                     Response& response) {
-  auto plan = std::make_unique<plan::Plan>(arrival.backend.limits);
-  Responders responders;
-  const absl::Status status =
-      Translator(arrival.backend, *plan, responders).Translate(request, response);
-  if (!status.ok()) {
-    plan.reset();
-    return FinishNow(arrival, status);
+  // gRPC owns it, and calls OnDone only after this function has returned it.
+  auto* call = new UnaryCall(arrival);
+  if (const absl::Status status = call->Translate(request, response); status.ok()) {
+    arrival.backend.fleet.Submit(*call);
+  } else {
+    call->Finish(status);
   }
-  // gRPC owns it from here, and calls OnDone only after this function has returned it.
-  auto* call =
-      new UnaryCall(arrival, std::move(plan), std::move(responders), *response.mutable_execution());
-  arrival.backend.fleet.Submit(*call);
   return call;
 }
 

@@ -1,12 +1,13 @@
-add_executable(primd_bench load.cc main.cc peers.cc report.cc serving_bench.cc)
+add_executable(primd_bench
+  bulk_cells.cc call_cells.cc crowd_cells.cc main.cc peers.cc report.cc serving_bench.cc)
 target_include_directories(primd_bench PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(primd_bench PRIVATE
-  primd::client primd_proto primd_test_support absl::str_format CLI11::CLI11)
+  primd_cli primd_proto primd_test_support absl::str_format CLI11::CLI11 ${PRIMD_ALLOCATOR})
 add_dependencies(primd_bench primd)
 
 if(PRIMD_CUDA)
   target_sources(primd_bench PRIVATE
-    cub_scan.cu extent_cells.cu histogram_cells.cu kernel_bench.cu memcpy_cells.cu scan_cells.cu
+    extent_cells.cu histogram_cells.cu kernel_bench.cu memcpy_cells.cu plain_gpu.cu scan_cells.cu
     scan_form_cells.cu scan_offset_cells.cu)
   target_compile_options(primd_bench PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>")
   target_link_libraries(primd_bench PRIVATE primd_kernels_cuda)

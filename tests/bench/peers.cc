@@ -2,37 +2,138 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include <deque>
 #include <iostream>
+#include <mutex>
+#include <span>
+#include <type_traits>
 
 #include "primd/v1/service.grpc.pb.h"
-#include "tests/bench/cub_scan.h"
+#include "tests/bench/plain_gpu.h"
 
 namespace primd::bench {
 namespace {
 
-// Replies with the input, after `work` has had its way with it on gRPC's own thread.
-class Peer final : public v1::PrimdService::CallbackService {
- public:
-  using Work = void (*)(std::span<int32_t>);
-  explicit Peer(Work work) : work_(work) {}
+using Context = grpc::CallbackServerContext;
+using Reactor = grpc::ServerUnaryReactor;
 
-  grpc::ServerUnaryReactor* Scan(grpc::CallbackServerContext* context,
-                                 const v1::ScanRequest* request,
-                                 v1::ScanResponse* response) override {
-    *response->mutable_output() = request->input();
-    std::string& bytes = *response->mutable_output()->mutable_data();
-    work_({reinterpret_cast<int32_t*>(bytes.data()), bytes.size() / sizeof(int32_t)});
-    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    reactor->Finish(grpc::Status::OK);
-    return reactor;
+Reactor* Succeed(Context* context) {
+  Reactor* reactor = context->DefaultReactor();
+  reactor->Finish(grpc::Status::OK);
+  return reactor;
+}
+
+// Answers each message with one message, copies nothing, and reads while it writes.
+class EchoStream final : public grpc::ServerBidiReactor<v1::StreamRequest, v1::StreamResponse> {
+ public:
+  EchoStream() {
+    v1::StreamLimits& limits = *outgoing_.emplace_back().mutable_limits();
+    limits.set_max_message_bytes(4 << 20);
+    limits.set_max_requests(4096);
+    StartWrite(&outgoing_.front());
+    StartRead(&incoming_);
   }
 
  private:
-  const Work work_;
+  void OnReadDone(bool ok) override {
+    std::unique_lock lock(mutex_);
+    const bool idle = outgoing_.empty();
+    ended_ = !ok;
+    if (ok) {
+      v1::StreamResponse& message = outgoing_.emplace_back();
+      for (v1::TaggedRequest& request : *incoming_.mutable_requests()) {
+        v1::TaggedResponse& response = *message.add_responses();
+        response.set_tag(request.tag());
+        response.mutable_scan()->mutable_output()->Swap(request.mutable_scan()->mutable_input());
+      }
+      StartRead(&incoming_);
+    }
+    if (idle) Continue(std::move(lock));
+  }
+
+  void OnWriteDone(bool /*ok*/) override {
+    std::unique_lock lock(mutex_);
+    outgoing_.pop_front();
+    Continue(std::move(lock));
+  }
+
+  void Continue(std::unique_lock<std::mutex> lock) {
+    const v1::StreamResponse* next = outgoing_.empty() ? nullptr : &outgoing_.front();
+    const bool ended = ended_;
+    lock.unlock();
+    if (next != nullptr) {
+      StartWrite(next);
+    } else if (ended) {
+      Finish(grpc::Status::OK);
+    }
+  }
+
+  void OnDone() override { delete this; }
+
+  std::mutex mutex_;
+  v1::StreamRequest incoming_;
+  std::deque<v1::StreamResponse> outgoing_;  // The first is being written.
+  bool ended_ = false;
 };
 
-absl::Status Serve(Peer::Work work) {
-  Peer service(work);
+class Echo final : public v1::PrimdService::CallbackService {
+  Reactor* Scan(Context* context, const v1::ScanRequest* request,
+                v1::ScanResponse* response) override {
+    *response->mutable_output() = request->input();
+    return Succeed(context);
+  }
+
+  grpc::ServerBidiReactor<v1::StreamRequest, v1::StreamResponse>* Stream(
+      Context* /*context*/) override {
+    return new EchoStream;
+  }
+};
+
+#ifdef PRIMD_CUDA
+template <typename T, typename Bytes>
+std::span<T> As(Bytes& bytes) {
+  return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
+}
+
+// It works on gRPC's own threads.
+class Plain final : public v1::PrimdService::CallbackService {
+  Reactor* Scan(Context* context, const v1::ScanRequest* request,
+                v1::ScanResponse* response) override {
+    std::string& bytes = *(*response->mutable_output() = request->input()).mutable_data();
+    if (request->input().type() == v1::ELEMENT_TYPE_I32) CubScan(As<int32_t>(bytes));
+    if (request->input().type() == v1::ELEMENT_TYPE_I64) CubScan(As<int64_t>(bytes));
+    if (request->input().type() == v1::ELEMENT_TYPE_F32) CubScan(As<float>(bytes));
+    return Succeed(context);
+  }
+
+  Reactor* Histogram(Context* context, const v1::HistogramRequest* request,
+                     v1::HistogramResponse* response) override {
+    v1::Operand& output = *response->mutable_counts();
+    output.set_type(v1::ELEMENT_TYPE_I64);
+    output.add_shape(request->bins().count());
+    output.mutable_data()->resize(request->bins().count() * sizeof(int64_t));
+    const std::span counts = As<int64_t>(*output.mutable_data());
+    const std::string& bytes = request->samples().data();
+    const v1::ElementType type = request->samples().type();
+    if (type == v1::ELEMENT_TYPE_U8) CubHistogram(As<const uint8_t>(bytes), counts);
+    if (type == v1::ELEMENT_TYPE_I32) CubHistogram(As<const int32_t>(bytes), counts);
+    if (type == v1::ELEMENT_TYPE_F32) CubHistogram(As<const float>(bytes), counts);
+    return Succeed(context);
+  }
+
+  Reactor* Memcpy(Context* context, const v1::MemcpyRequest* request,
+                  v1::MemcpyResponse* response) override {
+    std::string& bytes = *(*response->mutable_output() = request->source()).mutable_data();
+    CubMemcpy(As<std::byte>(bytes), As<const uint64_t>(request->ranges().source_offsets().data()),
+              As<const uint64_t>(request->ranges().sizes().data()));
+    return Succeed(context);
+  }
+};
+#endif
+
+template <typename Service>
+absl::Status Serve() {
+  Service service;
   int port = 0;
   const auto server = grpc::ServerBuilder()
                           .AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port)
@@ -47,9 +148,13 @@ absl::Status Serve(Peer::Work work) {
 }  // namespace
 
 absl::Status ServePeer(const std::string& kind) {
-  if (kind == "echo") return Serve([](std::span<int32_t>) {});
+  if (kind == "echo") return Serve<Echo>();
 #ifdef PRIMD_CUDA
-  if (kind == "plain") return Serve(CubInclusiveSum);
+  if (kind == "plain") {
+    std::array<int32_t, 1> one{};
+    CubScan<int32_t>(one);  // It then stands for an idle CUDA process.
+    return Serve<Plain>();
+  }
 #endif
   return absl::InvalidArgumentError("this build has no peer called " + kind);
 }

@@ -1,4 +1,5 @@
-// The servers that the daemon is measured against. Both speak its Scan RPC.
+// The servers that the daemon is measured against. They speak as much of its protocol as the tasks
+// of client/cli/task.h need.
 #pragma once
 
 #include <string>
@@ -8,8 +9,8 @@
 namespace primd::bench {
 
 // Prints "listening on ADDRESS", and serves until it is killed. `kind` is one of
-//   echo    returns the input untouched: the limit that gRPC sets
-//   plain   sums i32 with one call of CUB for each request
+//   echo    returns each scan's input, unary or on a stream: the limit that gRPC sets
+//   plain   makes one call of CUB for each unary request
 absl::Status ServePeer(const std::string& kind);
 
 }  // namespace primd::bench

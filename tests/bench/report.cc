@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/status_macros.h"
 #include "base/version.h"
 
 namespace primd::bench {
@@ -35,14 +36,26 @@ void Report::Begin(std::string device) {
 }
 
 void Report::Add(Cell cell) {
+  const auto beside = [](double figure) {
+    return OrElse(figure, absl::StrFormat("%.1f", figure), "-");
+  };
   std::cout << absl::StrFormat(
-                   "%-46s %9.1f %9s %9.1f %-5s %7s %7.0f%%  %s\n", cell.name, cell.ours,
-                   OrElse(cell.peer, absl::StrFormat("%.1f", cell.peer), "-"), cell.limit,
-                   cell.unit,
+                   "%-46s %9.1f %9s %9s %-5s %7s %8s  %s\n", cell.name, cell.ours,
+                   beside(cell.peer), beside(cell.limit), cell.unit,
                    OrElse(cell.peer, absl::StrFormat("%.2fx", cell.ours / cell.peer), "-"),
-                   100 * cell.ours / cell.limit, cell.floor_met ? "met" : "MISSED")
+                   OrElse(cell.limit, absl::StrFormat("%.0f%%", 100 * cell.ours / cell.limit), "-"),
+                   cell.floor_met ? "met" : "MISSED")
             << std::flush;
   cells_.push_back(std::move(cell));
+}
+
+absl::Status Report::Measure(const std::string& name,
+                             const std::function<absl::StatusOr<Cell>()>& measure) {
+  if (!Wants(name)) return absl::OkStatus();
+  PRIMD_ASSIGN_OR_RETURN(Cell cell, measure());
+  cell.name = name;
+  Add(std::move(cell));
+  return absl::OkStatus();
 }
 
 absl::Status Report::WriteJson(const std::string& path) const {
@@ -50,7 +63,7 @@ absl::Status Report::WriteJson(const std::string& path) const {
     absl::StrAppendFormat(
         out,
         R"(  {"name": "%s", "ours": %s, "peer": %s, "limit": %s, "unit": "%s", "floor_met": %s})",
-        cell.name, Json(cell.ours), Json(cell.peer), Json(cell.limit), cell.unit,
+        cell.name, absl::StrCat(cell.ours), Json(cell.peer), Json(cell.limit), cell.unit,
         cell.floor_met ? "true" : "false");
   };
   std::ofstream file(path);

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 
 namespace primd::bench {
 
@@ -28,6 +30,9 @@ class Report {
   bool Wants(std::string_view name) const;
   void Begin(std::string device);
   void Add(Cell cell);
+  // Adds the cell that `measure` gives, under this name, if it is wanted.
+  absl::Status Measure(const std::string& name,
+                       const std::function<absl::StatusOr<Cell>()>& measure);
 
   bool empty() const { return cells_.empty(); }
   absl::Status WriteJson(const std::string& path) const;

@@ -1,97 +1,71 @@
 #include "tests/bench/serving_bench.h"
 
-#include <primd/client.h>
+#include <chrono>
+#include <thread>
 
-#include <algorithm>
-#include <iostream>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "base/status_macros.h"
-#include "tests/bench/load.h"
-#include "tests/support/process.h"
+#include "tests/bench/servers.h"
 
 namespace primd::bench {
 namespace {
 
-constexpr const char* kCell = "serving/unary-4KiB-scan/256-in-flight";
-constexpr int kInFlight = 256;
-constexpr int kConnections = 8;
-constexpr int kTurns = 5;
-constexpr std::chrono::milliseconds kTurn(1000);
-constexpr double kFloorOfEcho = 0.8;
+using namespace std::chrono_literals;
 
-class PeerProcess : test::Process {
+constexpr double kMebi = 1 << 20;
+
+// Follows the daemon's resident memory.
+class MemoryWatch {
  public:
-  explicit PeerProcess(const char* kind)
-      : Process({test::ProgramFolder() / "primd_bench", "peer", kind}),
-        address_(AwaitLine(R"(listening on (\S+))")[0]) {}
+  explicit MemoryWatch(const test::Daemon& daemon)
+      : thread_([this, &daemon](const std::stop_token& stop) {
+          for (; !stop.stop_requested(); std::this_thread::sleep_for(50ms))
+            peak_ = std::max(peak_, daemon.ResidentBytes());
+        }) {}
 
-  const std::string& address() const { return address_; }
+  uint64_t Stop() {
+    thread_ = {};
+    return peak_;
+  }
 
  private:
-  std::string address_;
+  uint64_t peak_ = 0;
+  std::jthread thread_;
 };
 
-struct Contender {
-  Client client;
-  Answer answer;
-  std::vector<double> rates{};
-
-  static absl::StatusOr<Contender> At(const std::string& address, Answer answer) {
-    PRIMD_ASSIGN_OR_RETURN(Client client, Client::Connect(address, {.connections = kConnections}));
-    PRIMD_RETURN_IF_ERROR(ScanRate(client, kInFlight, answer, kTurn).status());  // Warms up.
-    return Contender{std::move(client), answer};
-  }
-
-  absl::Status TakeTurn() {
-    PRIMD_ASSIGN_OR_RETURN(rates.emplace_back(), ScanRate(client, kInFlight, answer, kTurn));
-    return absl::OkStatus();
-  }
-
-  double MedianRate() {
-    std::ranges::sort(rates);
-    return rates[rates.size() / 2];
-  }
-};
+absl::StatusOr<Cell> IdleCpu(const test::Daemon& daemon) {
+  constexpr std::chrono::seconds kSpan(3);
+  std::this_thread::sleep_for(500ms);  // For what the last cell left to be freed.
+  const double before = daemon.CpuSeconds();
+  std::this_thread::sleep_for(kSpan);
+  const double percent = 100 * (daemon.CpuSeconds() - before) / kSpan.count();
+  return Cell{"", percent, 0, 1, "%", percent < 1};
+}
 
 }  // namespace
 
 absl::Status RunServingCells(Report& report) {
-  if (!report.Wants(kCell)) return absl::OkStatus();
-  const test::Daemon daemon;
-  PRIMD_ASSIGN_OR_RETURN(Contender ours, Contender::At(daemon.address(), Answer::kSums));
-  PRIMD_ASSIGN_OR_RETURN(const ServerInfo info, ours.client.GetInfo());
+  Servers servers;
+  PRIMD_ASSIGN_OR_RETURN(const Client client, Client::Connect(servers.daemon.address()));
+  PRIMD_ASSIGN_OR_RETURN(const ServerInfo info, client.GetInfo());
   const ServerInfo::Device& device = info.devices.front();
+  const auto idle_bytes = static_cast<double>(
+      (device.id != "cpu" ? servers.plain.emplace("plain") : servers.echo).ResidentBytes());
+  const double budget =
+      static_cast<double>(info.limits.max_queued_bytes) +
+      servers.daemon.Metric(R"(primd_pinned_memory_bytes{device=")" + device.id + R"("})");
   report.Begin(device.name);
 
-  const PeerProcess echo_process("echo");
-  PRIMD_ASSIGN_OR_RETURN(Contender echo, Contender::At(echo_process.address(), Answer::kEcho));
-  std::optional<PeerProcess> plain_process;
-  std::optional<Contender> plain;
-  if (device.id != "cpu") {
-    const std::string& address = plain_process.emplace("plain").address();
-    PRIMD_ASSIGN_OR_RETURN(plain, Contender::At(address, Answer::kSums));
-  }
-
-  for (int turn = 0; turn < kTurns; ++turn) {
-    PRIMD_RETURN_IF_ERROR(ours.TakeTurn());
-    PRIMD_RETURN_IF_ERROR(echo.TakeTurn());
-    if (plain) PRIMD_RETURN_IF_ERROR(plain->TakeTurn());
-  }
-  Cell cell{kCell, ours.MedianRate(), plain ? plain->MedianRate() : 0, echo.MedianRate(), "/s"};
-  cell.floor_met = cell.ours >= kFloorOfEcho * cell.limit && cell.ours > cell.peer;
-  report.Add(cell);
-
-  const std::string labels = absl::StrCat("{device=\"", device.id, R"(",operation="scan"})");
-  const double requests = daemon.Metric("primd_batch_size_sum" + labels);
-  const double batches = daemon.Metric("primd_batch_size_count" + labels);
-  std::cout << absl::StrFormat("primd_batch_size: %.0f requests in %.0f batches, %.1f a batch\n",
-                               requests, batches, requests / batches);
-  return absl::OkStatus();
+  MemoryWatch watch(servers.daemon);
+  PRIMD_RETURN_IF_ERROR(RunCrowdCells(servers, report));
+  PRIMD_RETURN_IF_ERROR(RunBulkCells(servers, report));
+  PRIMD_RETURN_IF_ERROR(RunCallCells(servers, report));
+  const double used = (static_cast<double>(watch.Stop()) - idle_bytes) / kMebi;
+  // The cells share at most 2 GiB at a time, which is less than the daemon allows.
+  const double allowed = (budget + 2048 * kMebi) / kMebi + 300;
+  PRIMD_RETURN_IF_ERROR(report.Measure("serving/daemon/peak-memory", [&] {
+    return Cell{"", used, 0, allowed, "MiB", used <= allowed};
+  }));
+  return report.Measure("serving/daemon/idle-cpu", [&] { return IdleCpu(servers.daemon); });
 }
 
 }  // namespace primd::bench

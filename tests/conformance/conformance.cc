@@ -1,5 +1,7 @@
 #include "tests/conformance/conformance.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <map>
 
@@ -13,6 +15,18 @@ namespace {
 
 // Small, so that many tests pass through it in several windows.
 constexpr uint64_t kSlabBytes = 1 << 20;
+constexpr uint64_t kRegionBytes = 16 << 20;
+constexpr std::byte kGuard{0xC3};
+
+std::shared_ptr<arrays::SharedRegion> NewRegion(engine::Device& device, uint64_t bytes) {
+  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (address == MAP_FAILED) throw std::bad_alloc();
+  auto region = std::make_shared<arrays::SharedRegion>();
+  region->bytes = {static_cast<std::byte*>(address), bytes};
+  region->mapping.reset(address, [bytes](void* start) { munmap(start, bytes); });
+  region->pins.push_back(ValueOf(device.Pin(region->bytes)));
+  return region;
+}
 
 }  // namespace
 
@@ -29,6 +43,10 @@ void Conformance::SetUp() {
       std::make_unique<arrays::Heap>(0, arrays::Heap::Use{1 << 20, uint64_t{1} << 34},
                                      [this](uint64_t bytes) { return device_->Allocate(bytes); });
   lane_ = NewLane();
+}
+
+void Conformance::TearDown() {
+  for (const std::span guard : guards_) ASSERT_THAT(guard, testing::Each(kGuard));
 }
 
 std::unique_ptr<engine::Lane> Conformance::NewLane() const {
@@ -53,6 +71,7 @@ void Conformance::RunOn(engine::Lane& lane, std::span<const std::unique_ptr<plan
     std::vector<const plan::Chain*> chains(batch.size());
     std::ranges::transform(batch, chains.begin(), &Waiting::second);
     ValueOf(lane.Run(chains));
+    after_batch_();
     for (const auto& [plan, chain] : batch) enqueue(*plan, ValueOf(plan->Continue()));
   }
 }
@@ -70,6 +89,31 @@ plan::Operand Conformance::Resident(const plan::Operand& operand) {
   slice.field = operand.field;
   slice->shape = operand->shape;
   return slice;
+}
+
+plan::Operand Conformance::Shared(const plan::Operand& operand) {
+  const uint64_t guard = SizeOf(operand->type) * Between(random_, 1, 16);
+  const uint64_t room = kernels::RoundUp(guard + operand->bytes() + guard, sizeof(uint64_t));
+  if (regions_.empty() || room > regions_.back()->bytes.size() - region_used_) {
+    regions_.push_back(NewRegion(*device_, std::max(room, kRegionBytes)));
+    region_used_ = 0;
+  }
+  const uint64_t at = std::exchange(region_used_, region_used_ + room);
+  const std::span bytes = regions_.back()->bytes.subspan(at, room);
+  std::ranges::fill(bytes, kGuard);
+  std::copy_n(operand->region.data, operand->bytes(), &bytes[guard]);
+  guards_.insert(guards_.end(), {bytes.first(guard), bytes.subspan(guard + operand->bytes())});
+
+  plan::Operand shared = ValueOf(plan::OperandFromShared(
+      {operand.field}, {regions_.back(), operand->type, at + guard, operand->count()}));
+  shared->shape = operand->shape;
+  return shared;
+}
+
+plan::Operand Conformance::Anywhere(const plan::Operand& operand) {
+  const uint64_t choice = random_() % 3;
+  if (choice == 0) return operand;
+  return choice == 1 ? Resident(operand) : Shared(operand);
 }
 
 plan::Operand Conformance::Repeated(const plan::Operand& block, uint64_t count) {

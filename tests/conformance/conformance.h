@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -20,6 +21,7 @@ namespace primd::test {
 class Conformance : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;
+  void TearDown() override;
 
   // What an operation gave the response, for each of its results.
   using Results = std::vector<std::string>;
@@ -55,10 +57,10 @@ class Conformance : public testing::TestWithParam<std::string> {
   plan::Operand Zeros(Type type, uint64_t count);
   // The same elements, in a resident array, at an offset that spoils their alignment.
   plan::Operand Resident(const plan::Operand& operand);
-  // That, or the operand itself, at random.
-  plan::Operand Anywhere(const plan::Operand& operand) {
-    return random_() % 2 == 0 ? Resident(operand) : operand;
-  }
+  // The same elements in shared memory, between guards that are checked when the test ends.
+  plan::Operand Shared(const plan::Operand& operand);
+  // One of those two, or the operand itself, at random.
+  plan::Operand Anywhere(const plan::Operand& operand);
   // A resident array in which `block` repeats.
   plan::Operand Repeated(const plan::Operand& block, uint64_t count);
   static plan::Operand SliceOf(const plan::Operand& array, uint64_t offset, uint64_t count) {
@@ -69,14 +71,18 @@ class Conformance : public testing::TestWithParam<std::string> {
   void Fetch(const plan::Operand& resident, std::span<const std::byte> into);
 
   // By default nothing is cut.
-  plan::Pace pace_{uint64_t{1} << 40, uint64_t{1} << 40};
+  plan::Pace pace_{uint64_t{1} << 40, uint64_t{1} << 40, uint64_t{1} << 40};
   std::atomic<size_t> batches_ = 0;
+  std::function<void()> after_batch_ = [] {};
   Random random_{1};
 
  private:
   std::unique_ptr<engine::Device> device_;
   std::unique_ptr<arrays::Heap> heap_;
   std::unique_ptr<engine::Lane> lane_;
+  std::vector<std::shared_ptr<const arrays::SharedRegion>> regions_;
+  uint64_t region_used_ = 0;  // Of the last.
+  std::vector<std::span<const std::byte>> guards_;
 };
 
 // Matches a function in which a plan fails, with `text` in its message.

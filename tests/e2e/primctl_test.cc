@@ -103,5 +103,16 @@ TEST_F(Primctl, TheDemoChecksAllThreeOperationsOnAnyFile) {
   }
 }
 
+TEST_F(Primctl, BenchPrintsARowForEachSizeAndConcurrency) {
+  const Exit table = Run("primctl bench --sizes 1KiB,200MiB --concurrency 2,3 --seconds 0.02");
+  EXPECT_THAT(table, ExitsWith(0, "skipping 3 calls of 200.0 MiB"));
+  EXPECT_THAT(table.output, testing::ContainsRegex("KiB +2 +[1-9].*KiB +3 +[1-9]"));
+  EXPECT_THAT(Run("primctl bench --op memcpy --data shared --unary --sizes 999 --concurrency 4 "
+                  "--seconds 0.02 --json"),
+              ExitsWith(0, R"({"rows": [{"bytes": 999, "in_flight": 4, "calls": )"));
+  EXPECT_THAT(Run("primctl bench --sizes 4KB"), ExitsWith(2, "--sizes has '4KB'"));
+  EXPECT_THAT(Run("primctl bench --concurrency 1,0"), ExitsWith(2, "between 1 and 65536"));
+}
+
 }  // namespace
 }  // namespace primd::test

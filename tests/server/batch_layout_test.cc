@@ -43,8 +43,8 @@ TEST(BatchLayout, HostBuffersArriveAndReturnWholeThroughWindowsOfAnySize) {
                   layout.AddressOf(arena.data(), i / 2, i % 2, CopySpec::kSource),
                   sources[i / 2].size());
     }
-    for (size_t at = layout.out_begin(); at < layout.size(); at += window) {
-      layout.Unpack(at, std::span(arena).subspan(at, std::min(window, layout.size() - at)));
+    for (size_t at = layout.out_begin(); at < layout.out_end(); at += window) {
+      layout.Unpack(at, std::span(arena).subspan(at, std::min(window, layout.out_end() - at)));
     }
     EXPECT_EQ(resident, sources);
     EXPECT_EQ(results, sources);

@@ -204,5 +204,15 @@ TEST(EngineUnderStress, EveryJobFinishesOnceWithItsOwnAnswer) {
   EXPECT_EQ(engine->admission().load().bytes, 0);
 }
 
+// The clock stands still, so every arrival is brisk.
+TEST_F(Engine, ALaneThatSpinsMissesNoJobWhetherItComesDuringTheVigilOrAfter) {
+  Start({{.lanes = 2, .vigil = std::chrono::microseconds(200)}});
+  device_.ReleaseAll();
+  for (int i = 0; i < 400; ++i) {
+    std::this_thread::sleep_for(std::chrono::microseconds(i));
+    ASSERT_EQ(Submit(std::to_string(i)).echo(), std::to_string(i));
+  }
+}
+
 }  // namespace
 }  // namespace primd::test

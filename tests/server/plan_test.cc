@@ -90,5 +90,21 @@ TEST(Limits, AScanIsChargedForItsWidenedReply) {
               FailsWith(kResourceExhausted, "max_message_bytes is 8000"));
 }
 
+TEST(Operand, InSharedMemoryMustBeAlignedAndLieWithinItsRegion) {
+  alignas(8) std::array<std::byte, 22> memory{};
+  const auto region = std::make_shared<arrays::SharedRegion>(arrays::SharedRegion{1, memory});
+  const auto slice = [&](uint64_t offset, std::optional<uint64_t> count) {
+    return plan::OperandFromShared({"input"}, {region, Type::kI32, offset, count});
+  };
+  EXPECT_EQ(ValueOf(slice(4, std::nullopt))->count(), 4);
+  EXPECT_EQ(ValueOf(slice(20, 0))->count(), 0);
+  EXPECT_THAT(slice(2, 1), FailsWith(absl::StatusCode::kInvalidArgument, "a multiple of 4"));
+  for (const auto& [offset, count] :
+       {std::pair<uint64_t, uint64_t>(4, 5), {24, 0}, {4, uint64_t{1} << 62}, {-4, 2}}) {
+    EXPECT_THAT(slice(offset, count),
+                FailsWith(absl::StatusCode::kOutOfRange, "region's 22 bytes"));
+  }
+}
+
 }  // namespace
 }  // namespace primd::test

@@ -1,5 +1,6 @@
 #include "tests/support/fake_device.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <vector>
@@ -10,10 +11,14 @@
 namespace primd::test {
 namespace {
 
+using kernels::Access;
+using plan::Delivery;
+
 class FakeLane final : public engine::Lane {
  public:
-  FakeLane(const FakeDevice::Script& script, std::unique_ptr<engine::Lane> real)
-      : script_(script), real_(std::move(real)) {}
+  FakeLane(FakeDevice::Trailing& trailing, const FakeDevice::Script& script,
+           std::unique_ptr<engine::Lane> real)
+      : trailing_(trailing), script_(script), real_(std::move(real)) {}
 
   absl::StatusOr<engine::StageTimes> Run(engine::Batch batch) override {
     PRIMD_RETURN_IF_ERROR(script_(batch));
@@ -21,6 +26,9 @@ class FakeLane final : public engine::Lane {
     const device::BatchLayout layout(batch);
     std::vector<std::byte> arena(layout.size(), std::byte{'?'});
     layout.Pack(0, std::span(arena).first(layout.in_end()));
+    for (const auto& [offset, host, access] : layout.shared()) {
+      if (access != Access::kWrite) std::ranges::copy(host, &arena[offset]);
+    }
     for (size_t index = 0; index < batch.size(); ++index) {
       plan::Chain chain = *batch[index];
       for (size_t position = 0; position < chain.size(); ++position) {
@@ -32,10 +40,37 @@ class FakeLane final : public engine::Lane {
       PRIMD_RETURN_IF_ERROR(real_->Run(std::array{&std::as_const(chain)}).status());
     }
     layout.Unpack(layout.out_begin(), std::span(arena).subspan(layout.out_begin()));
+    Deliver(batch, layout, arena);
     return engine::StageTimes{};
   }
 
  private:
+  // Writes to shared memory arrive as late as they may.
+  void Deliver(engine::Batch batch, const device::BatchLayout& layout,
+               std::span<const std::byte> arena) {
+    const auto has = [](Delivery delivery) {
+      return [delivery](const plan::Chain* chain) {
+        return std::ranges::count(*chain, delivery, &plan::Step::delivery) != 0;
+      };
+    };
+    const bool ends_series = std::ranges::any_of(batch, has(Delivery::kLast));
+    const bool trails = !ends_series && std::ranges::all_of(batch, has(Delivery::kTrailing));
+    const std::scoped_lock lock(trailing_.mutex);
+    for (const auto& [offset, host, access] : layout.shared()) {
+      if (access == Access::kRead) continue;
+      const std::span bytes = arena.subspan(offset, host.size());
+      if (trails) {
+        trailing_.writes.emplace_back(host.data(), std::vector(bytes.begin(), bytes.end()));
+      } else {
+        std::ranges::copy(bytes, host.begin());
+      }
+    }
+    if (!ends_series) return;
+    for (const auto& [to, bytes] : std::exchange(trailing_.writes, {}))
+      std::ranges::copy(bytes, to);
+  }
+
+  FakeDevice::Trailing& trailing_;
   const FakeDevice::Script& script_;
   const std::unique_ptr<engine::Lane> real_;
 };
@@ -52,7 +87,7 @@ absl::StatusOr<arrays::Memory> FakeDevice::Allocate(uint64_t bytes) {
 
 absl::StatusOr<std::unique_ptr<engine::Lane>> FakeDevice::NewLane(uint64_t slab_bytes) {
   PRIMD_ASSIGN_OR_RETURN(auto real, cpu_->NewLane(slab_bytes));
-  return std::make_unique<FakeLane>(script_, std::move(real));
+  return std::make_unique<FakeLane>(trailing_, script_, std::move(real));
 }
 
 absl::Status FakeDevice::Hold(size_t size) {

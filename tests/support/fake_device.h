@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "server/device/devices.h"
 #include "server/engine/device.h"
@@ -19,6 +20,11 @@ namespace primd::test {
 class FakeDevice final : public engine::Device {
  public:
   using Script = std::function<absl::Status(engine::Batch)>;
+  // Writes to shared memory that its lanes have put off.
+  struct Trailing {
+    std::mutex mutex;
+    std::vector<std::pair<std::byte*, std::vector<std::byte>>> writes;
+  };
 
   // Each batch waits for Release.
   FakeDevice();
@@ -48,6 +54,7 @@ class FakeDevice final : public engine::Device {
   const engine::DeviceInfo info_{"fake", "Fake", 1 << 30, 1 << 20};
   const std::unique_ptr<engine::Device> cpu_ = device::OpenCpu();
   const Script script_;
+  Trailing trailing_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<HeldBatch> batches_;

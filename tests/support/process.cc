@@ -94,12 +94,27 @@ Exit Process::Wait() {
           static_cast<uint64_t>(usage.ru_maxrss) << 10};
 }
 
-uint64_t Process::PeakResidentBytes() const {
+uint64_t Process::StatusBytes(const std::string& label) const {
   std::ifstream status(absl::StrCat("/proc/", id_, "/status"));
   for (std::string word; status >> word;) {
-    if (uint64_t kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes << 10;
+    if (uint64_t kibibytes = 0; word == label && status >> kibibytes) return kibibytes << 10;
   }
-  throw std::runtime_error("the process has no VmHWM");
+  throw std::runtime_error("the process has no " + label);
+}
+
+double Process::CpuSeconds() const {
+  constexpr int kFieldsBefore = 13;
+  std::ifstream stat(absl::StrCat("/proc/", id_, "/stat"));
+  std::string skipped;
+  for (int i = 0; i < kFieldsBefore; ++i) stat >> skipped;
+  double user_ticks = 0;
+  double system_ticks = 0;
+  if (!(stat >> user_ticks >> system_ticks)) throw std::runtime_error("the process has no times");
+  return (user_ticks + system_ticks) / static_cast<double>(sysconf(_SC_CLK_TCK));
+}
+
+size_t Process::OpenDescriptors() const {
+  return std::distance(std::filesystem::directory_iterator(absl::StrCat("/proc/", id_, "/fd")), {});
 }
 
 Exit Shell(const std::string& script) {
@@ -123,6 +138,22 @@ double Daemon::Metric(const std::string& series) const {
   const size_t at = text.find("\n" + series + " ");
   if (at == std::string::npos) throw std::runtime_error("no " + series + " in:\n" + text);
   return std::stod(text.substr(at + series.size() + 2));
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::string pattern = std::filesystem::temp_directory_path() / "primd-XXXXXX";
+  PRIMD_CHECK(mkdtemp(pattern.data()) != nullptr);
+  folder_ = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+Words SharingDaemon::WithSocket(Words flags, const std::filesystem::path& folder) {
+  flags.insert(flags.end(), {"--shm-socket", folder / "socket"});
+  return flags;
 }
 
 }  // namespace primd::test

@@ -34,9 +34,13 @@ class Process {
   void Signal(int signal) const;
   Exit Wait();
   // The most memory that it has had resident so far.
-  uint64_t PeakResidentBytes() const;
+  uint64_t PeakResidentBytes() const { return StatusBytes("VmHWM:"); }
+  uint64_t ResidentBytes() const { return StatusBytes("VmRSS:"); }
+  double CpuSeconds() const;
+  size_t OpenDescriptors() const;
 
  private:
+  uint64_t StatusBytes(const std::string& label) const;
   bool ReadMore();
 
   pid_t id_ = 0;
@@ -61,6 +65,32 @@ class Daemon : public Process {
 
  private:
   Words addresses_;
+};
+
+// A new, empty folder, which goes with this object.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const std::filesystem::path& folder() const { return folder_; }
+
+ private:
+  std::filesystem::path folder_;
+};
+
+// One that has a --shm-socket.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the folder must exist before the daemon starts.
+class SharingDaemon : TemporaryFolder, public Daemon {
+ public:
+  explicit SharingDaemon(const Words& flags = {}) : Daemon(WithSocket(flags, folder())) {}
+
+  std::string socket() const { return folder() / "socket"; }
+
+ private:
+  static Words WithSocket(Words flags, const std::filesystem::path& folder);
 };
 
 }  // namespace primd::test

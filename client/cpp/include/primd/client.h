@@ -32,6 +32,11 @@ struct ClientOptions {
   int connections = 1;
   // How long the unnamed arrays that this client makes outlive it, should its process die.
   std::chrono::duration<double> lease = std::chrono::minutes(1);
+  // Whether asynchronous calls pack themselves into a stream. If not, each is an RPC of its own,
+  // which is several times slower, but which a proxy can balance.
+  bool streams = true;
+  // Where this process finds the server's --shm-socket. By default, where the server says it is.
+  std::string shm_socket{};
 };
 
 struct CallOptions {
@@ -47,7 +52,7 @@ template <typename Result>
 using Callback = std::function<void(absl::StatusOr<Result>)>;
 
 // Blocking calls take operands and results of any size: they cut, carry and accumulate as needed,
-// and spread transfers over several connections. An asynchronous call is always one message.
+// and spread transfers over several connections. An asynchronous call must fit one message.
 //
 // Thread-safe. Its destructor waits for the calls in flight and their callbacks.
 class Client {
@@ -110,6 +115,13 @@ class Client {
   absl::StatusOr<HostArray> Get(const Array& array, const CallOptions& call = {}) const;
   absl::Status Read(const Array& array, const Writer& writer, const CallOptions& call = {}) const;
 
+  // Zeros in memory that is shared with the server, which needs --shm-socket and the same node.
+  // The server pins it, which is slow, so keep it for many calls.
+  absl::StatusOr<SharedArray> CreateShared(ElementType type, const Shape& shape,
+                                           const CallOptions& call = {}) const;
+  absl::Status Read(const Array& array, const SharedArray& into,
+                    const CallOptions& call = {}) const;
+
   // Returns the whole array that has the name afterwards.
   absl::StatusOr<Array> Name(const Array& array, const std::string& name,
                              const NameOptions& options = {}, const CallOptions& call = {}) const;
@@ -129,6 +141,7 @@ class Client {
   void MemcpyAsync(const Operand& source, const CopySelection& selection,
                    const MemcpyOptions& options, Callback<MemcpyResult> done,
                    const CallOptions& call = {}) const;
+  void ExecuteAsync(const Run& run, Callback<RunResult> done, const CallOptions& call = {}) const;
 
  private:
   explicit Client(std::unique_ptr<internal::Session> session);

@@ -12,6 +12,10 @@ struct Execution {
   uint32_t batch_size = 0;  // The requests that shared its launch, itself included.
   std::chrono::duration<double> queue_time{};
   std::chrono::duration<double> run_time{};
+  // The parts of run_time that the device spent on each stage.
+  std::chrono::duration<double> transfer_in_time{};
+  std::chrono::duration<double> kernel_time{};
+  std::chrono::duration<double> transfer_out_time{};
 };
 
 }  // namespace primd

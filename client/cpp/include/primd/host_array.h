@@ -91,6 +91,11 @@ using Shape = std::vector<uint64_t>;
 
 uint64_t CountOf(const Shape& shape);
 
+namespace internal {
+// Aborts unless they are the same.
+void RequireType(ElementType held, ElementType asked);
+}  // namespace internal
+
 class HostArray {
  public:
   HostArray() = default;
@@ -105,15 +110,13 @@ class HostArray {
   // The elements, for as long as the array lives. Aborts if they are not of type T.
   template <Element T>
   std::span<const T> values() const& {
-    RequireType(ElementTypeOf<T>());
+    internal::RequireType(type_, ElementTypeOf<T>());
     return {reinterpret_cast<const T*>(bytes_.data()), size()};
   }
   template <Element T>
   void values() const&& = delete;  // They would be gone by the time they were read.
 
  private:
-  void RequireType(ElementType asked) const;
-
   ElementType type_ = ElementType::kU8;
   Shape shape_ = {0};
   std::string bytes_;

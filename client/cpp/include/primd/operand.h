@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <ranges>
 #include <span>
 #include <string>
@@ -16,6 +15,7 @@
 #include "absl/status/status.h"
 #include "primd/array.h"
 #include "primd/host_array.h"
+#include "primd/shared_array.h"
 
 namespace primd {
 
@@ -39,30 +39,35 @@ struct Writer {
 struct ToHost {};
 
 // By default a result comes to the host or, in a Run, goes only to later steps.
-using Placement = std::variant<std::monostate, ToHost, NewArray, Array, Writer>;
+using Placement = std::variant<std::monostate, ToHost, NewArray, Array, Writer, SharedArray>;
 
-// A result: on the host, or in an array. Both are empty if it went to a Writer, or nowhere.
+// A result: on the host, in an array, or in shared memory. It is an empty HostArray if it went to
+// a Writer, or nowhere.
 class Output {
  public:
   Output() = default;
-  explicit Output(HostArray host) : host_(std::move(host)) {}
-  explicit Output(Array array) : array_(std::move(array)) {}
+  explicit Output(HostArray host) : place_(std::move(host)) {}
+  explicit Output(Array array) : place_(std::move(array)) {}
+  explicit Output(SharedArray shared) : place_(std::move(shared)) {}
 
-  bool resident() const { return array_.has_value(); }
-  // Each aborts if the result is of the other kind.
+  bool resident() const { return std::holds_alternative<Array>(place_); }
+  bool shared() const { return std::holds_alternative<SharedArray>(place_); }
+  // Each aborts if the result is of another kind.
   const HostArray& host() const;
   const Array& array() const;
+  const SharedArray& shared_array() const;
 
   template <Element T>
   std::span<const T> values() const& {
-    return host().values<T>();
+    return shared() ? shared_array().values<T>() : host().values<T>();
   }
   template <Element T>
   void values() const&& = delete;  // They would be gone by the time they were read.
 
  private:
-  HostArray host_;
-  std::optional<Array> array_;
+  friend class Operand;
+
+  std::variant<HostArray, Array, SharedArray> place_;
 };
 
 // A result of an earlier step of a Run.
@@ -94,12 +99,11 @@ class Operand {
   }
   Operand(const HostArray& array) : Operand(array.type(), array.bytes(), array.shape()) {}
   Operand(HostArray&& array);
-  Operand(const Output& output)
-      : Operand(output.resident() ? Operand(output.array()) : Operand(output.host())) {}
-  Operand(Output&& output)
-      : Operand(output.resident() ? Operand(output.array()) : Operand(HostArray(output.host()))) {}
+  Operand(const Output& output);
+  Operand(Output&& output);
   Operand(Reader reader) : source_(std::move(reader)) {}
   Operand(Array array) : source_(std::move(array)) {}
+  Operand(SharedArray shared) : source_(std::move(shared)) {}
   Operand(StepResult result) : source_(std::move(result)) {}
   // NOLINTEND(google-explicit-constructor)
 
@@ -112,7 +116,7 @@ class Operand {
     std::shared_ptr<const void> owner;
   };
 
-  std::variant<StepResult, Memory, Reader, Array> source_;
+  std::variant<StepResult, Memory, Reader, Array, SharedArray> source_;
 };
 
 }  // namespace primd

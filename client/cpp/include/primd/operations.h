@@ -86,8 +86,8 @@ struct CopySelection {
 struct MemcpyOptions {
   // In bytes. By default the ranges are packed in order.
   std::optional<Operand> destination_offsets{};
-  // What the output starts as; by default, enough zeros. An Array is written in place, and is then
-  // the output. The caller's own memory is never written.
+  // What the output starts as; by default, enough zeros. An Array or a SharedArray is written in
+  // place, and is then the output. The caller's other memory is never written.
   std::optional<Operand> destination{};
   // The output's type when there is no destination. By default the source's.
   std::optional<ElementType> result_type{};
@@ -120,6 +120,9 @@ struct ServerInfo {
     uint64_t max_touched_bytes = 0;
     uint64_t max_steps = 0;
     uint64_t max_arrays = 0;
+    uint64_t max_stream_requests = 0;
+    uint64_t max_regions = 0;
+    uint64_t max_region_bytes = 0;
   };
 
   std::string version;
@@ -127,6 +130,7 @@ struct ServerInfo {
   std::string instance_id;  // New each time the server starts.
   std::vector<Device> devices;
   Limits limits;
+  std::string shm_socket{};  // Empty if it shares no memory.
 };
 
 }  // namespace primd

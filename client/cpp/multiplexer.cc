@@ -1,0 +1,294 @@
+#include "multiplexer.h"
+
+#include <grpcpp/grpcpp.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+
+namespace primd::internal {
+namespace {
+
+// Room for a request's tag, timeout, field number and length; and for one cancellation.
+constexpr uint64_t kFramingBytes = 32;
+
+thread_local const Multiplexer* delivering = nullptr;
+
+bool IsDraining(const absl::Status& status) { return ReasonOf(status) == "DRAINING"; }
+
+}  // namespace
+
+// One Stream RPC. The multiplexer's lock guards its public members. It deletes itself when it ends.
+class Multiplexer::Stream final
+    : public grpc::ClientBidiReactor<v1::StreamRequest, v1::StreamResponse> {
+ public:
+  explicit Stream(Multiplexer& owner) : owner_(owner) {
+    owner.stub_.async()->Stream(&context, this);
+    AddHold();  // For writes, which start outside its reactions.
+    StartRead(&incoming_);
+  }
+
+  // Lends the request to the next message.
+  void Add(std::shared_ptr<v1::TaggedRequest> request) {
+    outgoing.mutable_requests()->UnsafeArenaAddAllocated(request.get());
+    lent_.push_back(std::move(request));
+  }
+
+  grpc::ClientContext context;
+  std::optional<v1::StreamLimits> limits;  // Once the server has said them.
+  v1::StreamRequest outgoing;
+  bool writing = false;
+  bool closed = false;  // To further writes.
+
+ private:
+  void OnReadDone(bool ok) override {
+    if (ok) {
+      // The next message can be parsed while this one's callbacks run.
+      v1::StreamResponse message;
+      message.Swap(&incoming_);
+      Lock lock(owner_.mutex_);
+      StartRead(&incoming_);
+      owner_.OnMessage(std::move(lock), *this, message);
+      return;
+    }
+    Lock lock(owner_.mutex_);
+    closed = read_all_ = true;
+    if (writing) return;
+    lock.unlock();
+    RemoveHold();
+  }
+
+  void OnWriteDone(bool ok) override {
+    outgoing.mutable_requests()->UnsafeArenaExtractSubrange(0, outgoing.requests_size(), nullptr);
+    outgoing.Clear();
+    lent_.clear();
+    Lock lock(owner_.mutex_);
+    writing = false;
+    closed |= !ok;
+    const bool last = read_all_;
+    owner_.Flush(std::move(lock));
+    if (last) RemoveHold();
+  }
+
+  void OnDone(const grpc::Status& status) override {
+    Multiplexer& owner = owner_;
+    owner.OnEnd(*this, status.ok() ? absl::UnavailableError("the server ended the stream")
+                                   : ToStatus(status, context));
+    const std::scoped_lock lock(owner.mutex_);
+    owner.streams_.erase(this);
+    delete this;
+    owner.changed_.notify_all();
+  }
+
+  Multiplexer& owner_;
+  v1::StreamResponse incoming_;
+  std::vector<std::shared_ptr<v1::TaggedRequest>> lent_;
+  bool read_all_ = false;
+};
+
+Multiplexer::~Multiplexer() {
+  Lock lock(mutex_);
+  closing_ = true;
+  changed_.notify_all();
+  for (Stream* stream : streams_) stream->context.TryCancel();
+  changed_.wait(lock, [this] { return streams_.empty(); });
+  lock.unlock();
+  if (watcher_.joinable()) watcher_.join();
+}
+
+bool Multiplexer::DeliversOnThisThread() const { return delivering == this; }
+
+void Multiplexer::Start(std::shared_ptr<v1::TaggedRequest> request, uint64_t bytes,
+                        const Terms& terms, std::unique_ptr<TaggedCall> call) {
+  const uint64_t tag = ++last_tag_;
+  request->set_tag(tag);
+  Pending pending{std::move(request), bytes + kFramingBytes, std::move(call), terms.deadline,
+                  terms.stop};
+  if (terms.stop.stop_possible()) {
+    pending.on_stop = std::make_unique<std::stop_callback<std::function<void()>>>(
+        terms.stop, [this, tag] { OnStop(Lock(mutex_), tag); });
+  }
+  Lock lock(mutex_);
+  const Pending& added = pending_.emplace(tag, std::move(pending)).first->second;
+  if (added.deadline != Clock::time_point::max()) ExpireAt(added.deadline, tag);
+  if (added.stop.stop_requested()) {
+    OnStop(std::move(lock), tag);
+    return;
+  }
+  unsent_.push_back(tag);
+  if (!DeliversOnThisThread()) Flush(std::move(lock));
+}
+
+void Multiplexer::Flush(Lock lock) {
+  if (closing_ || (unsent_.empty() && cancels_.empty())) return;
+  if (current_ == nullptr) {
+    Stream* const opened = current_ = *streams_.insert(new Stream(*this)).first;
+    lock.unlock();
+    opened->StartCall();
+    return;
+  }
+  Stream& stream = *current_;
+  if (stream.writing || stream.closed || !stream.limits) return;
+  std::vector<Finished> too_large = Pack(stream, *stream.limits);
+  if (stream.outgoing.requests_size() + stream.outgoing.cancel_tags_size() != 0) {
+    stream.writing = true;
+    lock.unlock();
+    stream.StartWrite(&stream.outgoing);
+    if (too_large.empty()) return;
+    lock.lock();
+  }
+  if (!too_large.empty()) Deliver(std::move(lock), std::move(too_large));
+}
+
+// Returns the calls that no message can hold. To send one would end the stream for all.
+std::vector<Multiplexer::Finished> Multiplexer::Pack(Stream& stream,
+                                                     const v1::StreamLimits& limits) {
+  v1::StreamRequest& message = stream.outgoing;
+  const uint64_t most_bytes = std::min(kMessageBytes, limits.max_message_bytes());
+  uint64_t bytes = 0;
+  for (; !cancels_.empty() && bytes + kFramingBytes <= most_bytes &&
+         std::cmp_less(message.cancel_tags_size(), limits.max_requests());
+       cancels_.pop_back()) {
+    message.add_cancel_tags(cancels_.back());
+    bytes += kFramingBytes;
+  }
+
+  std::vector<Finished> too_large;
+  const Clock::time_point now = Clock::now();
+  for (; !unsent_.empty() && std::cmp_less(message.requests_size(), limits.max_requests());
+       unsent_.pop_front()) {
+    const auto found = pending_.find(unsent_.front());
+    if (found == pending_.end() || found->second.deadline <= now) continue;  // The watcher's.
+    Pending& pending = found->second;
+    if (pending.bytes > limits.max_message_bytes()) {
+      const absl::Status refusal = absl::ResourceExhaustedError(
+          absl::StrCat("the request has ", pending.bytes, " bytes; max_message_bytes is ",
+                       limits.max_message_bytes(), ", so it needs a blocking call"));
+      too_large.push_back({Take(unsent_.front()), refusal});
+      continue;
+    }
+    if (bytes != 0 && bytes + pending.bytes > most_bytes) break;
+    bytes += pending.bytes;
+    if (pending.deadline != Clock::time_point::max()) {
+      pending.request->set_timeout_seconds(
+          std::chrono::duration<double>(pending.deadline - now).count());
+    }
+    pending.sent_on = &stream;
+    stream.Add(pending.request);
+  }
+  return too_large;
+}
+
+void Multiplexer::OnMessage(Lock lock, Stream& stream, v1::StreamResponse& message) {
+  if (message.has_limits()) stream.limits = message.limits();
+  if (message.draining()) Retire(stream);
+  std::vector<Finished> finished;
+  finished.reserve(message.responses_size());
+  for (v1::TaggedResponse& response : *message.mutable_responses()) {
+    const auto found = pending_.find(response.tag());
+    if (found == pending_.end()) continue;  // No one waits for it any more.
+    absl::Status status = response.has_failure() ? ToStatus(response.failure()) : absl::OkStatus();
+    if (!status.ok() && IsDraining(status)) {
+      Retire(stream);
+      if (Move(found->first, found->second)) continue;
+    }
+    finished.push_back({Take(response.tag()), std::move(status), &response});
+  }
+  Deliver(std::move(lock), std::move(finished));
+}
+
+void Multiplexer::OnEnd(const Stream& stream, const absl::Status& status) {
+  Lock lock(mutex_);
+  const bool was_current = current_ == &stream;
+  if (was_current) unsent_.clear();
+  Retire(stream);
+  std::vector<uint64_t> lost;
+  for (auto& [tag, pending] : pending_) {
+    const bool affected = pending.sent_on == &stream || (was_current && pending.sent_on == nullptr);
+    if (affected && !(IsDraining(status) && Move(tag, pending))) lost.push_back(tag);
+  }
+  std::vector<Finished> finished;
+  finished.reserve(lost.size());
+  for (const uint64_t tag : lost) finished.push_back({Take(tag), status});
+  Deliver(std::move(lock), std::move(finished));
+}
+
+void Multiplexer::Retire(const Stream& stream) {
+  if (current_ != &stream) return;
+  current_ = nullptr;
+  cancels_.clear();
+}
+
+// A draining server has not started the call, so another may.
+bool Multiplexer::Move(uint64_t tag, Pending& pending) {
+  if (std::exchange(pending.moved, true)) return false;
+  pending.request = std::make_shared<v1::TaggedRequest>(*pending.request);  // A write may hold it.
+  pending.sent_on = nullptr;
+  unsent_.push_back(tag);
+  return true;
+}
+
+Multiplexer::Pending Multiplexer::Take(uint64_t tag) {
+  Pending pending = std::move(pending_.extract(tag).mapped());
+  if (pending.deadline != Clock::time_point::max()) expiries_.erase({pending.deadline, tag});
+  return pending;
+}
+
+void Multiplexer::Deliver(Lock lock, std::vector<Finished> finished) {
+  const size_t count = finished.size();
+  if (count != 0) {
+    lock.unlock();
+    const Multiplexer* const outer = std::exchange(delivering, this);
+    for (auto& [taken, status, response] : finished) {
+      const Pending pending = std::move(taken);  // The next callback's call can reuse its memory.
+      status.ok() ? pending.call->Succeed(*response) : pending.call->Fail(status);
+    }
+    delivering = outer;
+    lock.lock();
+  }
+  Flush(std::move(lock));
+  if (count != 0) on_finished_(count);
+}
+
+void Multiplexer::OnStop(Lock /*lock*/, uint64_t tag) {
+  const auto found = pending_.find(tag);
+  if (found == pending_.end()) return;
+  expiries_.erase({found->second.deadline, tag});
+  found->second.deadline = Clock::time_point();
+  ExpireAt(found->second.deadline, tag);
+}
+
+void Multiplexer::ExpireAt(Clock::time_point time, uint64_t tag) {
+  expiries_.emplace_hint(expiries_.end(), time, tag);
+  if (!watcher_.joinable()) watcher_ = std::thread([this] { Watch(); });
+  if (time < watcher_wakes_) changed_.notify_all();
+  watcher_wakes_ = std::min(watcher_wakes_, time);
+}
+
+void Multiplexer::Watch() {
+  for (Lock lock(mutex_); !closing_;) {
+    std::vector<Finished> expired;
+    for (const auto now = Clock::now(); !expiries_.empty() && expiries_.begin()->first <= now;) {
+      const uint64_t tag = expiries_.begin()->second;
+      Pending pending = Take(tag);
+      if (current_ != nullptr && pending.sent_on == current_) cancels_.push_back(tag);
+      const absl::Status status =
+          pending.stop.stop_requested()
+              ? absl::CancelledError("the call was cancelled")
+              : absl::DeadlineExceededError("the call's deadline has passed");
+      expired.push_back({std::move(pending), status});
+    }
+    if (!expired.empty()) {
+      Deliver(std::move(lock), std::move(expired));
+      lock = Lock(mutex_);
+    } else if (expiries_.empty()) {
+      watcher_wakes_ = Clock::time_point::max();
+      changed_.wait(lock);
+    } else {
+      watcher_wakes_ = expiries_.begin()->first;
+      changed_.wait_until(lock, Clock::time_point(watcher_wakes_));
+    }
+  }
+}
+
+}  // namespace primd::internal

@@ -1,0 +1,82 @@
+#include "shared_region.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <chrono>
+#include <system_error>
+
+#include "absl/strings/str_cat.h"
+#include "base/packet_socket.h"
+#include "base/status_macros.h"
+#include "primd/v1/region.pb.h"
+
+namespace primd::internal {
+namespace {
+
+constexpr uint32_t kVersion = 1;
+constexpr int kCheckMilliseconds = 20;  // Between looks at the deadline and the stop token.
+
+absl::Status NoMemory(uint64_t bytes) {
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "cannot make ", bytes, " bytes of shared memory: ", std::generic_category().message(errno)));
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const SharedRegion>> SharedRegion::Attach(
+    const std::string& socket, const std::string& instance_id, uint64_t bytes, const Terms& terms) {
+  std::shared_ptr<SharedRegion> region(new SharedRegion);
+  PRIMD_ASSIGN_OR_RETURN(const Descriptor file, region->Map(bytes));
+  absl::StatusOr<Descriptor> connection = ConnectForPackets(socket);
+  if (!connection.ok()) {
+    return absl::FailedPreconditionError(absl::StrCat("cannot reach the server's socket ", socket,
+                                                      " (", connection.status().message(),
+                                                      "); shared memory needs the same node"));
+  }
+  region->connection_ = *std::move(connection);
+
+  v1::AttachRequest request;
+  request.set_version(kVersion);
+  request.set_size_bytes(bytes);
+  request.set_instance_id(instance_id);
+  PRIMD_RETURN_IF_ERROR(SendPacket(region->connection_, request.SerializeAsString(), file));
+  PRIMD_RETURN_IF_ERROR(region->AwaitId(terms));
+  return region;
+}
+
+SharedRegion::~SharedRegion() {
+  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+}
+
+absl::StatusOr<Descriptor> SharedRegion::Map(uint64_t bytes) {
+  Descriptor file(memfd_create("primd", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!file.valid() || ftruncate(file.get(), static_cast<off_t>(bytes)) != 0 ||
+      fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
+    return NoMemory(bytes);
+  }
+  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (address == MAP_FAILED) return NoMemory(bytes);
+  bytes_ = {static_cast<std::byte*>(address), bytes};
+  return file;
+}
+
+absl::Status SharedRegion::AwaitId(const Terms& terms) {
+  for (pollfd watched{connection_.get(), POLLIN, 0}; poll(&watched, 1, kCheckMilliseconds) <= 0;) {
+    if (terms.stop.stop_requested()) return absl::CancelledError("the call was cancelled");
+    if (std::chrono::system_clock::now() >= terms.deadline)
+      return absl::DeadlineExceededError("the call's deadline has passed");
+  }
+  PRIMD_ASSIGN_OR_RETURN(const Packet packet, ReceivePacket(connection_));
+  v1::AttachResponse response;
+  if (!response.ParseFromString(packet.bytes) ||
+      response.outcome_case() == v1::AttachResponse::OUTCOME_NOT_SET) {
+    return absl::UnavailableError("the server's socket closed without an answer");
+  }
+  id_ = response.region();
+  return response.has_failure() ? ToStatus(response.failure()) : absl::OkStatus();
+}
+
+}  // namespace primd::internal

@@ -1,0 +1,47 @@
+#include "streams.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+namespace primd::internal {
+namespace {
+
+// Calls take turns among the streams a message's worth at a time. Each counts at least this much.
+constexpr uint64_t kLeastCallBytes = 4 << 10;
+
+}  // namespace
+
+Streams::Streams(const Connections& connections) {
+  for (const auto& stub : connections.stubs()) {
+    multiplexers_.push_back(
+        std::make_unique<Multiplexer>(*stub, std::bind_front(&Streams::CountFinished, this)));
+  }
+}
+
+void Streams::Start(std::shared_ptr<v1::TaggedRequest> request, const Terms& terms,
+                    std::unique_ptr<TaggedCall> call) {
+  ++started_;
+  const uint64_t bytes = request->ByteSizeLong();
+  Choose(bytes).Start(std::move(request), bytes, terms, std::move(call));
+}
+
+Multiplexer& Streams::Choose(uint64_t bytes) {
+  const auto delivering = std::ranges::find_if(multiplexers_, &Multiplexer::DeliversOnThisThread);
+  if (delivering != multiplexers_.end()) return **delivering;
+  const uint64_t before = dealt_.fetch_add(std::clamp(bytes, kLeastCallBytes, kMessageBytes));
+  return *multiplexers_[before / kMessageBytes % multiplexers_.size()];
+}
+
+void Streams::CountFinished(size_t calls) {
+  const std::scoped_lock lock(mutex_);
+  finished_ += calls;
+  if (finished_ == started_) idle_.notify_all();
+}
+
+void Streams::AwaitIdle() {
+  std::unique_lock lock(mutex_);
+  idle_.wait(lock, [this] { return finished_ == started_; });
+}
+
+}  // namespace primd::internal

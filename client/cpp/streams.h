@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "connections.h"
+#include "multiplexer.h"
+
+namespace primd::internal {
+
+// Spreads asynchronous calls over one stream for each connection. Thread-safe.
+class Streams {
+ public:
+  explicit Streams(const Connections& connections);
+
+  void Start(std::shared_ptr<v1::TaggedRequest> request, const Terms& terms,
+             std::unique_ptr<TaggedCall> call);
+  // Waits for the calls in flight and their callbacks. It must precede destruction.
+  void AwaitIdle();
+
+ private:
+  Multiplexer& Choose(uint64_t bytes);
+  void CountFinished(size_t calls);
+
+  std::atomic<uint64_t> dealt_ = 0;
+  std::mutex mutex_;
+  std::condition_variable idle_;
+  std::atomic<size_t> started_ = 0;
+  size_t finished_ = 0;
+  std::vector<std::unique_ptr<Multiplexer>> multiplexers_;
+};
+
+}  // namespace primd::internal

@@ -1,0 +1,150 @@
+#include "server/arrays/shared_region.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "base/status_macros.h"
+#include "server/errors/error.h"
+
+namespace primd::arrays {
+namespace {
+
+using errors::Error;
+using errors::Reason;
+
+// Touching a page that the file no longer has, or cannot get back, would kill the server.
+absl::Status CheckCannotFault(const Descriptor& file, uint64_t bytes) {
+  constexpr int kNeeded = F_SEAL_SHRINK | F_SEAL_GROW;
+  const int seals = fcntl(file.get(), F_GET_SEALS);
+  if (seals < 0 || (seals & kNeeded) != kNeeded) {
+    return Error(Reason::kInvalidDescriptor,
+                 "the descriptor is not sealed; it must be a memfd with F_SEAL_SHRINK and "
+                 "F_SEAL_GROW");
+  }
+  struct statfs system{};
+  if (fstatfs(file.get(), &system) != 0 || system.f_type == HUGETLBFS_MAGIC) {
+    return Error(Reason::kInvalidDescriptor, "the descriptor has MFD_HUGETLB; it may not");
+  }
+  struct stat facts{};
+  if (fstat(file.get(), &facts) == 0 && std::cmp_less_equal(bytes, facts.st_size))
+    return absl::OkStatus();
+  return Error(Reason::kInvalidDescriptor, "the descriptor has ", facts.st_size,
+               " bytes; it must have at least size_bytes, ", bytes);
+}
+
+// Random, so that an id from before a restart means nothing after it.
+uint64_t NewId() {
+  std::random_device random;
+  return std::uniform_int_distribution<uint64_t>(1)(random);
+}
+
+}  // namespace
+
+absl::StatusOr<uint64_t> RegionTable::Attach(const std::string& tenant, const Descriptor& file,
+                                             uint64_t bytes) {
+  if (bytes == 0) return Error(Reason::kInvalidValue, "size_bytes is 0; it must be at least 1");
+  PRIMD_RETURN_IF_ERROR(CheckCannotFault(file, bytes));
+  Sweep();
+  PRIMD_RETURN_IF_ERROR(Reserve(bytes));
+  const absl::StatusOr<std::shared_ptr<SharedRegion>> region = Map(file, bytes);
+  if (!region.ok()) {
+    Release(bytes);
+    return region.status();
+  }
+  const std::scoped_lock lock(mutex_);
+  do {
+    (*region)->id = NewId();
+  } while (!attached_.try_emplace((*region)->id, Record{tenant, *region}).second);
+  return (*region)->id;
+}
+
+absl::StatusOr<std::shared_ptr<SharedRegion>> RegionTable::Map(const Descriptor& file,
+                                                               uint64_t bytes) const {
+  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (address == MAP_FAILED) {
+    return Error(errno == ENOMEM ? Reason::kOutOfMemory : Reason::kInvalidDescriptor,
+                 "the descriptor cannot be mapped for reading and writing: ",
+                 std::generic_category().message(errno));
+  }
+  auto region = std::make_shared<SharedRegion>();
+  region->bytes = {static_cast<std::byte*>(address), bytes};
+  region->mapping.reset(address, [bytes](void* start) { munmap(start, bytes); });
+  for (const Pinner& pinner : pinners_) {
+    absl::StatusOr<Pin> pin = pinner(region->bytes);
+    if (!pin.ok()) {
+      return Error(Reason::kOutOfMemory, "the region cannot be pinned: ", pin.status().message());
+    }
+    region->pins.push_back(*std::move(pin));
+  }
+  return region;
+}
+
+void RegionTable::Detach(uint64_t id) {
+  if (const std::scoped_lock lock(mutex_); auto record = attached_.extract(id))
+    detached_.push_back(std::move(record.mapped().region));
+  Sweep();
+}
+
+absl::StatusOr<std::shared_ptr<const SharedRegion>> RegionTable::Find(const std::string& tenant,
+                                                                      uint64_t id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = attached_.find(id);
+  if (found != attached_.end() && found->second.tenant == tenant) return found->second.region;
+  return Error(Reason::kUnknownRegion, "there is no region ", id,
+               "; a region ends with its connection, and with its server");
+}
+
+void RegionTable::Sweep() {
+  const std::scoped_lock one_at_a_time(sweeping_);
+  std::vector<std::shared_ptr<const SharedRegion>> unused;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (auto& region : detached_) {
+      if (region.use_count() == 1) unused.push_back(std::move(region));
+    }
+    std::erase(detached_, nullptr);
+  }
+  for (auto& region : unused) {
+    const uint64_t bytes = region->bytes.size();
+    region.reset();
+    Release(bytes);
+  }
+}
+
+absl::Status RegionTable::Reserve(uint64_t bytes) {
+  if (bytes > quota_.bytes) {
+    return Error(Reason::kLimitExceeded, "size_bytes is ", bytes, "; max_region_bytes is ",
+                 quota_.bytes, ", and a retry will not help");
+  }
+  const std::scoped_lock lock(mutex_);
+  if (used_.regions == quota_.regions) {
+    return Error(Reason::kQuotaFull, "there is no room for another region: max_regions is ",
+                 quota_.regions, "; a retry may help once one is closed");
+  }
+  if (bytes > quota_.bytes - used_.bytes) {
+    return Error(Reason::kQuotaFull, "there is no room for a region of ", bytes,
+                 " bytes: max_region_bytes is ", quota_.bytes, ", and ", used_.bytes,
+                 " are in use; a retry may help once one is closed");
+  }
+  used_ = {used_.regions + 1, used_.bytes + bytes};
+  return absl::OkStatus();
+}
+
+void RegionTable::Release(uint64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  used_ = {used_.regions - 1, used_.bytes - bytes};
+}
+
+RegionTable::Use RegionTable::used() const {
+  const std::scoped_lock lock(mutex_);
+  return used_;
+}
+
+}  // namespace primd::arrays

@@ -1,0 +1,359 @@
+// The life of a stream. Two roles pass from thread to thread, and one thread at most has each.
+//
+//   The reader takes a message, and admits its requests while the window has room. gRPC parses
+//   the next one meanwhile, and its flow control holds back the rest.
+//   The writer sends what has been answered, and frees its part of the window once it has left.
+//   Answers pile up during a write, and make the next message. So there is no timer.
+//
+// A request is in `running_`, `answered_` or `leaving_`. The call finishes when the reader has
+// ended, no one is writing and the window is empty, so nothing refers to it by then.
+
+#include "server/rpc/streams.h"
+
+#include <grpcpp/alarm.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "base/status_macros.h"
+#include "server/rpc/fields.h"
+
+namespace primd::rpc {
+namespace {
+
+using engine::Clock;
+using engine::Load;
+using errors::Error;
+using errors::Reason;
+
+// Larger messages are no quicker, and keep their first response waiting.
+constexpr uint64_t kMessageBytes = 256 << 10;
+// Room for a response's field number and length.
+constexpr uint64_t kFramingBytes = 8;
+
+absl::Status Draining() { return Error(Reason::kDraining, "the server is shutting down"); }
+
+void RunOnGrpcThread(std::function<void()> work) {
+  // The alarm must outlive both Set and the start of its callback, which may come first.
+  const auto alarm = std::make_shared<grpc::Alarm>();
+  alarm->Set(gpr_inf_past(GPR_CLOCK_MONOTONIC),
+             [held = alarm, work = std::move(work)](bool /*expired*/) mutable {
+               work();
+               held.reset();
+             });
+}
+
+absl::Status CheckMessage(const v1::StreamRequest& message, uint64_t most) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(message, "the message"));
+  const uint64_t count = std::max(message.requests_size(), message.cancel_tags_size());
+  if (count <= most) return absl::OkStatus();
+  return Error(Reason::kLimitExceeded, "the message has ", count,
+               " requests or cancellations; max_stream_requests is ", most);
+}
+
+}  // namespace
+
+class Streams::Call final : public Reactor {
+ public:
+  Call(Streams& streams, grpc::CallbackServerContext& context)
+      : streams_(streams), backend_(streams.backend_), context_(context), tally_(streams.series_) {}
+
+  void Start() {
+    Lock lock(mutex_);
+    v1::StreamLimits& limits = *news_.emplace().mutable_limits();
+    limits.set_max_message_bytes(backend_.limits.max_message_bytes);
+    limits.set_max_requests(backend_.limits.max_stream_requests);
+    StartRead(&incoming_);
+    Proceed(std::move(lock));
+  }
+
+  void Refuse() {
+    Lock lock(mutex_);
+    End(Draining());
+    Proceed(std::move(lock));
+  }
+
+  void Drain() {
+    Lock lock(mutex_);
+    if (!news_) news_.emplace();
+    news_->set_draining(true);
+    draining_ = true;
+    Proceed(std::move(lock));
+  }
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  class Request final : public TaggedCall {
+   public:
+    Request(Call& call, v1::TaggedRequest& message)
+        : TaggedCall(call.backend_, message, call.arrival_), call_(call) {}
+
+    void Finish(const absl::StatusOr<engine::Execution>& execution) override {
+      Answer(execution);
+      call_.OnAnswered(*this, execution.ok() && execution->batch_size > 1);
+    }
+
+    std::list<Request>::iterator place;
+
+   private:
+    Call& call_;
+  };
+  using Requests = std::list<Request>;
+
+  enum class Reader : uint8_t { kIdle, kAdmitting, kStalled, kEnded };
+  struct Arrival {
+    bool ok;  // Else no more will come.
+    Clock::time_point time;
+  };
+
+  bool HasRoom(Load held) const {
+    const Load& window = backend_.stream_window;
+    return held.requests < window.requests && held.bytes < window.bytes;
+  }
+
+  void End(const absl::Status& status) {
+    reader_ = Reader::kEnded;
+    ending_ = status;
+  }
+
+  void OnReadDone(bool ok) override {
+    Lock lock(mutex_);
+    next_ = Arrival{ok, Clock::now()};
+    if (reader_ == Reader::kIdle && !finished_) Admit(std::move(lock));
+  }
+
+  // Makes the message that has arrived the one to admit, or else ends the reading.
+  void TurnToNext(Arrival next) {
+    const absl::Status sound = CheckMessage(incoming_, backend_.limits.max_stream_requests);
+    if (!next.ok || !sound.ok()) {
+      End(next.ok ? sound : absl::OkStatus());
+      return;
+    }
+    message_.Swap(&incoming_);
+    arrival_ = next.time;
+    admitted_ = 0;
+    StartRead(&incoming_);
+    if (message_.cancel_tags().empty()) return;
+    const absl::flat_hash_set<uint64_t> tags(message_.cancel_tags().begin(),
+                                             message_.cancel_tags().end());
+    for (Request& request : running_) {
+      if (tags.contains(request.tag())) request.Cancel();
+    }
+  }
+
+  // Only gRPC's reactions call it, and the call outlives each.
+  void Admit(Lock lock) {
+    reader_ = Reader::kAdmitting;
+    while (reader_ == Reader::kAdmitting) {
+      const bool has_more = admitted_ < message_.requests_size();
+      if (broken_) {
+        reader_ = Reader::kEnded;
+      } else if (has_more && HasRoom(held_)) {
+        AdmitSome(lock);
+      } else if (!has_more && next_) {
+        TurnToNext(*std::exchange(next_, std::nullopt));
+      } else {
+        reader_ = has_more ? Reader::kStalled : Reader::kIdle;
+      }
+    }
+    Proceed(std::move(lock));
+  }
+
+  void AdmitSome(Lock& lock) {
+    const Load before = held_;
+    const bool draining = draining_;
+    lock.unlock();
+    Load load = before;
+    Requests fresh;
+    std::vector<engine::Job*> planned;
+    std::vector<std::pair<Request*, absl::Status>> refused;
+    while (admitted_ < message_.requests_size() && HasRoom(load)) {
+      Request& request = fresh.emplace_back(*this, *message_.mutable_requests(admitted_++));
+      request.place = std::prev(fresh.end());
+      if (absl::Status status = draining ? Draining() : request.Translate(); status.ok()) {
+        planned.push_back(&request);
+      } else {
+        refused.emplace_back(&request, std::move(status));
+      }
+      load = {load.requests + 1, load.bytes + request.bytes()};
+    }
+    lock.lock();
+    held_.requests += load.requests - before.requests;
+    held_.bytes += load.bytes - before.bytes;
+    if (broken_) std::ranges::for_each(fresh, &Request::Cancel);
+    running_.splice(running_.end(), fresh);
+    lock.unlock();
+
+    backend_.fleet.Submit(planned);
+    for (const auto& [request, status] : refused) request->Finish(status);
+    lock.lock();
+  }
+
+  void OnAnswered(Request& request, bool one_of_many) {
+    Lock lock(mutex_);
+    answered_.splice(answered_.end(), running_, request.place);
+    if (std::exchange(writing_, true)) return;
+    lock.unlock();
+    if (one_of_many) {  // Sending is slow, and the lane has more answers to hand over.
+      RunOnGrpcThread([this] { Write(); });
+    } else {
+      Write();
+    }
+  }
+
+  // Takes up the writer's role if it is free, to send news or to finish.
+  void Proceed(Lock lock) {
+    if (finished_ || writing_ || !(news_ || IsOver())) return;
+    writing_ = true;
+    lock.unlock();
+    Write();
+  }
+
+  bool IsOver() const {
+    const bool ended = reader_ == Reader::kEnded || (draining_ && reader_ == Reader::kIdle);
+    return ended && held_.requests == 0;
+  }
+
+  // For the writer, who gives up the role unless a write has started.
+  void Write() {
+    Lock lock(mutex_);
+    while (news_ || !ready_.empty() || !answered_.empty()) {
+      ready_.splice(ready_.end(), answered_);
+      if (news_) outgoing_ = *std::exchange(news_, std::nullopt);
+      const bool broken = broken_;
+      lock.unlock();
+      Pack();
+      if (!broken) {
+        StartWrite(&outgoing_);
+        return;
+      }
+      Release(lock);
+    }
+    writing_ = false;
+    finished_ = IsOver();
+    if (!finished_) return;
+    const absl::Status status = ending_.value_or(Draining());
+    lock.unlock();
+    if (!status.ok()) context_.AddTrailingMetadata("primd-reason", errors::ReasonOf(status));
+    Finish({static_cast<grpc::StatusCode>(status.code()), std::string(status.message())});
+  }
+
+  void Pack() {
+    const uint64_t most = std::min(kMessageBytes, backend_.limits.max_message_bytes / 2);
+    const Clock::time_point now = Clock::now();
+    for (uint64_t bytes = 0; !ready_.empty();) {
+      Request& request = ready_.front();
+      bytes += request.response().ByteSizeLong() + kFramingBytes;
+      if (bytes > most && !leaving_.empty()) break;
+      request.CountIn(tally_, now);
+      leaving_bytes_ += request.bytes();
+      outgoing_.add_responses()->Swap(&request.response());
+      leaving_.splice(leaving_.end(), ready_, ready_.begin());
+    }
+    tally_.Record();
+  }
+
+  struct Sent {
+    Requests requests;
+    v1::StreamResponse message;
+  };
+
+  // Takes what has left out of the window, and takes the lock.
+  Sent Release(Lock& lock) {
+    Sent sent{std::exchange(leaving_, {}), std::exchange(outgoing_, {})};
+    lock.lock();
+    held_ = {held_.requests - sent.requests.size(), held_.bytes - std::exchange(leaving_bytes_, 0)};
+    return sent;
+  }
+
+  void OnWriteDone(bool ok) override {
+    Lock lock(mutex_, std::defer_lock);
+    Sent sent = Release(lock);
+    if (!ok) Break();
+    const bool resumes = reader_ == Reader::kStalled && HasRoom(held_);
+    if (resumes) reader_ = Reader::kAdmitting;
+    lock.unlock();
+    Write();
+    sent = {};  // Only now, so that the next message need not wait for it.
+    if (resumes) Admit(Lock(mutex_));
+  }
+
+  void OnCancel() override {
+    Lock lock(mutex_);
+    Break();
+    Proceed(std::move(lock));
+  }
+
+  // No one is left to answer.
+  void Break() {
+    broken_ = true;
+    std::ranges::for_each(running_, &Request::Cancel);
+    if (reader_ == Reader::kStalled) reader_ = Reader::kEnded;
+  }
+
+  void OnDone() override {
+    {
+      const std::scoped_lock lock(streams_.mutex_);
+      streams_.open_.erase(this);
+    }
+    delete this;
+  }
+
+  Streams& streams_;
+  const Backend& backend_;
+  grpc::CallbackServerContext& context_;
+
+  // The reader's.
+  v1::StreamRequest incoming_;
+  v1::StreamRequest message_;
+  Clock::time_point arrival_;
+  int admitted_ = 0;
+
+  // The writer's.
+  Requests ready_;  // Answered, and taken from `answered_`.
+  Requests leaving_;
+  uint64_t leaving_bytes_ = 0;
+  v1::StreamResponse outgoing_;
+  StreamTally tally_;
+
+  std::mutex mutex_;  // Guards the rest.
+  Requests running_;
+  Requests answered_;
+  Load held_;  // By all its requests.
+  std::optional<v1::StreamResponse> news_;
+  std::optional<absl::Status> ending_;  // If the client, or its fault, ended the reading.
+  Reader reader_ = Reader::kIdle;
+  std::optional<Arrival> next_;  // Once `incoming_` has been read.
+  bool writing_ = false;
+  bool draining_ = false;
+  bool broken_ = false;
+  bool finished_ = false;
+};
+
+Streams::Reactor* Streams::Open(grpc::CallbackServerContext& context) {
+  auto* call = new Call(*this, context);  // gRPC owns it.
+  const std::scoped_lock lock(mutex_);
+  if (draining_) {
+    call->Refuse();
+  } else {
+    open_.insert(call);
+    call->Start();
+  }
+  return call;
+}
+
+void Streams::Drain() {
+  const std::scoped_lock lock(mutex_);
+  if (!std::exchange(draining_, true)) std::ranges::for_each(open_, &Call::Drain);
+}
+
+}  // namespace primd::rpc

@@ -1,0 +1,49 @@
+// The processes that the serving cells measure, and what the cells share.
+#pragma once
+
+#include <primd/client.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tests/bench/report.h"
+#include "tests/support/process.h"
+
+namespace primd::bench {
+
+class Peer : public test::Process {
+ public:
+  explicit Peer(const char* kind)
+      : Process({test::ProgramFolder() / "primd_bench", "peer", kind}),
+        address_(AwaitLine(R"(listening on (\S+))")[0]) {}
+
+  const std::string& address() const { return address_; }
+
+ private:
+  std::string address_;
+};
+
+struct Servers {
+  test::SharingDaemon daemon;
+  Peer echo{"echo"};
+  std::optional<Peer> plain{};  // If the daemon has a GPU.
+};
+
+inline double Median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+// Many small calls.
+absl::Status RunCrowdCells(const Servers& servers, Report& report);
+// Gigabytes.
+absl::Status RunBulkCells(const Servers& servers, Report& report);
+// One call of each size, beside a local core.
+absl::Status RunCallCells(const Servers& servers, Report& report);
+
+}  // namespace primd::bench
