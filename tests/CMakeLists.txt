@@ -44,4 +44,7 @@ primd_test(primd_e2e_test
           e2e/run_test.cc e2e/scan_test.cc e2e/shared_memory_test.cc e2e/wire_test.cc
           server/rpc_test.cc server/stream_test.cc
   LIBRARIES primd_cli primd_health_proto primd_proto primd_rpc)
+# These spend their time in the code that they test, and compile much sooner so.
+target_compile_options(primd_engine_test PRIVATE -Og)
+target_compile_options(primd_e2e_test PRIVATE -Og)
 add_dependencies(primd_e2e_test primd primctl primd_demo)

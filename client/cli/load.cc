@@ -105,9 +105,10 @@ Seconds LoadReport::Quantile(double share) const {
 
 absl::StatusOr<LoadReport> RunLoad(std::span<const Task> tasks, size_t in_flight, Seconds duration,
                                    const CallOptions& call) {
+  const std::span first_tasks = tasks.first(std::min(tasks.size(), in_flight));
+  for (const Task& task : first_tasks) PRIMD_RETURN_IF_ERROR(task.SpoilWhatItLeft());
   PRIMD_ASSIGN_OR_RETURN(LoadReport report, Load(tasks, in_flight, call).Run(duration));
-  for (const Task& task : tasks.first(std::min(tasks.size(), in_flight)))
-    PRIMD_RETURN_IF_ERROR(task.CheckWhatItLeft());
+  for (const Task& task : first_tasks) PRIMD_RETURN_IF_ERROR(task.CheckWhatItLeft());
   return report;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <numeric>
 #include <random>
 #include <string>
@@ -76,6 +77,9 @@ Task::Task(const Client& client, const Recipe& recipe, uint64_t seed)
   VisitTaskType(recipe.type, [&]<typename T>(T) {
     std::vector<T> values(recipe.bytes / sizeof(T));
     std::ranges::generate(values, [&] { return static_cast<T>(random() % kValues); });
+    if (recipe.operation == kScan && std::is_floating_point_v<T>) {
+      for (size_t i = 0; i < values.size(); ++i) values[i] += static_cast<T>(i);
+    }
     input_ = ToArray(values);
     if (recipe.operation == kHistogram) expected_ = Counted(values);
     if (recipe.operation == kScan) expected_ = recipe.echoed ? input_ : Scanned(std::move(values));
@@ -168,6 +172,17 @@ absl::Status Task::CheckWhatItLeft() const {
   if (array == nullptr) return absl::OkStatus();
   PRIMD_ASSIGN_OR_RETURN(const HostArray output, client_->Get(*array));
   return Compare(output.bytes());
+}
+
+absl::Status Task::SpoilWhatItLeft() const {
+  const std::span right = expected_.bytes().last(SizeOf(expected_.type()));
+  std::vector<std::byte> wrong(right.size());
+  std::ranges::transform(right, wrong.begin(), std::bit_not());
+  if (const auto* shared = std::get_if<SharedArray>(&output_to_))
+    std::ranges::copy(wrong, shared->bytes().last(wrong.size()).begin());
+  const auto* array = std::get_if<Array>(&output_to_);
+  if (array == nullptr) return absl::OkStatus();
+  return client_->Write(array->Slice(array->size() - 1, 1), Operand(array->type(), wrong));
 }
 
 absl::Status Task::Compare(std::span<const std::byte> bytes) const {

@@ -10,7 +10,7 @@
 namespace primd::cli {
 
 // A call on random data whose answer is known, to be made again and again. Its elements are whole
-// numbers from 0 to 255, and it is one of
+// numbers below 256, but that floats to be scanned rise along the way. It is one of
 //   a scan        sums of integers, or maxima of floats, in the input's type
 //   a histogram   256 even bins
 //   a memcpy      the input's ranges of 256 bytes, shuffled
@@ -44,6 +44,8 @@ class Task {
   absl::Status Check(const Output& output) const;
   // The same for what the last call left in an array.
   absl::Status CheckWhatItLeft() const;
+  // Makes that wrong, so that only a further call can put it right.
+  absl::Status SpoilWhatItLeft() const;
 
   const HostArray& input() const { return input_; }
 

@@ -112,9 +112,9 @@ absl::StatusOr<SharedArray> Client::CreateShared(ElementType type, const Shape& 
   if (info.shm_socket.empty())
     return absl::FailedPreconditionError("the server shares no memory; start it with --shm-socket");
   const std::string& chosen = session_->options().shm_socket;
-  PRIMD_ASSIGN_OR_RETURN(auto region, internal::SharedRegion::Attach(
-                                          chosen.empty() ? info.shm_socket : chosen,
-                                          info.instance_id, std::max<int64_t>(bytes, 1), terms));
+  PRIMD_ASSIGN_OR_RETURN(
+      auto region, internal::SharedRegion::Attach(chosen.empty() ? info.shm_socket : chosen, info,
+                                                  std::max<int64_t>(bytes, 1), terms));
   return Access::MakeShared(std::move(region), type, shape);
 }
 

@@ -32,14 +32,16 @@ Terms Terms::Quietly() const {
   return quiet;
 }
 
-Connections::Connections(const std::string& address, int count) {
+std::shared_ptr<Stub> Connect(const std::string& address) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);  // The server holds responses to its own limit.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // Or all would share one socket.
-  for (int i = 0; i < count; ++i) {
-    stubs_.push_back(v1::PrimdService::NewStub(
-        grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments)));
-  }
+  return v1::PrimdService::NewStub(
+      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+}
+
+Connections::Connections(const std::string& address, int count) {
+  for (int i = 0; i < count; ++i) stubs_.push_back(Connect(address));
 }
 
 void Connections::AwaitIdle() {

@@ -45,6 +45,9 @@ struct Terms {
 absl::Status ToStatus(const v1::Failure& failure);
 absl::Status ToStatus(const grpc::Status& from, const grpc::ClientContext& context);
 
+// A connection of its own, which opens at its first call.
+std::shared_ptr<Stub> Connect(const std::string& address);
+
 // Connections to one server, which calls take in turn. Thread-safe. Its destructor waits for the
 // calls in flight and their callbacks.
 class Connections {
@@ -52,7 +55,7 @@ class Connections {
   Connections(const std::string& address, int count);
   ~Connections() { AwaitIdle(); }
 
-  const std::vector<std::unique_ptr<Stub>>& stubs() const { return stubs_; }
+  const std::vector<std::shared_ptr<Stub>>& stubs() const { return stubs_; }
 
   void AwaitIdle();
   // Waits only for the calls that are in flight now.
@@ -107,7 +110,7 @@ class Connections {
   size_t Enter();
   void Leave(size_t turn);
 
-  std::vector<std::unique_ptr<Stub>> stubs_;
+  std::vector<std::shared_ptr<Stub>> stubs_;
   std::mutex mutex_;
   std::condition_variable idle_;
   std::set<size_t> in_flight_;  // Their turns.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "access.h"
 #include "transfers.h"
 
@@ -119,7 +121,7 @@ void Exchange::Set(const Operand& operand, v1::Operand& message) {
   }
   if (const auto* result = Access::As<StepResult>(operand)) {
     message.mutable_step()->set_index(result->index);
-    message.mutable_step()->set_field(result->field);
+    message.mutable_step()->set_field(Utf8("a step's field", result->field));
   }
   absl::StatusOr<std::optional<Reader>> reader = Access::ReaderOf(operand);
   status_.Update(reader.status());
@@ -138,6 +140,7 @@ void Exchange::Set(const SharedArray& array, v1::SharedSlice& message) {
 }
 
 void Exchange::Set(const NewArray& where, v1::NewArray& message) {
+  Utf8("for_name", where.for_name);
   SetNewArray(session_, where, message);
   if (where.near || !where.for_name.empty()) home_ = where;
 }
@@ -153,6 +156,15 @@ void Exchange::Set(const Placement& placement, v1::Placement& message) {
     v1::InResponse& response = *message.mutable_response();
     if (may_block_) SetNewArray(session_, {}, *response.mutable_overflow());
   }
+}
+
+const std::string& Exchange::Utf8(const char* field, const std::string& text) {
+  if (std::ranges::all_of(text, absl::ascii_isascii)) return text;
+  v1::ArrayRef probe;
+  probe.set_name(text);
+  if (!probe.ParseFromString(probe.SerializeAsString()))
+    status_.Update(absl::InvalidArgumentError(absl::StrCat(field, " is not UTF-8; it must be")));
+  return text;
 }
 
 absl::Status Exchange::Seal() {

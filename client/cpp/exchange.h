@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -67,6 +68,8 @@ class Exchange {
   Placement Resolved(const Placement& placement, bool to_host_by_default = true) const;
   void Set(const Placement& placement, v1::Placement& message);
   void Set(const SharedArray& array, v1::SharedSlice& message);
+  // For a string field. The server could not parse a message with a bad one, nor its neighbours.
+  const std::string& Utf8(const char* field, const std::string& text);
   absl::Status UploadWhatDoesNotFit();
   absl::StatusOr<Output> ToShared(const v1::SharedSlice& message, const Shape& shape) const;
   absl::StatusOr<Array> ToArray(const v1::Operand& message);

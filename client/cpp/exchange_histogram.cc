@@ -103,7 +103,7 @@ void Exchange::Set(const Array& accumulator, const FillOptions& options,
                    v1::HistogramRequest& request) {
   Set(accumulator, *request.mutable_accumulator());
   if (!options.id) return;
-  request.mutable_fill_id()->set_writer(options.id->writer);
+  request.mutable_fill_id()->set_writer(Utf8("a fill's writer", options.id->writer));
   request.mutable_fill_id()->set_sequence(options.id->sequence);
 }
 

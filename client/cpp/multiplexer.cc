@@ -23,7 +23,7 @@ class Multiplexer::Stream final
     : public grpc::ClientBidiReactor<v1::StreamRequest, v1::StreamResponse> {
  public:
   explicit Stream(Multiplexer& owner) : owner_(owner) {
-    owner.stub_.async()->Stream(&context, this);
+    owner.stub_->async()->Stream(&context, this);
     AddHold();  // For writes, which start outside its reactions.
     StartRead(&incoming_);
   }
@@ -181,7 +181,11 @@ std::vector<Multiplexer::Finished> Multiplexer::Pack(Stream& stream,
 
 void Multiplexer::OnMessage(Lock lock, Stream& stream, v1::StreamResponse& message) {
   if (message.has_limits()) stream.limits = message.limits();
-  if (message.draining()) Retire(stream);
+  if (message.draining()) {
+    Retire(stream);
+    // The old connection leads to the same server for as long as that drains.
+    old_stub_ = std::exchange(stub_, Connect(address_));
+  }
   std::vector<Finished> finished;
   finished.reserve(message.responses_size());
   for (v1::TaggedResponse& response : *message.mutable_responses()) {

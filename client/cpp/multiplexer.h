@@ -20,6 +20,7 @@
 #include <optional>
 #include <set>
 #include <stop_token>
+#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -46,8 +47,11 @@ class TaggedCall {
 class Multiplexer {
  public:
   // `on_finished` is told how many calls have finished, once they have been destroyed.
-  Multiplexer(Stub& stub, std::function<void(size_t)> on_finished)
-      : stub_(stub), on_finished_(std::move(on_finished)) {}
+  Multiplexer(std::string address, std::shared_ptr<Stub> stub,
+              std::function<void(size_t)> on_finished)
+      : address_(std::move(address)),
+        stub_(std::move(stub)),
+        on_finished_(std::move(on_finished)) {}
   // No call may be unfinished.
   ~Multiplexer();
 
@@ -93,7 +97,9 @@ class Multiplexer {
   void OnEnd(const Stream& stream, const absl::Status& status);
   void Watch();
 
-  Stub& stub_;
+  const std::string address_;
+  std::shared_ptr<Stub> stub_;  // Under the lock, as is the one before it.
+  std::shared_ptr<Stub> old_stub_;
   const std::function<void(size_t)> on_finished_;
   std::atomic<uint64_t> last_tag_ = 0;
 

@@ -23,7 +23,8 @@ Session::Session(const std::string& address, const ClientOptions& options)
     : options_(options),
       leases_(std::make_shared<LeaseKeeper>(address)),
       calls_(address, options.connections),
-      transfers_(address, kTransferConnections) {}
+      transfers_(address, kTransferConnections),
+      streams_(address, calls_) {}
 
 Session::~Session() {
   calls_.AwaitIdle();

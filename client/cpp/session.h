@@ -63,7 +63,7 @@ class Session {
   const std::shared_ptr<LeaseKeeper> leases_;
   Connections calls_;
   Connections transfers_;
-  Streams streams_{calls_};
+  Streams streams_;
   std::mutex mutex_;
   std::optional<Sizes> sizes_;
 };

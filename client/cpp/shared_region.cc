@@ -26,10 +26,14 @@ absl::Status NoMemory(uint64_t bytes) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const SharedRegion>> SharedRegion::Attach(
-    const std::string& socket, const std::string& instance_id, uint64_t bytes, const Terms& terms) {
+absl::StatusOr<std::shared_ptr<const SharedRegion>> SharedRegion::Attach(const std::string& socket,
+                                                                         const ServerInfo& server,
+                                                                         uint64_t bytes,
+                                                                         const Terms& terms) {
   std::shared_ptr<SharedRegion> region(new SharedRegion);
-  PRIMD_ASSIGN_OR_RETURN(const Descriptor file, region->Map(bytes));
+  // Pages count against whoever touches them first, which should not be the server.
+  const bool may_fit = bytes <= server.limits.max_region_bytes;
+  PRIMD_ASSIGN_OR_RETURN(const Descriptor file, region->Map(bytes, /*populate=*/may_fit));
   absl::StatusOr<Descriptor> connection = ConnectForPackets(socket);
   if (!connection.ok()) {
     return absl::FailedPreconditionError(absl::StrCat("cannot reach the server's socket ", socket,
@@ -41,7 +45,7 @@ absl::StatusOr<std::shared_ptr<const SharedRegion>> SharedRegion::Attach(
   v1::AttachRequest request;
   request.set_version(kVersion);
   request.set_size_bytes(bytes);
-  request.set_instance_id(instance_id);
+  request.set_instance_id(server.instance_id);
   PRIMD_RETURN_IF_ERROR(SendPacket(region->connection_, request.SerializeAsString(), file));
   PRIMD_RETURN_IF_ERROR(region->AwaitId(terms));
   return region;
@@ -51,13 +55,14 @@ SharedRegion::~SharedRegion() {
   if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
 }
 
-absl::StatusOr<Descriptor> SharedRegion::Map(uint64_t bytes) {
+absl::StatusOr<Descriptor> SharedRegion::Map(uint64_t bytes, bool populate) {
   Descriptor file(memfd_create("primd", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!file.valid() || ftruncate(file.get(), static_cast<off_t>(bytes)) != 0 ||
       fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     return NoMemory(bytes);
   }
-  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                       MAP_SHARED | (populate ? MAP_POPULATE : 0), file.get(), 0);
   if (address == MAP_FAILED) return NoMemory(bytes);
   bytes_ = {static_cast<std::byte*>(address), bytes};
   return file;

@@ -15,9 +15,9 @@ namespace primd::internal {
 // A sealed memfd that is mapped here and in the server, for as long as this object lives.
 class SharedRegion {
  public:
-  // Makes one of zeros, and gives it to the server `instance_id` at `socket`; see region.proto.
+  // Makes one of zeros, and gives it to the `server` at `socket`; see region.proto.
   static absl::StatusOr<std::shared_ptr<const SharedRegion>> Attach(const std::string& socket,
-                                                                    const std::string& instance_id,
+                                                                    const ServerInfo& server,
                                                                     uint64_t bytes,
                                                                     const Terms& terms);
   ~SharedRegion();
@@ -28,7 +28,7 @@ class SharedRegion {
  private:
   SharedRegion() = default;
 
-  absl::StatusOr<Descriptor> Map(uint64_t bytes);
+  absl::StatusOr<Descriptor> Map(uint64_t bytes, bool populate);
   absl::Status AwaitId(const Terms& terms);
 
   std::span<std::byte> bytes_;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "connections.h"
@@ -15,7 +16,7 @@ namespace primd::internal {
 // Spreads asynchronous calls over one stream for each connection. Thread-safe.
 class Streams {
  public:
-  explicit Streams(const Connections& connections);
+  Streams(const std::string& address, const Connections& connections);
 
   void Start(std::shared_ptr<v1::TaggedRequest> request, const Terms& terms,
              std::unique_ptr<TaggedCall> call);

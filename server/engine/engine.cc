@@ -145,6 +145,7 @@ void Engine::Advance(Job& job, Clock::time_point now, Progress& progress) {
         .moved_bytes = std::min(device_.info().piece_bytes, options_.max_piece_bytes),
         .shared_bytes = kSlabsInSharedPiece * options_.batch.bytes};
     return job.plan().Start({heap_, pace, [this, &job](uint64_t bytes) {
+                               PRIMD_RETURN_IF_ERROR(job.MayGrowTo(bytes));
                                return admission_.Grow(job.reservation_, bytes);
                              }});
   };

@@ -39,6 +39,9 @@ class Job {
   // The engine does not touch the job afterwards.
   virtual void Finish(const absl::StatusOr<Execution>& execution) = 0;
 
+  // Called by a lane before its reservation grows to this size, once the data has decided that.
+  virtual absl::Status MayGrowTo(uint64_t /*bytes*/) { return absl::OkStatus(); }
+
   // Thread-safe. The job is dropped before its next piece, unless it has begun to write.
   void Cancel() { cancelled_.store(true, std::memory_order_relaxed); }
 

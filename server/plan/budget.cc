@@ -42,7 +42,9 @@ absl::Status Budget::ChargeWork(Operation& operation) {
     if (result->value->shape && !std::exchange(result->charged, true)) {
       PRIMD_RETURN_IF_ERROR(ChargeResponse(*result));
     }
-    touched = SaturatingAdd(touched, result->value->bytes());
+    // The others are made only if they are wanted. A later step that reads one is charged for it.
+    if (result == operation.results().front() || result->wanted())
+      touched = SaturatingAdd(touched, result->value->bytes());
   }
   // This comes after the results, since one that overflows may need less.
   const uint64_t working = std::max(operation.WorkingBytes(), operation.working_bytes_);

@@ -31,7 +31,7 @@ Context::Pause Context::Yield() {
 }
 
 void Context::Append(const Step& step) {
-  chain_writes_ = has_written_;
+  chain_writes_ = has_written_arrays_;
   chain_.push_back(step);
   load_.staged_bytes += step.StagedBytes();
   load_.moved_bytes += step.MovedBytes();
@@ -162,7 +162,8 @@ Procedure Context::Publish(Result& result, Region from) {
 
 void Context::BeginWrite(const Value& value) {
   if (value.array != nullptr) ++value.array->version;
-  has_written_ |= value.array != nullptr || value.shared != nullptr;
+  has_written_arrays_ |= value.array != nullptr;
+  has_written_ |= has_written_arrays_ || value.shared != nullptr;
 }
 
 }  // namespace primd::plan

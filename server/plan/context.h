@@ -92,7 +92,7 @@ class Context {
   // as it does once it has begun to write to shared memory.
   void BeginWrite(const Value& value);
   bool has_written() const { return has_written_; }
-  // Whether any of that has run.
+  // Whether any write to an array has run.
   bool has_changed_arrays() const { return has_changed_arrays_; }
 
   // For the plan: the chain at which the operation paused, and the way on once it has run.
@@ -108,6 +108,7 @@ class Context {
   Pace load_{0, 0};  // Of the chain.
   std::coroutine_handle<> paused_;
   bool has_written_ = false;
+  bool has_written_arrays_ = false;
   bool has_changed_arrays_ = false;
   bool chain_writes_ = false;
 };

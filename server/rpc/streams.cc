@@ -38,6 +38,8 @@ using errors::Reason;
 constexpr uint64_t kMessageBytes = 256 << 10;
 // Room for a response's field number and length.
 constexpr uint64_t kFramingBytes = 8;
+// Results whose size the data decides cannot wait for room. They may overrun the window this far.
+constexpr uint64_t kWindowsForGrowth = 4;
 
 absl::Status Draining() { return Error(Reason::kDraining, "the server is shutting down"); }
 
@@ -102,6 +104,12 @@ class Streams::Call final : public Reactor {
       call_.OnAnswered(*this, execution.ok() && execution->batch_size > 1);
     }
 
+    absl::Status MayGrowTo(uint64_t total) override {
+      PRIMD_RETURN_IF_ERROR(call_.Grow(bytes(), total));
+      set_bytes(total);
+      return absl::OkStatus();
+    }
+
     std::list<Request>::iterator place;
 
    private:
@@ -118,6 +126,17 @@ class Streams::Call final : public Reactor {
   bool HasRoom(Load held) const {
     const Load& window = backend_.stream_window;
     return held.requests < window.requests && held.bytes < window.bytes;
+  }
+
+  absl::Status Grow(uint64_t from, uint64_t to) {
+    const uint64_t most = kWindowsForGrowth * backend_.stream_window.bytes;
+    const std::scoped_lock lock(mutex_);
+    if (to > from && held_.bytes - from >= most) {
+      return Error(Reason::kQueueFull, "the stream has ", held_.bytes,
+                   " bytes unanswered, and may have ", most, "; a retry may help");
+    }
+    held_.bytes += to - from;
+    return absl::OkStatus();
   }
 
   void End(const absl::Status& status) {
@@ -296,6 +315,7 @@ class Streams::Call final : public Reactor {
   // No one is left to answer.
   void Break() {
     broken_ = true;
+    ending_ = Error(Reason::kCancelled, "the stream was cancelled");
     std::ranges::for_each(running_, &Request::Cancel);
     if (reader_ == Reader::kStalled) reader_ = Reader::kEnded;
   }

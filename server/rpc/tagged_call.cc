@@ -49,6 +49,7 @@ void StreamTally::Record() {
 
 TaggedCall::TaggedCall(const Backend& backend, Tagged& request, Clock::time_point arrival)
     : PlannedCall(backend, DeadlineOf(request, arrival)),
+      tag_(request.tag()),
       operation_(request.operation_case()),
       arrival_(arrival) {
   request_.Swap(&request);
@@ -94,7 +95,7 @@ void TaggedCall::Answer(const absl::StatusOr<engine::Execution>& outcome) {
   outcome_ = outcome;
   if (outcome.ok()) return;
   SetFailure(outcome.status(), *response_.mutable_failure());
-  request_.clear_operation();  // No reservation may cover it.
+  Tagged().Swap(&request_);  // No reservation may cover it.
 }
 
 }  // namespace primd::rpc

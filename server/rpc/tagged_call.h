@@ -38,8 +38,8 @@ class TaggedCall : public PlannedCall {
   // The job may be submitted if this succeeds.
   absl::Status Translate();
 
-  uint64_t tag() const { return request_.tag(); }
-  // The host memory that it holds until its response has left, as far as is known beforehand.
+  uint64_t tag() const { return tag_; }
+  // The host memory that it holds until its response has left, as far as is known.
   uint64_t bytes() const { return bytes_; }
 
   // These are for when it has been answered.
@@ -49,6 +49,7 @@ class TaggedCall : public PlannedCall {
   }
 
  protected:
+  void set_bytes(uint64_t bytes) { bytes_ = bytes; }
   void Answer(const absl::StatusOr<engine::Execution>& outcome);
 
  private:
@@ -56,6 +57,7 @@ class TaggedCall : public PlannedCall {
 
   v1::TaggedRequest request_;
   v1::TaggedResponse response_;
+  const uint64_t tag_;
   const v1::TaggedRequest::OperationCase operation_;
   const engine::Clock::time_point arrival_;
   uint64_t bytes_ = 0;

@@ -54,6 +54,7 @@ absl::StatusOr<Cell> OneCall(const Client& client, const Task::Recipe& recipe) {
   PRIMD_ASSIGN_OR_RETURN(const auto tasks, Task::Make(client, {recipe}));
   const Task& task = tasks.front();
   PRIMD_ASSIGN_OR_RETURN(const double ours, MedianMicroseconds([&]() -> absl::StatusOr<Seconds> {
+                           PRIMD_RETURN_IF_ERROR(task.SpoilWhatItLeft());
                            const auto start = Clock::now();
                            PRIMD_ASSIGN_OR_RETURN(const Task::Answer answer, task.Call());
                            const Seconds time = Clock::now() - start;

@@ -136,6 +136,14 @@ TEST(Async, TheLoadGeneratorNoticesAWrongAnswer) {
   EXPECT_THAT(RunLoad(tasks, 4, 1h), FailsWith(absl::StatusCode::kDataLoss, "wrong answer"));
 }
 
+TEST(Async, ACallThatTheServerCouldNotParseNeverLeaves) {
+  const Served served;
+  absl::Status status;
+  served.client.ScanAsync(std::vector{1}, {.output_to = NewArray{.for_name = "caf\xE9"}},
+                          [&](const auto& result) { status = result.status(); });
+  EXPECT_THAT(status, FailsWith(absl::StatusCode::kInvalidArgument, "for_name is not UTF-8"));
+}
+
 TEST(Async, ARunIsOneRequest) {
   const Served served;
   primd::Run run;

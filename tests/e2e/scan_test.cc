@@ -156,5 +156,11 @@ TEST_F(Primctl, ScansInEveryForm) {
   EXPECT_THAT(Run("primctl scan bytes --dtype u8 -o a --total a"), ExitsWith(1, "of its own"));
 }
 
+TEST(ScanForms, AnEmptyInputMayHaveAnyNumberOfLines) {
+  const Shape shape = {0, uint64_t{1} << 40};
+  const Operand empty(ElementType::kF64, {}, shape);
+  EXPECT_EQ(ValueOf(Served().client.Scan(empty, {.axis = 0})).output.host().shape(), shape);
+}
+
 }  // namespace
 }  // namespace primd::test

@@ -4,6 +4,7 @@
 #include <grpcpp/grpcpp.h>
 
 #include <map>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "primd/v1/service.grpc.pb.h"
@@ -23,7 +24,7 @@ std::string ScanText(uint64_t tag, const std::string& more = "") {
 
 class Stream : public RpcFixture {
  protected:
-  Stream() : RpcFixture({}, {.requests = 3, .bytes = 1 << 20}) {
+  Stream() : RpcFixture({}, {.requests = 3, .bytes = 1 << 10}) {
     EXPECT_TRUE(stream_->Read(&message_));
     EXPECT_EQ(message_.limits().max_requests(), 16);
     EXPECT_EQ(message_.limits().max_message_bytes(), 8192);
@@ -103,6 +104,22 @@ TEST_F(Stream, AFloodWaitsOutsideTheWindowAndIsAnsweredWhole) {
   EXPECT_EQ(fleet_->admission().load().requests, 3);
   device_.ReleaseAll();
   EXPECT_EQ(Receive(160), expected);
+}
+
+TEST_F(Stream, ResultsThatTheDataSizesOverrunTheWindowOnlySoFar) {
+  // Each is admitted with no bins, and turns out to hold about 10 KB.
+  const auto histogram = [](int tag) {
+    return absl::StrCat("requests { tag: ", tag,
+                        " histogram { samples { ints: 500 } bins { integers {} }"
+                        " counts_to { response { form: FORM_BYTES } } } }");
+  };
+  Send(histogram(1) + histogram(2) + histogram(3));
+  device_.ReleaseAll();
+  std::multiset<std::string> reasons;
+  while (reasons.size() < 3 && stream_->Read(&message_)) {
+    for (const auto& response : message_.responses()) reasons.insert(response.failure().reason());
+  }
+  EXPECT_THAT(reasons, ElementsAre("", "QUEUE_FULL", "QUEUE_FULL"));
 }
 
 TEST_F(Stream, AMessageWithTooManyRequestsEndsTheStreamOnceEarlierOnesAreAnswered) {

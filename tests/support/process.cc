@@ -80,6 +80,7 @@ Words Process::AwaitLine(const std::string& pattern) {
 void Process::Signal(int signal) const {
   PRIMD_CHECK(id_ != 0);
   kill(id_, signal);
+  if (signal == SIGSTOP) waitpid(id_, nullptr, WUNTRACED);  // Its threads stop one by one.
 }
 
 Exit Process::Wait() {

@@ -19,7 +19,7 @@ struct Access;
 // slices refer to the same memory, which lasts as long as any of them.
 //
 // Calls that use them are not ordered: while one is under way, nothing else may change what it
-// reads or writes. One that is cancelled or times out may go on writing for a while.
+// reads or writes. One that is cancelled or times out may still write later.
 class SharedArray {
  public:
   ElementType type() const { return type_; }

@@ -240,7 +240,7 @@ class Client(Operations[Host]):
         if not info.shm_socket:
             raise PreconditionError("the daemon shares no memory; start it with --shm-socket PATH")
         nbytes, path = math.prod(extents) * dtype.itemsize, session.shm_socket or info.shm_socket
-        memory = _regions.allocate(nbytes, path, info.instance_id, session.region_owner, call.terms)
+        memory = _regions.allocate(nbytes, path, info, session.region_owner, call.terms)
         return memory.view(dtype).reshape(extents)
 
     def accumulator(

@@ -18,7 +18,7 @@ from primd._dtypes import element_type_of
 from primd._errors import PreconditionError, ResourceExhaustedError, UnavailableError
 from primd._refusals import error_of_failure
 from primd._terms import Terms
-from primd.v1 import operand_pb2, region_pb2
+from primd.v1 import operand_pb2, region_pb2, service_pb2
 
 _HANDSHAKE_VERSION = 1
 _PACKET_BYTES = 4096
@@ -52,7 +52,7 @@ _index_lock = threading.Lock()
 
 
 def allocate(
-    nbytes: int, path: str, instance_id: str, owner: object, terms: Terms
+    nbytes: int, path: str, server: service_pb2.GetInfoResponse, owner: object, terms: Terms
 ) -> NDArray[np.uint8]:
     """Zeros that the daemon at the socket `path` has mapped too."""
     if not hasattr(os, "memfd_create"):
@@ -62,7 +62,7 @@ def allocate(
         try:
             file = os.memfd_create("primd", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
             always.callback(os.close, file)
-            memory = _seal_and_map(file, size)
+            memory = _seal_and_map(file, size, populate=size <= server.limits.max_region_bytes)
             connection = on_failure.enter_context(
                 socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
             )
@@ -71,7 +71,7 @@ def allocate(
             raise ResourceExhaustedError(message) from error
         _connect(connection, path, terms)
         request = region_pb2.AttachRequest(
-            version=_HANDSHAKE_VERSION, size_bytes=size, instance_id=instance_id
+            version=_HANDSHAKE_VERSION, size_bytes=size, instance_id=server.instance_id
         )
         region = _Region(memory, connection, _attach(connection, request, file, terms), owner)
         on_failure.pop_all()
@@ -124,13 +124,14 @@ def _add_to_index(region: _Region) -> None:
         _index = _Index([entry.start for entry in live], [weakref.ref(entry) for entry in live])
 
 
-def _seal_and_map(file: int, size: int) -> mmap.mmap:
+def _seal_and_map(file: int, size: int, *, populate: bool) -> mmap.mmap:
     import fcntl  # Which Windows lacks.
 
     os.ftruncate(file, size)
     seals = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL
     fcntl.fcntl(file, fcntl.F_ADD_SEALS, seals)
-    return mmap.mmap(file, size)
+    # Pages count against whoever touches them first, which should not be the daemon.
+    return mmap.mmap(file, size, mmap.MAP_SHARED | (mmap.MAP_POPULATE if populate else 0))
 
 
 def _connect(connection: socket.socket, path: str, terms: Terms) -> None:
