@@ -74,7 +74,7 @@ absl::Status SendPacket(const Descriptor& socket, const std::string& bytes,
                         const Descriptor& attached) {
   Message message(bytes.data(), bytes.size());
   if (attached.valid()) {
-    cmsghdr& rights = *CMSG_FIRSTHDR(&message.header);
+    cmsghdr& rights = *static_cast<cmsghdr*>(message.header.msg_control);
     rights.cmsg_level = SOL_SOCKET;
     rights.cmsg_type = SCM_RIGHTS;
     rights.cmsg_len = CMSG_LEN(sizeof(int));

@@ -317,7 +317,7 @@ void DeclareMemcpyFlags(CLI::App& command, MemcpyArguments& arguments) {
               [&arguments](const std::string& text) {
                 arguments.item_bytes = ParseNumber<uint64_t>("--item-bytes", text);
               });
-  CLI::Option* ranges =
+  const CLI::Option* ranges =
       command
           .add_option("--ranges", arguments.ranges_file,
                       "Rows of source offset, size[, destination offset], as text or .npy")

@@ -25,7 +25,7 @@ struct Record {
   // How many cells there are up to the last that is not empty.
   size_t Filled() const;
   // A lone "" is not: that is how a table of one column shows an empty cell.
-  bool Blank() const { return Filled() == 0 && !(quoted && cells.size() == 1); }
+  bool Blank() const { return Filled() == 0 && (!quoted || cells.size() != 1); }
 };
 
 class RecordReader {

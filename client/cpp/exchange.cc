@@ -158,7 +158,7 @@ void Exchange::Set(const Placement& placement, v1::Placement& message) {
   }
 }
 
-const std::string& Exchange::Utf8(const char* field, const std::string& text) {
+std::string Exchange::Utf8(const char* field, const std::string& text) {
   if (std::ranges::all_of(text, absl::ascii_isascii)) return text;
   v1::ArrayRef probe;
   probe.set_name(text);

@@ -69,7 +69,7 @@ class Exchange {
   void Set(const Placement& placement, v1::Placement& message);
   void Set(const SharedArray& array, v1::SharedSlice& message);
   // For a string field. The server could not parse a message with a bad one, nor its neighbours.
-  const std::string& Utf8(const char* field, const std::string& text);
+  std::string Utf8(const char* field, const std::string& text);
   absl::Status UploadWhatDoesNotFit();
   absl::StatusOr<Output> ToShared(const v1::SharedSlice& message, const Shape& shape) const;
   absl::StatusOr<Array> ToArray(const v1::Operand& message);

@@ -14,6 +14,8 @@ constexpr uint64_t kFramingBytes = 32;
 
 thread_local const Multiplexer* delivering = nullptr;
 
+absl::Status Cancelled() { return absl::CancelledError("the call was cancelled"); }
+
 bool IsDraining(const absl::Status& status) { return ReasonOf(status) == "DRAINING"; }
 
 }  // namespace
@@ -102,17 +104,19 @@ void Multiplexer::Start(std::shared_ptr<v1::TaggedRequest> request, uint64_t byt
                         const Terms& terms, std::unique_ptr<TaggedCall> call) {
   const uint64_t tag = ++last_tag_;
   request->set_tag(tag);
-  Pending pending{std::move(request), bytes + kFramingBytes, std::move(call), terms.deadline,
-                  terms.stop};
+  Pending pending{std::move(request), bytes + kFramingBytes, std::move(call), terms.deadline};
   if (terms.stop.stop_possible()) {
-    pending.on_stop = std::make_unique<std::stop_callback<std::function<void()>>>(
-        terms.stop, [this, tag] { OnStop(Lock(mutex_), tag); });
+    pending.on_stop =
+        std::make_unique<std::stop_callback<std::function<void()>>>(terms.stop, [this, tag] {
+          const std::scoped_lock lock(mutex_);
+          EndSoon(tag, Cancelled());
+        });
   }
   Lock lock(mutex_);
   const Pending& added = pending_.emplace(tag, std::move(pending)).first->second;
   if (added.deadline != Clock::time_point::max()) ExpireAt(added.deadline, tag);
-  if (added.stop.stop_requested()) {
-    OnStop(std::move(lock), tag);
+  if (terms.stop.stop_requested()) {
+    EndSoon(tag, Cancelled());
     return;
   }
   unsent_.push_back(tag);
@@ -129,20 +133,14 @@ void Multiplexer::Flush(Lock lock) {
   }
   Stream& stream = *current_;
   if (stream.writing || stream.closed || !stream.limits) return;
-  std::vector<Finished> too_large = Pack(stream, *stream.limits);
-  if (stream.outgoing.requests_size() + stream.outgoing.cancel_tags_size() != 0) {
-    stream.writing = true;
-    lock.unlock();
-    stream.StartWrite(&stream.outgoing);
-    if (too_large.empty()) return;
-    lock.lock();
-  }
-  if (!too_large.empty()) Deliver(std::move(lock), std::move(too_large));
+  Pack(stream, *stream.limits);
+  if (stream.outgoing.requests().empty() && stream.outgoing.cancel_tags().empty()) return;
+  stream.writing = true;
+  lock.unlock();
+  stream.StartWrite(&stream.outgoing);
 }
 
-// Returns the calls that no message can hold. To send one would end the stream for all.
-std::vector<Multiplexer::Finished> Multiplexer::Pack(Stream& stream,
-                                                     const v1::StreamLimits& limits) {
+void Multiplexer::Pack(Stream& stream, const v1::StreamLimits& limits) {
   v1::StreamRequest& message = stream.outgoing;
   const uint64_t most_bytes = std::min(kMessageBytes, limits.max_message_bytes());
   uint64_t bytes = 0;
@@ -153,7 +151,6 @@ std::vector<Multiplexer::Finished> Multiplexer::Pack(Stream& stream,
     bytes += kFramingBytes;
   }
 
-  std::vector<Finished> too_large;
   const Clock::time_point now = Clock::now();
   for (; !unsent_.empty() && std::cmp_less(message.requests_size(), limits.max_requests());
        unsent_.pop_front()) {
@@ -161,10 +158,11 @@ std::vector<Multiplexer::Finished> Multiplexer::Pack(Stream& stream,
     if (found == pending_.end() || found->second.deadline <= now) continue;  // The watcher's.
     Pending& pending = found->second;
     if (pending.bytes > limits.max_message_bytes()) {
+      // To send it would end the stream for all.
       const absl::Status refusal = absl::ResourceExhaustedError(
           absl::StrCat("the request has ", pending.bytes, " bytes; max_message_bytes is ",
                        limits.max_message_bytes(), ", so it needs a blocking call"));
-      too_large.push_back({Take(unsent_.front()), refusal});
+      EndSoon(unsent_.front(), refusal);
       continue;
     }
     if (bytes != 0 && bytes + pending.bytes > most_bytes) break;
@@ -176,7 +174,6 @@ std::vector<Multiplexer::Finished> Multiplexer::Pack(Stream& stream,
     pending.sent_on = &stream;
     stream.Add(pending.request);
   }
-  return too_large;
 }
 
 void Multiplexer::OnMessage(Lock lock, Stream& stream, v1::StreamResponse& message) {
@@ -254,9 +251,11 @@ void Multiplexer::Deliver(Lock lock, std::vector<Finished> finished) {
   if (count != 0) on_finished_(count);
 }
 
-void Multiplexer::OnStop(Lock /*lock*/, uint64_t tag) {
+// Has the watcher finish the call.
+void Multiplexer::EndSoon(uint64_t tag, const absl::Status& status) {
   const auto found = pending_.find(tag);
   if (found == pending_.end()) return;
+  found->second.ending.Update(status);
   expiries_.erase({found->second.deadline, tag});
   found->second.deadline = Clock::time_point();
   ExpireAt(found->second.deadline, tag);
@@ -276,10 +275,8 @@ void Multiplexer::Watch() {
       const uint64_t tag = expiries_.begin()->second;
       Pending pending = Take(tag);
       if (current_ != nullptr && pending.sent_on == current_) cancels_.push_back(tag);
-      const absl::Status status =
-          pending.stop.stop_requested()
-              ? absl::CancelledError("the call was cancelled")
-              : absl::DeadlineExceededError("the call's deadline has passed");
+      absl::Status status = pending.ending;
+      status.Update(absl::DeadlineExceededError("the call's deadline has passed"));
       expired.push_back({std::move(pending), status});
     }
     if (!expired.empty()) {

@@ -71,7 +71,7 @@ class Multiplexer {
     size_t bytes = 0;
     std::unique_ptr<TaggedCall> call;
     Clock::time_point deadline;
-    std::stop_token stop;
+    absl::Status ending{};  // Why its deadline was brought forward, if it was.
     const Stream* sent_on = nullptr;
     bool moved = false;  // From a draining server, which it does only once.
     // Destroying it waits for its callback, which takes the lock.
@@ -85,12 +85,12 @@ class Multiplexer {
 
   // These need the lock, and those that take it let go of it.
   void OnMessage(Lock lock, Stream& stream, v1::StreamResponse& message);
-  void OnStop(Lock lock, uint64_t tag);
   void Flush(Lock lock);
-  std::vector<Finished> Pack(Stream& stream, const v1::StreamLimits& limits);
+  void Pack(Stream& stream, const v1::StreamLimits& limits);
   void Retire(const Stream& stream);
   bool Move(uint64_t tag, Pending& pending);
   Pending Take(uint64_t tag);
+  void EndSoon(uint64_t tag, const absl::Status& status);
   void ExpireAt(Clock::time_point time, uint64_t tag);
   void Deliver(Lock lock, std::vector<Finished> finished);
 

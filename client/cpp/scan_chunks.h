@@ -61,7 +61,7 @@ class ScanChunks {
   std::vector<uint64_t> OffsetsOf(Stretch input) const;
 
   const ScanOptions& options_;
-  ElementType result_type_{};
+  ElementType result_type_ = ElementType::kU8;
   Shape result_shape_;
   // The extents before the axis, of it, and after it.
   uint64_t slabs_ = 1;
