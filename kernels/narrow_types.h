@@ -83,7 +83,7 @@ PRIMD_HOST_DEVICE T Narrow(Number value) {
 #if __CUDA_ARCH__ >= 800
   } else if constexpr (std::is_same_v<Number, float>) {
     T narrow;
-    if constexpr (std::is_same_v<T, Float16>) {
+    if constexpr (std::is_same_v<T, Float16>) {  // NOLINT(bugprone-branch-clone): the asm.
       asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));
     } else {
       asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));

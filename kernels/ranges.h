@@ -63,7 +63,7 @@ struct RangeSpec {
 
   constexpr uint64_t Length(Column column) const {
     return std::array{kind == kItemsInOrder ? 0 : count,
-                      kind == kRows ? rows + 1 : (OfOneItem() ? 0 : count),
+                      kind == kRows ? rows + 1 : (OfOneItem() ? 0 : count),  // NOLINT(*-nested-*)
                       placing == kPacked ? 0 : count}[column];
   }
   constexpr BufferUse Use(Column column) const {

@@ -21,24 +21,13 @@ formatting() { files '*.cc' '*.h' '*.cu' '*.cuh' | xargs clang-format "$@"; }
 shell_scripts() { files dev .ci/run '*.sh' | xargs shellcheck --external-sources; }
 
 tidy() { xargs -P "$(nproc)" -I{} clang-tidy --quiet {} "$@"; }
-prefix=$(dirname "$(dirname "$(type -P nvcc)")")
-
-# The kernels include none of the prelude, and their OpenMP would not suit it.
-tidy_cpp() {
-  local common=(-p "$build" --extra-arg=-Wno-unknown-warning-option) status=0
-  "$prefix/bin/clang" --driver-mode=g++ --no-default-config --target=x86_64-conda-linux-gnu \
-    -x c++-header -std=c++20 -O2 -DNDEBUG -pthread -ffp-contract=off -fpch-instantiate-templates \
-    -isystem "$prefix/include" -isystem "$build/proto" "$PWD/scripts/lint_prelude.h" \
-    -o "$build/lint.pch" || return
-  files '*.cc' ':!kernels' | tidy "${common[@]}" \
-    --extra-arg={-O2,-include-pch,"$build/lint.pch"} || status=1
-  files 'kernels/*.cc' | tidy "${common[@]}" || status=1
-  return "$status"
-}
+tidy_cpp() { files '*.cc' | tidy -p "$build" --extra-arg=-Wno-unknown-warning-option; }
 
 # nvcc's command lines mean nothing to clang, so CUDA files get their flags here.
 tidy_cuda() {
-  local toolkit=$prefix/targets/x86_64-linux
+  local prefix toolkit
+  prefix=$(dirname "$(dirname "$(type -P nvcc)")")
+  toolkit=$prefix/targets/x86_64-linux
   files '*.cu' | tidy --config-file=kernels/cuda/.clang-tidy -- \
     -x cuda -std=c++20 --cuda-device-only --cuda-gpu-arch=sm_90 -nocudalib \
     --cuda-path="$toolkit" -Wno-unknown-cuda-version -Xclang -target-sdk-version=12.8 \

@@ -54,7 +54,7 @@ absl::Status Deliver(const Client& client, const Arguments& arguments, Operation
   ArraySink sink(arguments.Output());
   PRIMD_RETURN_IF_ERROR(sink.Open());
   PRIMD_ASSIGN_OR_RETURN(const auto result, operation(sink.writer()));
-  std::string members;  // NOLINT(misc-const-correctness): some results add to it.
+  std::string members;
   if constexpr (requires { result.offsets; }) {
     if (!result.offsets.resident() && result.offsets.host().size() != 0)
       members = R"(, "offsets": [)" + JsonElements(result.offsets.host()) + "]";

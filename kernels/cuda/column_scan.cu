@@ -84,7 +84,7 @@ __global__ void __launch_bounds__(kThreads)
   const uint64_t first_row = chunk * kChunkRows;
   const uint64_t top =
       (slab * rows + (level.rule.reverse ? rows - 1 - first_row : first_row)) * columns + column;
-  const int64_t stride = level.rule.reverse ? -columns : columns;
+  const int64_t stride = level.rule.reverse ? -columns : columns;  // NOLINT(*-narrowing-*)
   const auto* input = problem.Get<const typename Math::In>(Level::kInput) + top;
   auto* output = problem.Get<typename Math::Out>(Level::kOutput) + top;
   const auto lower = [&](Carry carry) { return math.Lower(static_cast<Math::Value>(carry)); };

@@ -29,7 +29,7 @@ absl::Status CheckCannotFault(const Descriptor& file, uint64_t bytes) {
                  "F_SEAL_GROW");
   }
   struct statfs system{};
-  if (fstatfs(file.get(), &system) != 0 || system.f_type == HUGETLBFS_MAGIC) {
+  if (fstatfs(file.get(), &system) != 0 || std::cmp_equal(system.f_type, HUGETLBFS_MAGIC)) {
     return Error(Reason::kInvalidDescriptor, "the descriptor has MFD_HUGETLB; it may not");
   }
   struct stat facts{};

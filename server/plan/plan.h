@@ -38,7 +38,7 @@ class Plan {
   template <typename Kind>
   absl::StatusOr<Kind*> Add(Kind::Arguments arguments) {
     auto operation = std::make_unique<Kind>(std::move(arguments));
-    Kind* const added = operation.get();  // NOLINT(misc-const-correctness): it is returned.
+    Kind* const added = operation.get();
     PRIMD_RETURN_IF_ERROR(Append(std::move(operation)));
     return added;
   }

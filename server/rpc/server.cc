@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdint>
 #include <tuple>
+#include <utility>
 
 #include "base/status_macros.h"
 #include "health.pb.h"
@@ -50,8 +51,8 @@ class Service final : public v1::PrimdService::CallbackService {
   Streams streams_{backend_, metrics_};
 
  public:
-  Service(const Backend& backend, metrics::Metrics& metrics)
-      : backend_(backend), metrics_(metrics) {}
+  Service(Backend backend, metrics::Metrics& metrics)
+      : backend_(std::move(backend)), metrics_(metrics) {}
 
   Streams& streams() { return streams_; }
   Streams::Reactor* Stream(grpc::CallbackServerContext* context) override {

@@ -179,7 +179,8 @@ class Streams::Call final : public Reactor {
       } else if (has_more && HasRoom(held_)) {
         AdmitSome(lock);
       } else if (!has_more && next_) {
-        TurnToNext(*std::exchange(next_, std::nullopt));
+        TurnToNext(*next_);
+        next_.reset();
       } else {
         reader_ = has_more ? Reader::kStalled : Reader::kIdle;
       }
@@ -247,7 +248,8 @@ class Streams::Call final : public Reactor {
     Lock lock(mutex_);
     while (news_ || !ready_.empty() || !answered_.empty()) {
       ready_.splice(ready_.end(), answered_);
-      if (news_) outgoing_ = *std::exchange(news_, std::nullopt);
+      if (news_) outgoing_ = *news_;
+      news_.reset();
       const bool broken = broken_;
       lock.unlock();
       Pack();

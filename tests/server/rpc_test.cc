@@ -47,7 +47,7 @@ TEST_P(Rpc, CallsThatWaitTogetherShareABatchAndSaySo) {
 }
 
 TEST_P(Rpc, AnAbandonedCallKeepsItsMemoryOnlyUntilTheDeviceIsDoneWithIt) {
-  std::stop_source stop;  // NOLINT(misc-const-correctness): the standard lets it change.
+  std::stop_source stop;
   auto running = Echo("running", {.stop = stop.get_token()});
   device_.AwaitBatch(0);
   auto waiting = Echo("waiting", {.stop = stop.get_token()});
@@ -65,7 +65,7 @@ TEST_P(Rpc, AnAbandonedCallKeepsItsMemoryOnlyUntilTheDeviceIsDoneWithIt) {
 }
 
 TEST_P(Rpc, ACallThatIsCancelledBeforeItStartsFails) {
-  std::stop_source stop;  // NOLINT(misc-const-correctness): the standard lets it change.
+  std::stop_source stop;
   stop.request_stop();
   EXPECT_EQ(Echo("never", {.stop = stop.get_token()}).get().status().code(), kCancelled);
 }
