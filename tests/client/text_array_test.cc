@@ -71,7 +71,8 @@ TEST(Text, ARandomTableReadsBackInAnyDialect) {
     std::vector<std::string> row(columns);
     for (size_t i = 0; i < columns; ++i)
       row[i] = cell(i == wanted ? "Value" : absl::StrCat("c", i));
-    std::string text = pick({"", "A title, for some" + end}) + absl::StrJoin(row, separator) + end;
+    std::string text = pick({"", "A title, for some" + end});
+    absl::StrAppend(&text, absl::StrJoin(row, separator), end);
     std::string expected = "f64";
     for (size_t rows = 1 + random() % 6; rows > 0; --rows) {
       const std::string value = absl::StrCat(random() % 2000, pick({".5", ".25"}));

@@ -82,7 +82,7 @@ TEST_P(SlowScan, AFloatSumHasTheSameBitsEveryTimeIdleOrUnderLoad) {
     Fetch(output, std::as_bytes(std::span(fetched)));
     return fetched;
   };
-  const std::string first = sums();
+  const std::string first = sums();  // NOLINT(*-copy-initialization): each run overwrites them.
   for (int run = 0; run < 100; ++run) ASSERT_TRUE(SameBytes(sums(), first)) << "idle, run " << run;
 
   std::atomic<int> rivals_run = 0;

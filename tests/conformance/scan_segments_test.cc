@@ -194,7 +194,8 @@ TEST_P(ScanSegments, SmallScansThatCheckTheirOffsetsShareABatchWithOthers) {
     const size_t count = Between(random_, 1, 3 * kTileBytes / 4);
     ScanTrial& trial = batch.emplace_back(RandomTrial(Type::kI32, kSum, Type::kI32, count));
     trial.Totals(false).Offsets(RandomOffsets(count), AnyOffsetType());
-    if (i % 4 != 0) trial.arguments.offsets = Resident(*trial.arguments.offsets);
+    if (auto& offsets = trial.arguments.offsets; offsets && i % 4 != 0)
+      offsets = Resident(*offsets);
   }
   ExpectRight(batch);
 }

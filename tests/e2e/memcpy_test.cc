@@ -76,8 +76,9 @@ TEST(Items, WithABadResidentIndexFailAloneAmongMany) {
   const Array indices = ValueOf(served.client.Put(std::vector{2, 0, 3}));
   std::vector<std::promise<absl::StatusOr<MemcpyResult>>> answers(kCalls);
   for (int i = 0; i < kCalls; ++i) {
-    served.client.MemcpyAsync(table, Items{indices.Slice(i % 2, 2)}, {},
-                              [&answer = answers[i]](auto result) { answer.set_value(result); });
+    served.client.MemcpyAsync(
+        table, Items{indices.Slice(i % 2, 2)}, {},
+        [&answer = answers[i]](const auto& result) { answer.set_value(result); });
   }
   for (int i = 0; i < kCalls; i += 2) {
     EXPECT_THAT(Values<int32_t>(ValueOf(answers[i].get_future().get()).output),
