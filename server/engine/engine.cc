@@ -218,9 +218,9 @@ absl::Status Engine::Run(size_t index, Lane& lane, std::span<const Turn> turns,
 
 void Engine::Settle(Progress& progress) {
   for (auto& [job, status] : progress.ended) {
-    if (status.ok()) continue;
-    if (job->plan().has_written()) status = errors::WithRetryHint(status, std::nullopt);
-    job->plan().Abandon();
+    if (!status.ok() && job->plan().has_written())
+      status = errors::WithRetryHint(status, std::nullopt);
+    job->plan().End(/*failed=*/!status.ok());
   }
   {
     const std::scoped_lock lock(mutex_);

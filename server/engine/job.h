@@ -28,8 +28,8 @@ struct Execution {
 };
 
 // A plan on its way through the engine. Whoever submits it keeps it alive, with all that the plan
-// borrows, until Finish. Its memory stays reserved until it is destroyed, so a reply that is slow
-// to leave counts against the queue's limits.
+// borrows, until Finish. Its memory stays reserved until EndReservation or its destruction, so a
+// reply that is slow to leave counts against the queue's limits.
 class Job {
  public:
   // `message_bytes` is the size of the request as it came, which is reserved if the plan needs

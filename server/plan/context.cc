@@ -97,13 +97,21 @@ absl::Status Context::Settle(Operation& operation) {
   return resources_.reserve_host(budget_.host_bytes());
 }
 
-// NOLINTNEXTLINE(readability-make-member-function-const): it draws on the heap.
 absl::Status Context::AllocateOnDevice(Value& value, uint64_t extra_bytes) {
   PRIMD_ASSIGN_OR_RETURN(arrays::Memory memory,
                          resources_.heap.Allocate(tenant_, value.bytes() + extra_bytes));
   value.region = {memory.get(), value.bytes(), true};
   value.memory = std::move(memory);
+  allocated_.push_back(&value);
   return absl::OkStatus();
+}
+
+void Context::FreeTemporaries() {
+  for (Value* value : allocated_) value->memory.reset();  // A new array has its own reference.
+}
+
+void Context::FreeNewArrays() {
+  for (Value* value : allocated_) value->array.reset();
 }
 
 absl::Status Context::Allocate(Result& result, uint64_t extra_bytes) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
@@ -74,7 +75,8 @@ class Context {
 
   // Charges an operation for the sizes that have become known since admission.
   absl::Status Settle(Operation& operation);
-  // Gives the value device memory of its own, with `extra_bytes` after its region.
+  // Gives the value device memory of its own, with `extra_bytes` after its region. The value must
+  // live as long as the plan.
   absl::Status AllocateOnDevice(Value& value, uint64_t extra_bytes = 0);
   // Gives a result the region that its operation must then fill. One on the host holds zeros.
   absl::Status Allocate(Result& result, uint64_t extra_bytes = 0);
@@ -98,6 +100,9 @@ class Context {
   // For the plan: the chain at which the operation paused, and the way on once it has run.
   const Chain& chain() const { return chain_; }
   void Resume();
+  // For the plan, once it has ended.
+  void FreeTemporaries();
+  void FreeNewArrays();
 
  private:
   void Append(const Step& step);
@@ -105,6 +110,7 @@ class Context {
   const Resources resources_;
   const tenants::Tenant& tenant_;
   Budget& budget_;
+  std::vector<Value*> allocated_;  // On the device.
   Chain chain_;
   Pace load_{0, 0};  // Of the chain.
   std::coroutine_handle<> paused_;

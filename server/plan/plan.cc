@@ -167,7 +167,16 @@ Procedure Plan::RunAll(Context& context) {
   co_return status;
 }
 
-void Plan::Abandon() {
+void Plan::End(bool failed) {
+  if (!context_) return;
+  if (failed) {
+    MarkHalfWritten();
+    context_->FreeNewArrays();
+  }
+  context_->FreeTemporaries();
+}
+
+void Plan::MarkHalfWritten() {
   if (!context_ || !procedure_ || !has_written() || procedure_->done()) return;
   const auto retract = [](const Entry& entry) { return entry.operation->Retract(); };
   if (!context_->has_changed_arrays() && std::ranges::all_of(entries_, retract)) return;

@@ -64,9 +64,10 @@ class Plan {
   // From its first write on, a plan must be run to its end.
   bool has_written() const { return context_ && context_->has_written(); }
 
-  // After a failure, while it still holds its arrays. Those that it may have left half written are
-  // marked, and no request can use them again.
-  void Abandon();
+  // For while it still holds its arrays, so that those who wait for them find its room free. After
+  // a failure that includes its new arrays. And those that it may have left half written are
+  // marked, so that no request can use them again.
+  void End(bool failed);
   // After a successful end: hands the new arrays over.
   void Commit(arrays::Store& store);
 
@@ -83,6 +84,7 @@ class Plan {
   static Procedure TakeSnapshots(const Operation& operation, Context& context);
   Procedure RunAll(Context& context);
   absl::StatusOr<const Chain*> Next() const;
+  void MarkHalfWritten();
 
   const tenants::Tenant& tenant_;
   Budget budget_;

@@ -57,6 +57,17 @@ class Ordering : public Engine {
     return Do<plan::Transfer>({MakeOperand(Type::kU8, text), plan::Into{array}});
   }
 
+  // Sums the array into a temporary result, and that back into the array.
+  TestJob& ScanTwice(const plan::Operand& array) {
+    auto plan = std::make_unique<plan::Plan>(plan::Limits());
+    ValueOf(plan->Add<plan::Scan>(
+        {.input = array, .result_type = Type::kU8, .output_to = plan::Nowhere{}}));
+    ValueOf(plan->Add<plan::Scan>({.input = ValueOf(plan->EarlierResult("input", 0, "")),
+                                   .result_type = Type::kU8,
+                                   .output_to = plan::Into{array}}));
+    return Submit(std::move(plan));
+  }
+
   // The first result of the `number`th job.
   std::string Answer(int number) {
     ValueOf(std::next(jobs_.begin(), number)->result());
@@ -156,6 +167,23 @@ TEST_F(Ordering, ACancelledReadStopsAtItsNextPiece) {
   device_.ReleaseAll();
   EXPECT_THAT(read.result(), FailsWith(kCancelled, ""));
   EXPECT_EQ(device_.batches_started(), 1);
+}
+
+TEST_F(Ordering, AJobFindsTheRoomThatThoseItWaitedForHadBorrowed) {
+  Start({.engine = {.lanes = 4}, .max_array_bytes = 4});
+  const plan::Operand array = NewArray(Encode(Type::kU8, {1, 0, 0, 0}));
+  TestJob& cancelled =
+      Do<plan::Scan>({.input = array, .result_type = Type::kU8, .output_to = plan::ToNewArray{}});
+  device_.AwaitBatch(0);
+  const TestJob& first = ScanTwice(array);
+  const TestJob& second = ScanTwice(array);
+  cancelled.Cancel();
+  device_.ReleaseAll();
+  EXPECT_THAT(cancelled.result(), FailsWith(kCancelled, ""));
+  ExpectOk(first.result().status());
+  ExpectOk(second.result().status());
+  EXPECT_EQ(std::string(reinterpret_cast<const char*>(array->region.data), 4),
+            Encode(Type::kU8, {1, 4, 10, 20}));
 }
 
 TEST_F(Ordering, JobsThatTakeTwoArraysInOppositeOrderDoNotDeadlock) {
