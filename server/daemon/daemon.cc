@@ -38,7 +38,6 @@ namespace {
 
 constexpr uint64_t kTouchedBytesPerDeviceByte = 4;
 constexpr uint64_t kStreamsThatFillTheQueue = 16;
-constexpr uint64_t kSpinMicroseconds = 4000;  // It spans the gap between a Python client's calls.
 constexpr timespec kSweepPeriod = {.tv_sec = 0, .tv_nsec = 250'000'000};
 // After a device has failed, for the calls in flight and the health checks to hear of it.
 constexpr std::chrono::milliseconds kFarewell(1500);
@@ -73,9 +72,9 @@ std::vector<arrays::RegionTable::Pinner> PinnersOf(const std::vector<engine::Dev
   return pinners;
 }
 
-engine::Load StreamWindow(engine::Load queue) {
-  return {kernels::CeilDiv(queue.requests, kStreamsThatFillTheQueue),
-          kernels::CeilDiv(queue.bytes, kStreamsThatFillTheQueue)};
+engine::Load StreamWindow(const engine::Admission* queue, const tenants::Tenant& tenant) {
+  return {kernels::CeilDiv(queue->requests().LimitFor(tenant), kStreamsThatFillTheQueue),
+          kernels::CeilDiv(queue->bytes().LimitFor(tenant), kStreamsThatFillTheQueue)};
 }
 
 struct Addresses {
@@ -186,8 +185,8 @@ absl::Status Assemble(const sigset_t& stop_signals, const Flags& flags, const De
 
   engine::Fleet::Options options = flags.fleet;
   const bool on_cpu = devices.front()->info().id == "cpu";  // Its kernels need the cores.
-  options.engine.vigil =
-      std::chrono::microseconds(flags.spin_microseconds.value_or(on_cpu ? 0 : kSpinMicroseconds));
+  options.engine.vigil = std::chrono::microseconds(
+      flags.spin_microseconds.value_or(on_cpu ? 0 : kGpuSpinMicroseconds));
   metrics::Metrics metrics(engine::Fleet::IdsOf(devices), options.engine.lanes);
   options.engine.on_batch = [&metrics](const engine::BatchReport& batch) {
     metrics.RecordBatch(batch);
@@ -199,8 +198,8 @@ absl::Status Assemble(const sigset_t& stop_signals, const Flags& flags, const De
   store.Advertise(flags.advertise);
   arrays::RegionTable regions(flags.regions, PinnersOf(devices));
   rpc::Transport transport(flags.transport);
-  rpc::Backend backend{
-      *fleet, store, regions, *guard, transport, limits, StreamWindow(options.max_load)};
+  const auto window = std::bind_front(StreamWindow, &fleet->admission());
+  rpc::Backend backend{*fleet, store, regions, *guard, transport, limits, window};
   if (!flags.shm_socket.empty()) backend.shm_socket = std::filesystem::absolute(flags.shm_socket);
   return Serve(stop_signals, flags, addresses, backend, metrics);
 }

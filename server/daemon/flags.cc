@@ -87,7 +87,7 @@ class Parser {
   // The range is checked in the callback: CLI11 silently drops a variable that a validator refuses.
   template <typename Target>
   void Number(const std::string& flag, Target& target, uint64_t least, uint64_t most,
-              const char* help) {
+              const std::string& help) {
     const auto store = [=, &target](const std::string& text) {
       const uint64_t value = ParseSize(text).value_or(most + 1);
       if (value < least || value > most) {
@@ -141,8 +141,9 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
   parser.Number("lanes", flags.fleet.engine.lanes, 1, kMaxLanes,
                 "Batches that run at once on each device");
   parser.Number("spin-microseconds", flags.spin_microseconds, 0, kMaxSpinMicroseconds,
-                "How long a lane spins for the next request while they come that often; by "
-                "default 4000 on a GPU, else 0");
+                absl::StrCat("How long a lane spins for the next request while they come that "
+                             "often; by default ",
+                             kGpuSpinMicroseconds, " on a GPU, else 0"));
   parser.Number("max-message-bytes", flags.limits.max_message_bytes, kMinBytes, kMaxInt32,
                 "Size of a request, and of a response");
   parser.Number("max-bins", flags.limits.max_bins, 1, kernels::kMaxBins,

@@ -13,6 +13,8 @@ namespace primd::daemon {
 
 // The exit status for a flag whose value makes no sense.
 inline constexpr int kUsageError = 2;
+// It spans the gap between a Python client's calls.
+inline constexpr uint64_t kGpuSpinMicroseconds = 4000;
 
 struct Flags {
   std::string listen = "127.0.0.1:50051";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "server/arrays/shared_region.h"
@@ -39,7 +40,7 @@ struct Backend {
   Transport& transport;
   plan::Limits limits;
   // A stream admits no further request while it has so much unanswered.
-  engine::Load stream_window;
+  std::function<engine::Load(const tenants::Tenant&)> stream_window;
   std::string shm_socket{};  // Empty if there is none.
 };
 

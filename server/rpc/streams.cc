@@ -76,8 +76,9 @@ class Streams::Call final : public Reactor {
         backend_(streams.backend_),
         context_(context),
         tenant_(tenant),
-        place_(std::move(place)),
-        tally_(streams.series_, tenant) {}
+        window_(backend_.stream_window(tenant)),
+        tally_(streams.series_, tenant),
+        place_(std::move(place)) {}
 
   void Start() {
     Lock lock(mutex_);
@@ -138,19 +139,19 @@ class Streams::Call final : public Reactor {
       status.Update(next_->room.GrowTo(incoming_.SpaceUsedLong()));
     if (status.ok()) return;
     End(status);
-    v1::StreamRequest().Swap(&message_);
-    if (next_) v1::StreamRequest().Swap(&incoming_);
+    if (!next_) return;
+    v1::StreamRequest().Swap(&incoming_);
+    next_.reset();
   }
 
   bool MayAdmit() const { return HasRoom(held_) && failures_ < kMostFailures; }
 
   bool HasRoom(Load held) const {
-    const Load& window = backend_.stream_window;
-    return held.requests < window.requests && held.bytes < window.bytes;
+    return held.requests < window_.requests && held.bytes < window_.bytes;
   }
 
   absl::Status Grow(uint64_t from, uint64_t to) {
-    const uint64_t most = kWindowsForGrowth * backend_.stream_window.bytes;
+    const uint64_t most = kWindowsForGrowth * window_.bytes;
     const std::scoped_lock lock(mutex_);
     if (to > from && held_.bytes - from >= most) {
       return Error(Reason::kQueueFull, "the stream has ", held_.bytes,
@@ -163,6 +164,8 @@ class Streams::Call final : public Reactor {
   void End(const absl::Status& status) {
     reader_ = Reader::kEnded;
     ending_ = status;
+    v1::StreamRequest().Swap(&message_);
+    room_ = Share();
   }
 
   void OnReadDone(bool ok) override {
@@ -314,6 +317,7 @@ class Streams::Call final : public Reactor {
     if (!finished_) return;
     const absl::Status status = ending_.value_or(Draining());
     lock.unlock();
+    place_ = Share();  // First, since the client may open another as soon as it hears.
     Finish(Ending(status, context_));
   }
 
@@ -389,7 +393,7 @@ class Streams::Call final : public Reactor {
   const Backend& backend_;
   grpc::CallbackServerContext& context_;
   const tenants::Tenant& tenant_;
-  const Share place_;
+  const Load window_;
 
   // The reader's.
   grpc::ByteBuffer read_;
@@ -408,6 +412,7 @@ class Streams::Call final : public Reactor {
   v1::StreamResponse outgoing_;
   grpc::ByteBuffer written_;
   StreamTally tally_;
+  Share place_;  // Among the open streams.
 
   std::mutex mutex_;  // Guards the rest.
   Requests running_;

@@ -152,6 +152,16 @@ TEST_F(Tenants, OneIsNeverRefusedForAnothersFlood) {
     ASSERT_THAT(Values<int64_t>(ValueOf(bob.Scan(std::vector{1, 2})).output), ElementsAre(1, 3));
 }
 
+TEST_F(Tenants, AFloodOnStreamsWaitsForItsTenantsRoom) {
+  for (const char* limit : {"--max-tenant-queued-bytes=4MiB", "--max-queued-requests=32"}) {
+    Start({limit, "--lanes=1"});
+    const Exit flood = Primctl("SECRET-a",
+                               "primctl bench --retries=0 --sizes=64KiB --concurrency=2048 "
+                               "--connections=12 --seconds=0.2");
+    EXPECT_EQ(flood.status, 0) << limit << ": " << flood.output;
+  }
+}
+
 TEST_F(Tenants, TokensChangeWithoutARestartAndAWithdrawnOneEndsItsStream) {
   Start();
   const Client renewed = As("SECRET-a", 1);

@@ -62,7 +62,7 @@ class RpcFixture : public testing::Test {
                                   *guard_,
                                   transport_,
                                   {.max_message_bytes = 8192, .max_stream_requests = 16},
-                                  window_},
+                                  [this](const auto&) { return window_; }},
                                  metrics_));
   std::string address_ = "127.0.0.1:" + std::to_string(server_->port());
   Client client_;

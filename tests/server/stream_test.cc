@@ -54,7 +54,12 @@ class Stream : public RpcFixture {
 
   grpc::Status End() {
     EXPECT_THAT(Receive(1), ElementsAre());
-    return stream_->Finish();
+    grpc::Status status = stream_->Finish();
+    // Once the server has ended it, its place is free for the next.
+    if (status.error_code() != grpc::CANCELLED) {
+      EXPECT_EQ(transport_.streams.used(), 0);
+    }
+    return status;
   }
 
   grpc::ClientContext context_;
@@ -140,6 +145,17 @@ TEST_F(Stream, AMessageForWhichThereIsNoBufferEndsTheStreamWithAHint) {
   Send(ScanText(1));
   EXPECT_THAT(End().error_message(), HasSubstr("max_buffered_bytes"));
   EXPECT_EQ(context_.GetServerTrailingMetadata().count("grpc-retry-pushback-ms"), 1);
+}
+
+TEST_F(Stream, OneThatHasEndedHoldsNoBuffer) {
+  Send(ScanText(1) + ScanText(2) + ScanText(3) + ScanText(4));
+  stream_->WritesDone();
+  device_.AwaitBatch(0);
+  EXPECT_GT(transport_.buffered_bytes.used(), 0);
+  device_.ReleaseAll();
+  EXPECT_EQ(Receive(4).size(), 4);
+  EXPECT_TRUE(End().ok());
+  EXPECT_EQ(transport_.buffered_bytes.used(), 0);
 }
 
 TEST_F(Stream, ADrainingServerSaysSoFinishesWhatItAcceptedAndRefusesTheRest) {
