@@ -53,6 +53,13 @@ class Limits : public testing::Test {
     return Raw(method, Parse<Request>(text).SerializeAsString());
   }
 
+  // It queues twice as many, with its result.
+  absl::Status ScanBytes(size_t bytes) const {
+    return Send<v1::ScanRequest>(
+        "Scan", "result_type: ELEMENT_TYPE_U8 input { type: ELEMENT_TYPE_U8 data: '" +
+                    std::string(bytes, 'x') + "' }");
+  }
+
   std::unique_ptr<Stream> OpenStream() {
     return v1::PrimdService::NewStub(channel_)->Stream(&contexts_.emplace_back());
   }
@@ -146,13 +153,8 @@ TEST_F(Limits, MemoryOfEachKind) {
 
 TEST_F(Limits, QueuedBytesAndTheNumbersOfArraysAndRegions) {
   Start({"--max-queued-bytes=4KiB", "--max-arrays=1", "--max-regions=1"});
-  const auto scan = [this](size_t bytes) {
-    return Send<v1::ScanRequest>(
-        "Scan", "result_type: ELEMENT_TYPE_U8 input { type: ELEMENT_TYPE_U8 data: '" +
-                    std::string(bytes, 'x') + "' }");
-  };
-  EXPECT_THAT(scan(2049), FailsWith(kResourceExhausted, "max_queued_bytes is 4096"));
-  ExpectOk(scan(2048));
+  EXPECT_THAT(ScanBytes(2049), FailsWith(kResourceExhausted, "max_queued_bytes is 4096"));
+  ExpectOk(ScanBytes(2048));
   while (daemon_->Metric("primd_queued_requests") != 0) std::this_thread::yield();
   const Array array = ValueOf(client_->Create(ElementType::kU8, {1}));
   EXPECT_THAT(client_->Create(ElementType::kU8, {1}),
@@ -168,6 +170,13 @@ TEST_F(Limits, QueuedBytesAndTheNumbersOfArraysAndRegions) {
               FailsWith(kResourceExhausted, "max_queued_bytes"));
 }
 
+TEST_F(Limits, ATenantsQueuedBytes) {
+  Start({"--max-tenant-queued-bytes=4KiB"});
+  EXPECT_THAT(ScanBytes(2049), FailsWith(kResourceExhausted, "max_tenant_queued_bytes is 4096"));
+  ExpectOk(ScanBytes(2048));
+  while (daemon_->Metric("primd_queued_requests") != 0) std::this_thread::yield();
+}
+
 TEST_F(Limits, StreamsAndTheirMessages) {
   Start({"--max-streams=3"});
   v1::StreamRequest message;
@@ -177,9 +186,8 @@ TEST_F(Limits, StreamsAndTheirMessages) {
   EXPECT_THAT(Streamed(message), FailsWith(kResourceExhausted, "max_stream_requests is 4096"));
 
   std::list<std::unique_ptr<Stream>> open;
-  for (v1::StreamResponse limits; open.size() < 3;) {
-    if (!open.emplace_back(OpenStream())->Read(&limits)) open.pop_back();  // One is still closing.
-  }
+  for (v1::StreamResponse limits; open.size() < 3;)
+    ASSERT_TRUE(open.emplace_back(OpenStream())->Read(&limits));
   EXPECT_THAT(Streamed({}), FailsWith(kResourceExhausted, "max_streams is 3"));
 }
 
@@ -199,18 +207,22 @@ TEST_F(Limits, MessagesThatNeverEnd) {
   const uint64_t before = daemon_->PeakResidentBytes();
   std::list<std::future<absl::Status>> calls;
   std::list<Relay> relays;
-  while (calls.size() < 40) {
-    Relay& relay = relays.emplace_back(PortOf(daemon_->address()));
+  std::vector<std::shared_ptr<grpc::Channel>> channels;
+  while (channels.size() < 40) {  // All connect first, since later they would be turned away.
+    channels.push_back(OwnChannel(relays.emplace_back(PortOf(daemon_->address())).address()));
+    ASSERT_EQ(HealthAt(channels.back()), "SERVING");
+  }
+  for (Relay& relay : relays) {
     relay.AllowOnly(7 << 20);
     const auto& call =
-        calls.emplace_back(std::async(std::launch::async, [&, address = relay.address()] {
-          return CallRaw(OwnChannel(address), "/primd.v1.PrimdService/Scan", message).status();
+        calls.emplace_back(std::async(std::launch::async, [&, channel = channels[calls.size()]] {
+          return CallRaw(channel, "/primd.v1.PrimdService/Scan", message).status();
         }));
     while (!relay.stalled() &&
            call.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready) {
     }
   }
-  EXPECT_LT(daemon_->PeakResidentBytes(), before + (128 << 20));  // They offered 280 MiB.
+  EXPECT_LT(daemon_->PeakResidentBytes(), before + (128 << 20));  // Each offered 7 MiB.
   relays.clear();
   // Until gRPC has let go of their bytes, it turns new connections away.
   while (HealthAt(OwnChannel(daemon_->address())) != "SERVING") std::this_thread::yield();

@@ -69,6 +69,15 @@ TEST_F(Guard, AnErrorNamesTheLineAndNeverItsWords) {
   }
 }
 
+TEST_F(Guard, AFileMayHave4096Tokens) {
+  std::string text;
+  for (int i = 1; i <= 4096; ++i) text += "alice token-" + std::to_string(i) + "\n";
+  ExpectOk(Start(text));
+  EXPECT_EQ(Who("token-4096"), "alice");
+  EXPECT_THAT(Start(text + "alice one-more"),
+              FailsWith(kInvalidArgument, "line 4097: a file may have 4096 tokens"));
+}
+
 TEST_F(Guard, FollowsItsFileAndKeepsTheLastGoodOne) {
   ExpectOk(Start("alice old"));
   const tenants::Tenant* alice = ValueOf(guard_->Identify({"old", ""}));

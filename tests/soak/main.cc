@@ -20,6 +20,7 @@
 #include "absl/strings/str_join.h"
 #include "tests/soak/flood.h"
 #include "tests/soak/neighbours.h"
+#include "tests/soak/patience.h"
 #include "tests/support/matchers.h"
 #include "tests/support/process.h"
 
@@ -30,7 +31,6 @@ using Seconds = Flood::Seconds;
 
 constexpr double kOverload = 10;
 constexpr int kSlices = 20;
-constexpr Seconds kPatience(30);
 constexpr double kMebibyte = 1 << 20;
 // What allocators may still add to their caches, once the first quarter is over.
 constexpr double kSlackBytes = 16 * kMebibyte;
@@ -69,14 +69,6 @@ class Verdict {
   bool passed_ = true;
 };
 
-bool SoonHolds(const std::function<bool()>& condition) {
-  for (Seconds waited{}; waited < kPatience; waited += Seconds(0.1)) {
-    if (condition()) return true;
-    std::this_thread::sleep_for(Seconds(0.1));
-  }
-  return false;
-}
-
 bool IsAtRest(const Daemon& daemon) {
   const auto is_zero = [&](const char* series) { return daemon.Metric(series) == 0; };
   return is_zero("primd_queued_requests") && is_zero("primd_queued_bytes") &&
@@ -103,7 +95,8 @@ int Soak(Seconds duration) {
   std::stop_source stop;
   auto polite =
       std::async(std::launch::async, CallPolitely, daemon.address(), "p", stop.get_token());
-  auto rough = std::async(std::launch::async, StallAndDie, daemon.address(), "r", stop.get_token());
+  auto rough = std::async(std::launch::async, StallAndDie, std::cref(daemon), "rough", "r",
+                          stop.get_token());
   uint64_t offered = 0;
   std::vector<double> host_bytes;
   std::vector<double> device_bytes;

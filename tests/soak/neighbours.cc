@@ -8,10 +8,11 @@
 #include <thread>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "primd/client.h"
+#include "tests/soak/patience.h"
 #include "tests/support/numbers.h"
-#include "tests/support/process.h"
 
 namespace primd::test {
 
@@ -45,8 +46,10 @@ absl::StatusOr<uint64_t> CallPolitely(const std::string& address, const std::str
   return rounds;
 }
 
-absl::StatusOr<uint64_t> StallAndDie(const std::string& address, const std::string& token,
-                                     const std::stop_token& stop) {
+absl::StatusOr<uint64_t> StallAndDie(const Daemon& daemon, const std::string& tenant,
+                                     const std::string& token, const std::stop_token& stop) {
+  const std::string queued =
+      absl::StrCat(R"(primd_tenant_queued_requests{tenant=")", tenant, R"("})");
   const std::array<Words, 5> kinds = {Words{"--sizes=256KiB"},
                                       {"--sizes=256KiB", "--unary"},
                                       {"--sizes=4KiB", "--op=histogram"},
@@ -55,13 +58,14 @@ absl::StatusOr<uint64_t> StallAndDie(const std::string& address, const std::stri
   Random random(2);
   uint64_t rounds = 0;
   for (; !stop.stop_requested(); ++rounds) {
-    Words command = {ProgramFolder() / "primctl", "bench",         "--server=" + address,
+    Words command = {ProgramFolder() / "primctl", "bench",         "--server=" + daemon.address(),
                      "--token=" + token,          "--seconds=60",  "--concurrency=16",
                      "--connections=2",           "--retries=1000"};
     const Words& kind = kinds[rounds % kinds.size()];
     command.insert(command.end(), kind.begin(), kind.end());
     Process client(command);
-    std::this_thread::sleep_for(milliseconds(Between(random, 100, 500)));
+    const bool called = SoonHolds([&] { return daemon.Metric(queued) > 0; });
+    std::this_thread::sleep_for(milliseconds(Between(random, 0, 400)));
     if (rounds % 2 == 0) {
       client.Signal(SIGSTOP);
       std::this_thread::sleep_for(milliseconds(Between(random, 500, 2000)));
@@ -69,6 +73,9 @@ absl::StatusOr<uint64_t> StallAndDie(const std::string& address, const std::stri
     client.Signal(SIGKILL);
     const Exit exit = client.Wait();
     if (exit.status != 128 + SIGKILL) return absl::InternalError("a client failed: " + exit.output);
+    if (!called) return absl::InternalError("a client had no request admitted");
+    if (!SoonHolds([&] { return daemon.Metric(queued) == 0; }))
+      return absl::InternalError("the requests of a killed client stayed");
   }
   return rounds;
 }

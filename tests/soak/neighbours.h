@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "tests/support/process.h"
 
 namespace primd::test {
 
@@ -17,7 +18,7 @@ absl::StatusOr<uint64_t> CallPolitely(const std::string& address, const std::str
 
 // Starts clients of every kind, and kills each in the midst of its calls. Every other one first
 // stalls, so that it reads no responses.
-absl::StatusOr<uint64_t> StallAndDie(const std::string& address, const std::string& token,
-                                     const std::stop_token& stop);
+absl::StatusOr<uint64_t> StallAndDie(const Daemon& daemon, const std::string& tenant,
+                                     const std::string& token, const std::stop_token& stop);
 
 }  // namespace primd::test
