@@ -13,10 +13,10 @@ Admission::Admission(Load limit, std::optional<uint64_t> tenant_bytes)
               "max_tenant_queued_bytes"}) {}
 
 absl::StatusOr<Admission::Reservation> Admission::Reserve(const tenants::Tenant& tenant,
-                                                          uint64_t bytes) {
+                                                          Load load) {
   Reservation reservation;
-  PRIMD_ASSIGN_OR_RETURN(reservation.bytes, bytes_.Take(tenant, bytes));
-  PRIMD_ASSIGN_OR_RETURN(reservation.place, requests_.Take(tenant, 1));
+  PRIMD_ASSIGN_OR_RETURN(reservation.bytes, bytes_.Take(tenant, load.bytes));
+  PRIMD_ASSIGN_OR_RETURN(reservation.places, requests_.Take(tenant, load.requests));
   return reservation;
 }
 

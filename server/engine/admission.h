@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "server/tenants/pool.h"
@@ -17,15 +18,23 @@ struct Load {
 // Bounds the load that has been accepted and not yet answered. Thread-safe.
 class Admission {
  public:
-  // One request's share, returned when it is destroyed. It may not outlive the Admission.
+  // Room for some requests of a tenant, returned when it is destroyed. It may not outlive the
+  // Admission.
   struct Reservation {
-    tenants::Pool::Share place;
+    // Parts with the room for one request.
+    Reservation Split(uint64_t its_bytes) { return {places.Split(1), bytes.Split(its_bytes)}; }
+    void Join(Reservation other) {
+      places.Join(std::move(other.places));
+      bytes.Join(std::move(other.bytes));
+    }
+
+    tenants::Pool::Share places;
     tenants::Pool::Share bytes;
   };
 
   Admission(Load limit, std::optional<uint64_t> tenant_bytes);
 
-  absl::StatusOr<Reservation> Reserve(const tenants::Tenant& tenant, uint64_t bytes);
+  absl::StatusOr<Reservation> Reserve(const tenants::Tenant& tenant, Load load);
 
   const tenants::Pool& requests() const { return requests_; }
   const tenants::Pool& bytes() const { return bytes_; }

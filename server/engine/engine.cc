@@ -48,9 +48,10 @@ void Engine::Submit(std::span<Job* const> jobs) {
   const Clock::time_point now = options_.now();
   bool watched = false;
   {
+    std::optional<Admission::Reservation> together = ReserveTogether(jobs);
     const std::scoped_lock lock(mutex_);
     for (Job* job : jobs) {
-      absl::Status status = Enqueue(*job, now);
+      absl::Status status = Enqueue(*job, together, now);
       if (!status.ok()) refused.emplace_back(job, std::move(status));
     }
     watched = watching_;
@@ -72,11 +73,29 @@ void Engine::Submit(std::span<Job* const> jobs) {
   }
 }
 
-absl::Status Engine::Enqueue(Job& job, Clock::time_point now) {
+// Nothing, unless there are several jobs, which are one tenant's and all fit.
+std::optional<Admission::Reservation> Engine::ReserveTogether(std::span<Job* const> jobs) {
+  if (jobs.size() < 2) return std::nullopt;
+  const tenants::Tenant& tenant = jobs.front()->plan().tenant();
+  Load load{.requests = jobs.size()};
+  for (const Job* job : jobs) {
+    const bool overflows = __builtin_add_overflow(load.bytes, job->host_bytes(), &load.bytes);
+    if (overflows || &job->plan().tenant() != &tenant) return std::nullopt;
+  }
+  absl::StatusOr<Admission::Reservation> room = admission_.Reserve(tenant, load);
+  return room.ok() ? std::optional(*std::move(room)) : std::nullopt;
+}
+
+absl::Status Engine::Enqueue(Job& job, std::optional<Admission::Reservation>& together,
+                             Clock::time_point now) {
   PRIMD_RETURN_IF_ERROR(failure_);
   if (closed_) return Draining();
-  PRIMD_ASSIGN_OR_RETURN(job.reservation_,
-                         admission_.Reserve(job.plan().tenant(), job.host_bytes()));
+  if (together) {
+    job.reservation_ = together->Split(job.host_bytes());
+  } else {
+    PRIMD_ASSIGN_OR_RETURN(job.reservation_,
+                           admission_.Reserve(job.plan().tenant(), {1, job.host_bytes()}));
+  }
   job.waiting_since_ = now;
   job.execution_.device = heap_.device();
   ++active_;

@@ -15,6 +15,7 @@
 #include <limits>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <thread>
@@ -113,7 +114,9 @@ class Engine {
     uint64_t looks = 0;  // Since it last changed.
   };
 
-  absl::Status Enqueue(Job& job, Clock::time_point now);
+  std::optional<Admission::Reservation> ReserveTogether(std::span<Job* const> jobs);
+  absl::Status Enqueue(Job& job, std::optional<Admission::Reservation>& together,
+                       Clock::time_point now);
   void Serve(size_t index, Lane& lane);
   bool HasWork() const { return !unstarted_.empty() || !queue_.empty(); }
   void AwaitWork(std::unique_lock<std::mutex>& lock);

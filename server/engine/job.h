@@ -28,7 +28,7 @@ struct Execution {
 };
 
 // A plan on its way through the engine. Whoever submits it keeps it alive, with all that the plan
-// borrows, until Finish. Its memory stays reserved until EndReservation or its destruction, so a
+// borrows, until Finish. Its memory stays reserved until TakeReservation or its destruction, so a
 // reply that is slow to leave counts against the queue's limits.
 class Job {
  public:
@@ -48,8 +48,8 @@ class Job {
   // Thread-safe. The job is dropped before its next piece, unless it has begun to write.
   void Cancel() { cancelled_.store(true, std::memory_order_relaxed); }
 
-  // Gives a finished job's room in the queue back, ahead of its destruction.
-  void EndReservation() { reservation_ = {}; }
+  // Hands over a finished job's room in the queue, so that it can return ahead of the job's end.
+  Admission::Reservation TakeReservation() { return std::move(reservation_); }
 
   // OK for as long as someone waits for the result.
   absl::Status CheckWanted(Clock::time_point now) const {

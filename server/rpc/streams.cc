@@ -345,7 +345,9 @@ class Streams::Call final : public Reactor {
   Sent Release(Lock& lock) {
     Sent sent{std::exchange(leaving_, {}), std::exchange(outgoing_, {})};
     // First, or the requests that take their places in the window could find the queue full.
-    std::ranges::for_each(sent.requests, &Request::EndReservation);
+    engine::Admission::Reservation room;
+    for (Request& request : sent.requests) room.Join(request.TakeReservation());
+    room = {};
     const uint64_t failures =
         std::ranges::count_if(sent.message.responses(), &v1::TaggedResponse::has_failure);
     lock.lock();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "base/check.h"
 #include "base/status_macros.h"
 
 namespace primd::tenants {
@@ -41,6 +42,21 @@ absl::Status Pool::Share::GrowTo(uint64_t amount) {
   PRIMD_RETURN_IF_ERROR(pool_->Add(*tenant_, amount - amount_));
   amount_ = amount;
   return absl::OkStatus();
+}
+
+Pool::Share Pool::Share::Split(uint64_t amount) {
+  PRIMD_CHECK(pool_ != nullptr && amount <= amount_);
+  Share part(*pool_, *tenant_);
+  part.amount_ = amount;
+  amount_ -= amount;
+  return part;
+}
+
+void Pool::Share::Join(Share other) {
+  if (pool_ == nullptr) std::swap(*this, other);
+  if (other.amount_ == 0) return;
+  PRIMD_CHECK(pool_ == other.pool_ && tenant_ == other.tenant_);
+  amount_ += std::exchange(other.amount_, 0);
 }
 
 absl::StatusOr<Pool::Share> Pool::Take(const Tenant& tenant, uint64_t amount) {

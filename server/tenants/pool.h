@@ -41,6 +41,11 @@ class Pool {
     absl::Status GrowTo(uint64_t amount);
     uint64_t amount() const { return amount_; }
 
+    // These leave the pool's counters alone, which cores contend for. So many small shares can
+    // come and go as one. The other share must be empty, or of the same pool and tenant.
+    Share Split(uint64_t amount);
+    void Join(Share other);
+
    private:
     Pool* pool_ = nullptr;
     const Tenant* tenant_ = nullptr;

@@ -96,6 +96,31 @@ TEST_F(Engine, TellsAFullBudgetFromOneThatIsTooSmall) {
               FailsWith(kResourceExhausted, "a retry will not help"));
 }
 
+TEST_F(Engine, JobsThatComeTogetherAreEachChargedOrRefusedByThemselves) {
+  static const tenants::Tenant kOther("other", 1);
+  Start({{.lanes = 1}, {.requests = 10, .bytes = 1000}});
+  const auto submit = [this](size_t first, size_t second, const tenants::Tenant& payer) {
+    fleet_->Submit(std::array<engine::Job*, 2>{
+        &jobs_.emplace_back(std::string(first, 'x')),
+        &jobs_.emplace_back(std::string(second, 'x'), engine::Clock::time_point::max(), payer)});
+  };
+  const tenants::Pool& bytes = fleet_->admission().bytes();
+  submit(10, 20, tenants::Tenant::Default());
+  submit(30, 40, kOther);
+  EXPECT_EQ(bytes.used(), 200);
+  EXPECT_EQ(bytes.UsedBy(kOther), 80);
+  submit(300, 101, tenants::Tenant::Default());
+  EXPECT_THAT(jobs_.back().result(), FailsWith(kResourceExhausted, "(202 needed)"));
+  EXPECT_EQ(bytes.used(), 800);
+
+  device_.ReleaseAll();
+  fleet_->Drain();
+  submit(1, 2, tenants::Tenant::Default());
+  jobs_.pop_front();
+  EXPECT_EQ(bytes.used(), 780);
+  EXPECT_EQ(fleet_->admission().load().requests, 4);
+}
+
 TEST_F(Engine, RunningOutOfMemoryFailsOnlyTheJobThatDoesNotFit) {
   Start();
   Occupy();

@@ -51,6 +51,23 @@ TEST_F(Pools, ATenantWithNeighboursTakesNoMoreThanItLeaves) {
   EXPECT_EQ(pool.used(), 50);
 }
 
+TEST_F(Pools, SharesSplitAndJoinAndReturnOnce) {
+  Pool pool = PoolOf(100);
+  Pool::Share whole = ValueOf(pool.Take(Named("a"), 10));
+  Pool::Share joined;
+  joined.Join(whole.Split(3));
+  joined.Join(Pool::Share());
+  joined.Join(whole.Split(4));
+  Pool::Share none = whole.Split(0);
+  EXPECT_EQ(pool.used(), 10);
+  whole = Pool::Share();
+  EXPECT_EQ(pool.used(), 7);
+  ExpectOk(none.GrowTo(1));
+  joined = Pool::Share();
+  EXPECT_EQ(pool.used(), 1);
+  EXPECT_EQ(pool.UsedBy(Named("a")), 1);
+}
+
 TEST_F(Pools, FloodsEvenOutAndLeaveRoomForANewcomer) {
   Pool pool = PoolOf(400);
   std::array<std::list<Pool::Share>, 3> held;
