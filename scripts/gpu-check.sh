@@ -11,7 +11,7 @@ if [[ -x ${1:-}/primd ]]; then
   shift
 fi
 for part in "$@"; do
-  [[ " ${parts[*]} " == *" $part "* ]] && continue
+  for known in "${parts[@]}"; do [[ $part == "$known" ]] && continue 2; done
   echo "gpu-check: $part is neither a folder with primd in it, nor one of: ${parts[*]}" >&2
   exit 2
 done

@@ -168,11 +168,10 @@ Procedure Plan::RunAll(Context& context) {
 }
 
 void Plan::End(bool failed) {
-  if (!context_) return;
-  if (failed) {
-    MarkHalfWritten();
-    context_->FreeNewArrays();
-  }
+  if (failed) MarkHalfWritten();
+  // Freeing waits for the device, so it is left for later if no one can be waiting for this plan.
+  if (!context_ || claims_.empty()) return;
+  if (failed) context_->FreeNewArrays();
   context_->FreeTemporaries();
 }
 

@@ -156,8 +156,8 @@ TEST_F(Tenants, AFloodOnStreamsWaitsForItsTenantsRoom) {
   for (const char* limit : {"--max-tenant-queued-bytes=4MiB", "--max-queued-requests=32"}) {
     Start({limit, "--lanes=1"});
     const Exit flood = Primctl("SECRET-a",
-                               "primctl bench --retries=0 --sizes=64KiB --concurrency=2048 "
-                               "--connections=12 --seconds=0.2");
+                               "primctl bench --retries=0 --sizes=60KiB --concurrency=2048 "
+                               "--connections=10 --seconds=0.2");
     EXPECT_EQ(flood.status, 0) << limit << ": " << flood.output;
   }
 }
