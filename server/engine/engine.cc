@@ -174,10 +174,7 @@ void Engine::Advance(Job& job, Clock::time_point now, Progress& progress) {
         .staged_bytes = options_.batch.bytes,
         .moved_bytes = std::min(device_.info().piece_bytes, options_.max_piece_bytes),
         .shared_bytes = kSlabsInSharedPiece * options_.batch.bytes};
-    return job.plan().Start({heap_, pace, [&job](uint64_t bytes) {
-                               PRIMD_RETURN_IF_ERROR(job.MayGrowTo(bytes));
-                               return job.reservation_.bytes.GrowTo(bytes);
-                             }});
+    return job.plan().Start({heap_, pace, [&job](uint64_t bytes) { return job.GrowTo(bytes); }});
   };
   const absl::StatusOr<const plan::Chain*> next = next_chain();
   if (next.ok() && *next != nullptr) {

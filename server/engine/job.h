@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/status_macros.h"
 #include "server/engine/admission.h"
 #include "server/engine/device.h"
 #include "server/errors/error.h"
@@ -71,6 +72,12 @@ class Job {
 
  private:
   friend class Engine;
+
+  absl::Status GrowTo(uint64_t bytes) {
+    if (bytes <= reservation_.bytes.amount()) return absl::OkStatus();
+    PRIMD_RETURN_IF_ERROR(MayGrowTo(bytes));
+    return reservation_.bytes.GrowTo(bytes);
+  }
 
   std::unique_ptr<plan::Plan> plan_;
   const Clock::time_point deadline_;

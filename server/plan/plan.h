@@ -64,9 +64,9 @@ class Plan {
   // From its first write on, a plan must be run to its end.
   bool has_written() const { return context_ && context_->has_written(); }
 
-  // For while it still holds its arrays, so that those who wait for them find its room free. After
-  // a failure that includes its new arrays. And those that it may have left half written are
-  // marked, so that no request can use them again.
+  // Call it while the plan still holds its arrays. If it has any, it frees its temporaries, and
+  // after a failure its new arrays, so that those who wait find the room free. Arrays that it may
+  // have left half written are marked, so that no request can use them again.
   void End(bool failed);
   // After a successful end: hands the new arrays over.
   void Commit(arrays::Store& store);

@@ -153,7 +153,7 @@ class Streams::Call final : public Reactor {
   absl::Status Grow(uint64_t from, uint64_t to) {
     const uint64_t most = kWindowsForGrowth * window_.bytes;
     const std::scoped_lock lock(mutex_);
-    if (to > from && held_.bytes - from >= most) {
+    if (held_.bytes - from >= most) {
       return Error(Reason::kQueueFull, "the stream has ", held_.bytes,
                    " bytes unanswered, and may have ", most, "; a retry may help");
     }

@@ -5,6 +5,7 @@
 #include <list>
 #include <thread>
 
+#include "server/plan/histogram.h"
 #include "tests/server/engine_fixture.h"
 
 namespace primd::test {
@@ -119,6 +120,19 @@ TEST_F(Engine, JobsThatComeTogetherAreEachChargedOrRefusedByThemselves) {
   jobs_.pop_front();
   EXPECT_EQ(bytes.used(), 780);
   EXPECT_EQ(fleet_->admission().load().requests, 4);
+}
+
+TEST_F(Engine, AJobThatTheDataSizesGrowsOnlyBeyondWhatItsMessageHolds) {
+  Start();
+  device_.ReleaseAll();
+  const auto grown_to = [this](uint64_t message_bytes) {
+    auto plan = std::make_unique<plan::Plan>(plan::Limits());
+    ValueOf(
+        plan->Add<plan::Histogram>({{MakeOperand(Type::kU8, Numbers{99})}, {.min_integers = 0}}));
+    return Submit(std::move(plan), engine::Clock::time_point::max(), message_bytes).grown_to();
+  };
+  EXPECT_GT(grown_to(10), 100 * sizeof(uint64_t));
+  EXPECT_EQ(grown_to(1 << 20), 0);
 }
 
 TEST_F(Engine, RunningOutOfMemoryFailsOnlyTheJobThatDoesNotFit) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <future>
 #include <memory>
 #include <numeric>
@@ -17,8 +18,9 @@ namespace primd::test {
 class TestJob final : public engine::Job {
  public:
   explicit TestJob(std::unique_ptr<plan::Plan> plan,
-                   engine::Clock::time_point deadline = engine::Clock::time_point::max())
-      : Job(std::move(plan), deadline) {}
+                   engine::Clock::time_point deadline = engine::Clock::time_point::max(),
+                   uint64_t message_bytes = 0)
+      : Job(std::move(plan), deadline, message_bytes) {}
 
   // Sums the bytes of `text`, so that echo() can tell whose answer it got.
   explicit TestJob(const std::string& text = "text",
@@ -34,6 +36,11 @@ class TestJob final : public engine::Job {
     std::promise(std::move(promise_)).set_value(execution);
   }
 
+  absl::Status MayGrowTo(uint64_t bytes) override {
+    grown_to_ = bytes;
+    return absl::OkStatus();
+  }
+
   // These wait until the job has finished.
   const absl::StatusOr<engine::Execution>& result() const { return future_.get(); }
   std::string echo() const {
@@ -42,6 +49,10 @@ class TestJob final : public engine::Job {
     std::adjacent_difference(text.begin(), text.end(), text.begin());
     return text;
   }
+  uint64_t grown_to() const {  // Zero if it never asked to.
+    ValueOf(result());
+    return grown_to_;
+  }
 
   bool finished() const {
     return future_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
@@ -49,6 +60,7 @@ class TestJob final : public engine::Job {
 
  private:
   const plan::Scan* scan_ = nullptr;
+  uint64_t grown_to_ = 0;
   std::promise<absl::StatusOr<engine::Execution>> promise_;
   std::shared_future<absl::StatusOr<engine::Execution>> future_ = promise_.get_future();
 };
