@@ -18,6 +18,13 @@ namespace {
 
 using enum absl::StatusCode;
 
+// A sanitizer holds on to what is freed, so only a plain build shows what the daemon needs.
+#ifdef NDEBUG_SANITIZER
+constexpr bool kMemoryCounts = false;
+#else
+constexpr bool kMemoryCounts = true;
+#endif
+
 std::string Repeated(const std::string& text, size_t times) {
   std::string all;
   for (size_t i = 0; i < times; ++i) all += text;
@@ -35,9 +42,13 @@ class Limits : public testing::Test {
     client_ =
         std::make_unique<Client>(ValueOf(Client::Connect(daemon_->address(), {.retries = 0})));
     info_ = ValueOf(client_->GetInfo());
-#ifndef NDEBUG_SANITIZER  // A sanitizer holds on to what is freed.
-    daemon_->CapMemory(400 << 20);
-#endif
+    if (kMemoryCounts) daemon_->CapMemory(400 << 20);
+    idle_bytes_ = daemon_->PeakResidentBytes();
+  }
+
+  void ExpectGrowthUnder(uint64_t bytes) const {
+    if (!kMemoryCounts) return;
+    EXPECT_LT(daemon_->PeakResidentBytes(), idle_bytes_ + bytes);
   }
 
   void TearDown() override {
@@ -78,6 +89,7 @@ class Limits : public testing::Test {
   std::shared_ptr<grpc::Channel> channel_;
   std::unique_ptr<Client> client_;
   ServerInfo info_;
+  uint64_t idle_bytes_ = 0;
   std::list<grpc::ClientContext> contexts_;
 };
 
@@ -140,10 +152,9 @@ TEST_F(Limits, MemoryOfEachKind) {
               FailsWith(kResourceExhausted, "max_touched_bytes"));
   EXPECT_THAT(client_->CreateShared(ElementType::kU8, {info_.limits.max_region_bytes + 1}),
               FailsWith(kResourceExhausted, "max_region_bytes"));
-  // It is within the limits, but not within the cap.
-#ifndef NDEBUG_SANITIZER
-  EXPECT_EQ(ReasonOf(create(1 << 30).status()), "OUT_OF_MEMORY");
-#endif
+  if (kMemoryCounts) {  // It is within the limits, but not within the cap.
+    EXPECT_EQ(ReasonOf(create(1 << 30).status()), "OUT_OF_MEMORY");
+  }
   const Array bytes = ValueOf(create(8 << 20));
   EXPECT_THAT(Send<v1::ScanRequest>(
                   "Scan", absl::StrCat("input { resident { array { handle { instance_id: '",
@@ -204,7 +215,6 @@ TEST_F(Limits, AMessageThatWaitsForItsStreamCountsAtItsSizeInMemory) {
 TEST_F(Limits, MessagesThatNeverEnd) {
   Start({"--max-message-bytes=8MiB", "--max-buffered-bytes=32MiB"});
   const std::string message(8 << 20, 'x');
-  const uint64_t before = daemon_->PeakResidentBytes();
   std::list<std::future<absl::Status>> calls;
   std::list<Relay> relays;
   std::vector<std::shared_ptr<grpc::Channel>> channels;
@@ -222,7 +232,7 @@ TEST_F(Limits, MessagesThatNeverEnd) {
            call.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready) {
     }
   }
-  EXPECT_LT(daemon_->PeakResidentBytes(), before + (128 << 20));  // Each offered 7 MiB.
+  ExpectGrowthUnder(128 << 20);  // Each offered 7 MiB.
   relays.clear();
   // Until gRPC has let go of their bytes, it turns new connections away.
   while (HealthAt(OwnChannel(daemon_->address())) != "SERVING") std::this_thread::yield();
@@ -256,11 +266,10 @@ TEST_F(Limits, ACompressedMessage) {
   v1::ListArraysRequest request;
   request.mutable_name_prefix()->resize(64 << 20, 'x');
   v1::ListArraysResponse response;
-  const uint64_t before = daemon_->PeakResidentBytes();
   EXPECT_EQ(
       v1::PrimdService::NewStub(channel_)->ListArrays(&context, request, &response).error_code(),
       grpc::RESOURCE_EXHAUSTED);
-  EXPECT_LT(daemon_->PeakResidentBytes(), before + (32 << 20));
+  ExpectGrowthUnder(32 << 20);
 }
 
 TEST_F(Limits, Connections) {
