@@ -63,7 +63,8 @@ struct ConvertSpec {
   std::optional<uint64_t> for_nan{};  // A packed element that takes the place of each NaN.
 
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {
-    return {{{Access::kRead, count * SizeOf(from)}, {Access::kWrite, count * SizeOf(to)}}};
+    return {
+        {{Access::kRead, count * SizeOf(from), true}, {Access::kWrite, count * SizeOf(to), true}}};
   }
   constexpr uint64_t MovedBytes() const { return count * (SizeOf(from) + SizeOf(to)); }
   static constexpr uint32_t Kernel() { return 0; }

@@ -16,7 +16,7 @@ struct CopySpec {
   bool zeros = false;
 
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {
-    return {{{Access::kRead, zeros ? 0 : bytes}, {Access::kWrite, bytes}}};
+    return {{{Access::kRead, zeros ? 0 : bytes, true}, {Access::kWrite, bytes, true}}};
   }
   constexpr uint64_t MovedBytes() const { return zeros ? bytes : 2 * bytes; }
   static constexpr uint32_t Kernel() { return 0; }

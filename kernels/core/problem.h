@@ -28,6 +28,8 @@ enum class Access : uint8_t {
 struct BufferUse {
   Access access;
   uint64_t bytes;
+  // Whether the kernel goes through it once at most, so that it may as well lie across the bus.
+  bool once = false;
 };
 
 template <typename Spec>

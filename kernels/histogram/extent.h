@@ -125,7 +125,7 @@ struct ExtentSpec {
 
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {
     std::array<BufferUse, kBufferCount> uses{};
-    uses[kSamples].bytes = selection.raster.Elements() * SizeOf(sample_type);
+    uses[kSamples] = selection.raster.Use(sample_type);
     uses[kExtent] = {Access::kUpdate, sizeof(Extent)};
     selection.AddFilterUses(uses);
     return uses;

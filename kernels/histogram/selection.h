@@ -46,6 +46,9 @@ struct Raster {
   constexpr uint64_t Elements() const {
     return Items() == 0 ? 0 : RowStart(rows * frames - 1) + columns * channels;
   }
+  constexpr BufferUse Use(ElementType type) const {
+    return {Access::kRead, Elements() * SizeOf(type), channels == 1};
+  }
 };
 
 // Keeps the items whose key in another column lies in [lo, hi] or, if `inverted`, does not.
@@ -76,7 +79,8 @@ struct Selection {
   template <size_t kBuffers>
   constexpr void AddFilterUses(std::array<BufferUse, kBuffers>& uses) const {
     for (uint32_t i = 0; i < filter_count; ++i) {
-      uses[kBuffers - kMaxFilters + i] = {Access::kRead, raster.Items() * SizeOf(filters[i].type)};
+      uses[kBuffers - kMaxFilters + i] = {Access::kRead, raster.Items() * SizeOf(filters[i].type),
+                                          true};
     }
   }
   constexpr uint64_t FilterBytesPerItem() const {

@@ -114,11 +114,12 @@ struct HistogramSpec {
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {
     std::array<BufferUse, kBufferCount> uses{};
     for (uint32_t i = 0; i < grid.axis_count; ++i) {
-      uses[kSamples + i].bytes = selection.raster.Elements() * SizeOf(grid.axes[i].sample_type);
-      uses[kTables + i].bytes = grid.axes[i].TableBytes();
+      uses[kSamples + i] = selection.raster.Use(grid.axes[i].sample_type);
+      const uint64_t table = grid.axes[i].TableBytes();
+      uses[kTables + i] = {Access::kRead, table, table <= HistogramTuning::kTinyTableBytes};
     }
     uses[kCounters] = {Access::kUpdate, grid.CounterBytes()};
-    uses[kWeights].bytes = grid.weighted ? Items() * SizeOf(weight_type) : 0;
+    uses[kWeights] = {Access::kRead, grid.weighted ? Items() * SizeOf(weight_type) : 0, true};
     uses[kOffsets].bytes = segments.OffsetBytes();
     selection.AddFilterUses(uses);
     return uses;

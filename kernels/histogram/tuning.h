@@ -11,6 +11,8 @@ struct HistogramTuning {
   static constexpr uint64_t kLongSegment = 1 << 14;
   // Cells of the guide by which bin_finder.h searches uneven edges.
   static constexpr uint32_t kCellsPerBin = 4;
+  // Every block reads the table. Up to this size, to do so across the bus beats a transfer.
+  static constexpr uint64_t kTinyTableBytes = 1 << 10;
   // The edges that the host prepares before it lets other requests pass: about a millisecond's.
   static constexpr uint32_t kPieceEdges = 1 << 16;
 

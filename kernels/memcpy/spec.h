@@ -53,9 +53,9 @@ struct MemcpySpec {
              ranges.Use(RangeSpec::kExtents),
              ranges.Use(RangeSpec::kPlaces),
              {Access::kRead, ranges.source_items * ranges.item_bytes},
-             {fills ? whole : Access::kUpdate, ranges.room * ranges.PlaceBytes()},
+             {fills ? whole : Access::kUpdate, ranges.room * ranges.PlaceBytes(), fills},
              {whole, OffsetBytes()},
-             {Access::kWrite, sizeof(uint64_t)}}};
+             {Access::kWrite, sizeof(uint64_t), true}}};
   }
   constexpr uint64_t MovedBytes() const {
     return (2 * CopiedBytes() + OffsetBytes()) / parts + ranges.ReadBytes();

@@ -150,20 +150,6 @@ PRIMD_HOST_DEVICE Math::Value SeedOf(const Math& math, const ScanRule& rule) {
   }
 }
 
-// The sums that NumPy widens convert as they go, each with a Math of its own.
-constexpr bool WidensAsItSums(const ScanRule& rule) {
-  return rule.op == ScanOp::kSum && !IsFloat(rule.input_type) && SizeOf(rule.input_type) < 8 &&
-         IsInteger(rule.output_type) && SizeOf(rule.output_type) == 8;
-}
-
-// Whether the input must be converted into the output, which is then scanned in place.
-constexpr bool ConvertsFirst(const ScanRule& rule) {
-  if (WidensAsItSums(rule)) return false;
-  if (IsFloat(rule.output_type)) return rule.input_type != rule.output_type;
-  return !IsInteger(rule.input_type) || !IsInteger(rule.output_type) ||
-         SizeOf(rule.input_type) != SizeOf(rule.output_type);
-}
-
 template <typename Spec>
 constexpr const void* ScannedItems(const Problem<Spec>& problem) {
   return problem.buffers[ConvertsFirst(problem.spec.rule) ? Spec::kOutput : Spec::kInput];

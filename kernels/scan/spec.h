@@ -35,6 +35,20 @@ struct ScanRule {
   }
 };
 
+// The sums that NumPy widens convert as they go, each with a Math of its own.
+constexpr bool WidensAsItSums(const ScanRule& rule) {
+  return rule.op == ScanOp::kSum && !IsFloat(rule.input_type) && SizeOf(rule.input_type) < 8 &&
+         IsInteger(rule.output_type) && SizeOf(rule.output_type) == 8;
+}
+
+// Whether the input must be converted into the output, which is then scanned in place.
+constexpr bool ConvertsFirst(const ScanRule& rule) {
+  if (WidensAsItSums(rule)) return false;
+  if (IsFloat(rule.output_type)) return rule.input_type != rule.output_type;
+  return !IsInteger(rule.input_type) || !IsInteger(rule.output_type) ||
+         SizeOf(rule.input_type) != SizeOf(rule.output_type);
+}
+
 // All that a scan has combined so far: a packed Carry of its Math. See math.h.
 struct AnyCarry {
   std::array<uint64_t, 2> words;
@@ -89,10 +103,10 @@ struct ScanSpec {
   constexpr bool Segmented() const { return cuts.kind != ScanCuts::kNone; }
 
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {
-    return {{{Access::kRead, count * SizeOf(rule.input_type)},
-             {Access::kWrite, count * SizeOf(rule.output_type)},
+    return {{{Access::kRead, count * SizeOf(rule.input_type), true},
+             {Access::kWrite, count * SizeOf(rule.output_type), !ConvertsFirst(rule)},
              {Access::kRead, cuts.Bytes()},
-             {Access::kWrite, returns_carry ? sizeof(AnyCarry) : 0},
+             {Access::kWrite, returns_carry ? sizeof(AnyCarry) : 0, true},
              {Access::kUpdate, checks_offsets ? sizeof(uint64_t) : 0}}};
   }
   constexpr uint64_t MovedBytes() const {

@@ -1,6 +1,8 @@
 #include "server/device/array_pool.h"
 
+#include <algorithm>
 #include <limits>
+#include <span>
 #include <utility>
 
 namespace primd::device {
@@ -8,6 +10,7 @@ namespace {
 
 // Memory is short when less than this part of the GPU's is free.
 constexpr uint64_t kShortFraction = 16;
+constexpr size_t kRecentBlocks = 16;
 
 }  // namespace
 
@@ -18,7 +21,7 @@ absl::Status ArrayPool::Open() {
 }
 
 absl::StatusOr<arrays::Memory> ArrayPool::Allocate(uint64_t bytes) {
-  std::byte* address = TakeLastFreed(bytes);
+  std::byte* address = TakeFreed(bytes);
   if (address == nullptr) {
     PRIMD_RETURN_IF_ERROR(ReturnFreedToPool());
     PRIMD_ASSIGN_OR_RETURN(PoolMemory memory, stream_.Allocate(bytes));
@@ -31,12 +34,14 @@ absl::StatusOr<arrays::Memory> ArrayPool::Allocate(uint64_t bytes) {
   });
 }
 
-// A loop that drops each result before it asks for the next gets the same block, with no driver.
-std::byte* ArrayPool::TakeLastFreed(uint64_t bytes) {
+// A loop that drops its results before it asks for the next gets the same blocks, with no driver.
+std::byte* ArrayPool::TakeFreed(uint64_t bytes) {
   const std::scoped_lock lock(mutex_);
   last_allocation_ = Clock::now();
-  if (freed_.empty() || freed_.back().bytes != bytes) return nullptr;
-  std::byte* const address = freed_.back().address;
+  const std::span recent = std::span(freed_).last(std::min(freed_.size(), kRecentBlocks));
+  const auto found = std::ranges::find(recent, bytes, &Block::bytes);
+  if (found == recent.end()) return nullptr;
+  std::byte* const address = std::exchange(*found, freed_.back()).address;
   freed_.pop_back();
   return address;
 }

@@ -42,7 +42,7 @@ class ArrayPool {
     uint64_t bytes;
   };
 
-  std::byte* TakeLastFreed(uint64_t bytes);
+  std::byte* TakeFreed(uint64_t bytes);
   absl::Status ReturnFreedToPool();
 
   const int ordinal_;

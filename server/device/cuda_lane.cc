@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <chrono>
 #include <variant>
-#include <vector>
+
+#include "absl/container/inlined_vector.h"
 #include "base/rounding.h"
 
 namespace primd::device {
@@ -13,7 +14,7 @@ using kernels::gpu::Launcher;
 
 // The pool keeps this many slabs' worth between batches, so that only the largest reach the driver.
 constexpr uint64_t kRetainedSlabs = 16;
-constexpr uint64_t kSmallScratchBytes = 1 << 20;
+constexpr uint64_t kOwnBytes = 4 << 20;
 // A lane polls for so long before it sleeps. To wake it adds up to a tenth of this.
 constexpr std::chrono::milliseconds kLongestPoll(2);
 
@@ -25,11 +26,14 @@ cudaError_t Poll(const auto& query) {
   return state;
 }
 
+template <typename Spec>
+using Problems = absl::InlinedVector<kernels::Problem<Spec>, 1>;
+
 // Calls `body` with the launch at `position` of every launch list, as problems without addresses.
 template <typename Body>
 auto WithProblems(engine::Batch batch, size_t position, Body body) {
   const auto as = [&]<typename Spec>(const Spec&) {
-    std::vector<kernels::Problem<Spec>> problems;
+    Problems<Spec> problems;
     problems.reserve(batch.size());
     for (const plan::LaunchList* list : batch)
       problems.push_back({std::get<Spec>((*list)[position].spec), {}});
@@ -42,21 +46,20 @@ auto WithProblems(engine::Batch batch, size_t position, Body body) {
 size_t ScratchBytes(engine::Batch batch) {
   size_t bytes = 0;
   for (size_t position = 0; position < batch.front()->size(); ++position) {
-    WithProblems(batch, position,
-                 [&]<typename Spec>(std::vector<kernels::Problem<Spec>>& problems) {
-                   bytes = std::max(bytes, Launcher<Spec>::ScratchBytes(problems));
-                 });
+    WithProblems(batch, position, [&]<typename Spec>(Problems<Spec>& problems) {
+      bytes = std::max(bytes, Launcher<Spec>::ScratchBytes(problems));
+    });
   }
   return bytes;
 }
 
 absl::Status LaunchAll(engine::Batch batch, const BatchLayout& layout, std::byte* arena,
-                       const kernels::gpu::Workspace& workspace) {
+                       std::byte* slab, const kernels::gpu::Workspace& workspace) {
   for (size_t position = 0; position < batch.front()->size(); ++position) {
-    const auto launch = [&]<typename Spec>(std::vector<kernels::Problem<Spec>>& problems) {
+    const auto launch = [&]<typename Spec>(Problems<Spec>& problems) {
       for (size_t list = 0; list < problems.size(); ++list) {
         for (size_t buffer = 0; buffer < Spec::kBufferCount; ++buffer) {
-          problems[list].buffers[buffer] = layout.AddressOf(arena, list, position, buffer);
+          problems[list].buffers[buffer] = layout.AddressOf(arena, slab, list, position, buffer);
         }
       }
       return Launcher<Spec>::Launch(problems, workspace);
@@ -64,14 +67,6 @@ absl::Status LaunchAll(engine::Batch batch, const BatchLayout& layout, std::byte
     PRIMD_RETURN_IF_CUDA_FAILS(WithProblems(batch, position, launch));
   }
   return absl::OkStatus();
-}
-
-bool SuitsTheSlab(engine::Batch batch, const BatchLayout& layout, uint64_t slab_bytes) {
-  const auto is_single_pass = [](const plan::LaunchList* list) {
-    return std::ranges::all_of(*list, &plan::Launch::IsSinglePass);
-  };
-  return layout.size() <= std::min(kLongTransferBytes, slab_bytes) && layout.shared().empty() &&
-         std::ranges::all_of(batch, is_single_pass) && ScratchBytes(batch) <= kSmallScratchBytes;
 }
 
 bool EndsSeries(const plan::LaunchList* list) {
@@ -103,7 +98,7 @@ absl::Status CudaLane::Open(uint64_t slab_bytes) {
       Adopt(pinned_, [&](void** memory) { return cudaMallocHost(memory, slab_bytes); }));
   slab_ = {static_cast<std::byte*>(pinned_.get()), slab_bytes};
   site_.pinned_bytes += slab_bytes;
-  PRIMD_ASSIGN_OR_RETURN(scratch_, stream_.Allocate(kSmallScratchBytes));
+  PRIMD_ASSIGN_OR_RETURN(own_, stream_.Allocate(kOwnBytes));
   // Fills the pool before the first request needs it.
   return stream_.Allocate(2 * slab_bytes).status();
 }
@@ -133,72 +128,69 @@ absl::Status CudaLane::AwaitAll() {
 }
 
 absl::StatusOr<engine::StageTimes> CudaLane::Execute(engine::Batch batch) {
-  const BatchLayout layout(batch);
-  if (SuitsTheSlab(batch, layout, slab_.size())) return ExecuteInSlab(batch, layout);
+  const BatchLayout layout(batch, std::min(kLongTransferBytes, slab_.size()));
   const SharedTransfers in(layout, SharedTransfers::kIn);
   const SharedTransfers out(layout, SharedTransfers::kOut);
   const size_t scratch_bytes =
       std::max({ScratchBytes(batch), in.ScratchBytes(), out.ScratchBytes()});
   const uint64_t scratch_at = RoundUp(layout.size(), kernels::gpu::kScratchAlignment);
-  PRIMD_ASSIGN_OR_RETURN(PoolMemory memory, stream_.Allocate(scratch_at + scratch_bytes));
-  auto* const arena = static_cast<std::byte*>(memory.get());
+  PoolMemory memory;
+  if (scratch_at + scratch_bytes > kOwnBytes || std::ranges::any_of(batch, Trails)) {
+    PRIMD_ASSIGN_OR_RETURN(memory, stream_.Allocate(scratch_at + scratch_bytes));
+  }
+  auto* const arena = static_cast<std::byte*>((memory ? memory : own_).get());
   const kernels::gpu::Workspace workspace{
       stream_.get(), {arena + scratch_at, scratch_bytes}, site_.gpu, &uploads_};
 
+  layout.PackSlab(slab_);
+  const auto start = engine::Clock::now();
   PRIMD_RETURN_IF_ERROR(Send(layout, arena));
   PRIMD_RETURN_IF_ERROR(in.StartLong(arena, stream_.get()));
   PRIMD_RETURN_IF_ERROR(in.StartShort(arena, workspace));
-  PRIMD_RETURN_IF_ERROR(Record(kSent));
-  PRIMD_RETURN_IF_ERROR(LaunchAll(batch, layout, arena, workspace));
-  PRIMD_RETURN_IF_ERROR(Record(kComputed));
+  PRIMD_RETURN_IF_ERROR(Record(layout, kSent));
+  PRIMD_RETURN_IF_ERROR(LaunchAll(batch, layout, arena, slab_.data(), workspace));
+  PRIMD_RETURN_IF_ERROR(Record(layout, kComputed));
   PRIMD_RETURN_IF_ERROR(out.StartShort(arena, workspace));
   PRIMD_RETURN_IF_ERROR(Fetch(layout, arena));
+  const auto fetched = engine::Clock::now();
+  layout.UnpackSlab(slab_);
 
-  engine::StageTimes times;
+  engine::Seconds delivering{};
   if (out.has_long() || std::ranges::any_of(batch, EndsSeries)) {
-    const auto start = std::chrono::steady_clock::now();
-    PRIMD_RETURN_IF_ERROR(Deliver(batch, out, std::move(memory)));
-    times.transfer_out = std::chrono::steady_clock::now() - start;
+    PRIMD_RETURN_IF_ERROR(Deliver(batch, out, arena, std::move(memory)));
+    delivering = engine::Clock::now() - fetched;
   }
-  PRIMD_ASSIGN_OR_RETURN(times.transfer_in, Between(kStarted, kSent));
-  PRIMD_ASSIGN_OR_RETURN(times.kernel, Between(kSent, kComputed));
-  PRIMD_ASSIGN_OR_RETURN(const engine::Seconds fetching, Between(kComputed, kFetched));
-  times.transfer_out += fetching;
+  engine::StageTimes times{.kernel = fetched - start};
+  if (!layout.is_short()) {
+    PRIMD_ASSIGN_OR_RETURN(times, TimesOfMarks());
+  }
+  times.transfer_out += delivering;
   return times;
 }
 
-// The kernels use the slab where it lies, across the bus.
-absl::StatusOr<engine::StageTimes> CudaLane::ExecuteInSlab(engine::Batch batch,
-                                                           const BatchLayout& layout) {
-  layout.Pack(0, slab_.first(layout.in_end()));
-  const auto start = engine::Clock::now();  // Events would take longer than a short kernel.
-  PRIMD_RETURN_IF_ERROR(LaunchAll(batch, layout, slab_.data(), SmallWorkspace()));
-  PRIMD_RETURN_IF_ERROR(AwaitIdle());
-  const engine::Seconds kernel = engine::Clock::now() - start;
-  layout.Unpack(layout.out_begin(),
-                slab_.subspan(layout.out_begin(), layout.out_end() - layout.out_begin()));
-  return engine::StageTimes{.kernel = kernel};
-}
-
 absl::Status CudaLane::Send(const BatchLayout& layout, std::byte* arena) {
-  if (layout.in_end() == 0) return Record(kStarted);
-  for (uint64_t at = 0; at < layout.in_end(); at += slab_.size()) {
-    const std::span window = slab_.first(std::min(slab_.size(), layout.in_end() - at));
+  if (layout.in_end() == 0) PRIMD_RETURN_IF_ERROR(Record(layout, kStarted));
+  const std::span room = slab_.subspan(layout.in_slab_bytes());
+  for (uint64_t at = 0; at < layout.in_end(); at += room.size()) {
+    const std::span window = room.first(std::min(room.size(), layout.in_end() - at));
     if (at != 0) PRIMD_RETURN_IF_ERROR(AwaitIdle());
     layout.Pack(at, window);
-    if (at == 0) PRIMD_RETURN_IF_ERROR(Record(kStarted));
+    if (at == 0) PRIMD_RETURN_IF_ERROR(Record(layout, kStarted));
     PRIMD_RETURN_IF_ERROR(StartCopy(arena + at, window.data(), window.size()));
   }
-  return absl::OkStatus();
+  const uint64_t zeros = layout.zeros_end() - layout.in_end();
+  if (zeros == 0) return absl::OkStatus();
+  return ToStatus(cudaMemsetAsync(arena + layout.in_end(), 0, zeros, stream_.get()));
 }
 
 // Returns when the stream has run dry.
 absl::Status CudaLane::Fetch(const BatchLayout& layout, std::byte* arena) {
+  const std::span room = slab_.subspan(layout.in_slab_bytes());
   uint64_t at = layout.out_begin();
   do {
-    const std::span window = slab_.first(std::min(slab_.size(), layout.out_end() - at));
+    const std::span window = room.first(std::min(room.size(), layout.out_end() - at));
     PRIMD_RETURN_IF_ERROR(StartCopy(window.data(), arena + at, window.size()));
-    PRIMD_RETURN_IF_ERROR(Record(kFetched));
+    PRIMD_RETURN_IF_ERROR(Record(layout, kFetched));
     PRIMD_RETURN_IF_ERROR(AwaitIdle());
     layout.Unpack(at, window);
     at += window.size();
@@ -210,20 +202,15 @@ absl::Status CudaLane::StartCopy(std::byte* to, std::byte* from, uint64_t bytes)
   if (bytes >= kLongTransferBytes)
     return ToStatus(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()));
   const kernels::Problem<kernels::CopySpec> copy{{bytes}, {from, to}};
-  return ToStatus(Launcher<kernels::CopySpec>::Launch({&copy, 1}, SmallWorkspace()));
+  return ToStatus(Launcher<kernels::CopySpec>::Launch({&copy, 1}, {stream_.get(), {}, site_.gpu}));
 }
 
-kernels::gpu::Workspace CudaLane::SmallWorkspace() {
-  return {stream_.get(),
-          {static_cast<std::byte*>(scratch_.get()), kSmallScratchBytes},
-          site_.gpu,
-          &uploads_};
-}
-
-absl::Status CudaLane::Deliver(engine::Batch batch, const SharedTransfers& out, PoolMemory arena) {
-  PRIMD_RETURN_IF_ERROR(out.StartLong(static_cast<std::byte*>(arena.get()), site_.deliveries));
+// `memory` is the arena, unless that is the lane's own.
+absl::Status CudaLane::Deliver(engine::Batch batch, const SharedTransfers& out, std::byte* arena,
+                               PoolMemory memory) {
+  PRIMD_RETURN_IF_ERROR(out.StartLong(arena, site_.deliveries));
   PRIMD_RETURN_IF_ERROR(AwaitDelivery());  // The one before, so that only one ever trails.
-  delivering_ = std::move(arena);
+  delivering_ = std::move(memory);
   PRIMD_RETURN_IF_CUDA_FAILS(cudaEventRecord(delivered_.get(), site_.deliveries));
   if (std::ranges::all_of(batch, Trails)) return absl::OkStatus();
   PRIMD_RETURN_IF_ERROR(AwaitDelivery());
@@ -231,8 +218,17 @@ absl::Status CudaLane::Deliver(engine::Batch batch, const SharedTransfers& out, 
   return absl::OkStatus();
 }
 
-absl::Status CudaLane::Record(Mark mark) {
+absl::Status CudaLane::Record(const BatchLayout& layout, Mark mark) {
+  if (layout.is_short()) return absl::OkStatus();
   return ToStatus(cudaEventRecord(marks_[mark].get(), stream_.get()));
+}
+
+absl::StatusOr<engine::StageTimes> CudaLane::TimesOfMarks() {
+  engine::StageTimes times;
+  PRIMD_ASSIGN_OR_RETURN(times.transfer_in, Between(kStarted, kSent));
+  PRIMD_ASSIGN_OR_RETURN(times.kernel, Between(kSent, kComputed));
+  PRIMD_ASSIGN_OR_RETURN(times.transfer_out, Between(kComputed, kFetched));
+  return times;
 }
 
 // A query or an event, unlike a host callback, also reports back after a fatal error.

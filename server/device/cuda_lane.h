@@ -19,8 +19,9 @@ namespace primd::device {
 
 // A stream with its own pinned slab and its own pool of device memory. A batch is packed into the
 // slab, sent, run and fetched, and the lane waits once, at its end. A batch that is
-// larger than the slab passes through it a slabful at a time. One that is short and simple is
-// not sent at all: its kernels use the slab across the bus.
+// larger than the slab passes through it a slabful at a time. Each call of the driver takes
+// microseconds, so a short batch makes few: it allocates nothing, records no event, and sends only
+// what its kernels cannot use across the bus.
 //
 // Long writes to shared memory leave by a stream that all the device's lanes share. It keeps them
 // in order, so a lane that has waited for its own has waited for all that trail.
@@ -47,13 +48,13 @@ class CudaLane final : public engine::Lane {
 
   absl::Status Open(uint64_t slab_bytes);
   absl::StatusOr<engine::StageTimes> Execute(engine::Batch batch);
-  absl::StatusOr<engine::StageTimes> ExecuteInSlab(engine::Batch batch, const BatchLayout& layout);
   absl::Status Send(const BatchLayout& layout, std::byte* arena);
   absl::Status Fetch(const BatchLayout& layout, std::byte* arena);
   absl::Status StartCopy(std::byte* to, std::byte* from, uint64_t bytes);
-  kernels::gpu::Workspace SmallWorkspace();
-  absl::Status Deliver(engine::Batch batch, const SharedTransfers& out, PoolMemory arena);
-  absl::Status Record(Mark mark);
+  absl::Status Deliver(engine::Batch batch, const SharedTransfers& out, std::byte* arena,
+                       PoolMemory memory);
+  absl::Status Record(const BatchLayout& layout, Mark mark);
+  absl::StatusOr<engine::StageTimes> TimesOfMarks();
   absl::Status AwaitIdle();
   absl::Status AwaitDelivery();
   absl::Status AwaitAll();
@@ -67,7 +68,7 @@ class CudaLane final : public engine::Lane {
   std::array<Event, kMarkCount> marks_;
   Event idle_;  // A thread sleeps while it waits for one of these two.
   Event delivered_;
-  PoolMemory scratch_;     // For small batches.
+  PoolMemory own_;         // The arena and the scratch memory of each batch that fits.
   PoolMemory delivering_;  // An arena that is in use until `delivered_`.
 };
 

@@ -135,12 +135,10 @@ void Metrics::RecordBatch(const engine::BatchReport& batch) {
   for (const plan::LaunchList* list : batch.lists) {
     for (const plan::Launch& launch : *list) {
       moved[launch.spec.index()] += launch.MovedBytes();
-      const auto uses = launch.Uses();
-      for (size_t i = 0; i < uses.size(); ++i) {
-        if (launch.buffers[i].on_device) continue;
-        if (uses[i].access != kernels::Access::kWrite) in += uses[i].bytes;
-        if (uses[i].access != kernels::Access::kRead) out += uses[i].bytes;
-      }
+      launch.ForEachOnHost([&](size_t, const kernels::BufferUse& use) {
+        if (use.access != kernels::Access::kWrite) in += use.bytes;
+        if (use.access != kernels::Access::kRead) out += use.bytes;
+      });
     }
   }
   const DeviceSeries& device = devices_[batch.device];

@@ -61,6 +61,7 @@ absl::Status Budget::ChargeWork(Operation& operation) {
 }
 
 absl::Status Budget::ChargeResponse(Result& result) {
+  result.MoveIntoRoom();
   const auto* response = result.goes<ToResponse>();
   if (response == nullptr) return absl::OkStatus();
   Value& value = *result.value;

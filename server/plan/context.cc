@@ -58,8 +58,7 @@ uint64_t Context::ItemsPerPiece(absl::Span<const Value* const> values) const {
   for (const Value* value : values) {
     moved += SizeOf(value->type);
     // A slot is cut as a message is, so that floats have the same bits either way.
-    const bool in_slot = value->shared != nullptr && value->shared->is_slot;
-    if (value->buffer.shared && !in_slot) {
+    if (value->buffer.shared && !value->InSlot()) {
       shared += SizeOf(value->type);
     } else if (!value->buffer.on_device) {
       staged += SizeOf(value->type);
@@ -197,7 +196,7 @@ void Context::BeginWrite(const Value& value) {
   if (value.array != nullptr) ++value.array->version;
   has_written_arrays_ |= value.array != nullptr;
   has_written_ |= has_written_arrays_ || value.shared != nullptr;
-  has_written_regions_ |= value.shared != nullptr && !value.shared->is_slot;
+  has_written_regions_ |= value.shared != nullptr && !value.InSlot();
 }
 
 }  // namespace primd::plan

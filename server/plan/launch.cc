@@ -2,18 +2,8 @@
 
 #include "base/rounding.h"
 #include "kernels/core/cpu/run.h"
-#include "kernels/scan/math.h"
 
 namespace primd::plan {
-
-absl::InlinedVector<kernels::BufferUse, kMaxBuffers> Launch::Uses() const {
-  return std::visit(
-      [](const auto& kernel) {
-        const auto uses = kernel.Buffers();
-        return absl::InlinedVector<kernels::BufferUse, kMaxBuffers>(uses.begin(), uses.end());
-      },
-      spec);
-}
 
 uint64_t Launch::MovedBytes() const {
   return std::visit([](const auto& kernel) { return kernel.MovedBytes(); }, spec);
@@ -25,18 +15,11 @@ uint64_t Launch::Work() const {
 }
 
 uint64_t Launch::StagedBytes() const {
-  const auto uses = Uses();
   uint64_t bytes = 0;
-  for (size_t i = 0; i < uses.size(); ++i) {
-    if (!buffers[i].on_device) bytes += RoundUp(uses[i].bytes, kBufferAlignment);
-  }
+  ForEachOnHost([&](size_t, const kernels::BufferUse& use) {
+    bytes += RoundUp(use.bytes, kBufferAlignment);
+  });
   return bytes;
-}
-
-bool Launch::IsSinglePass() const {
-  const auto* scan = std::get_if<kernels::ScanSpec>(&spec);
-  if (scan == nullptr) return std::holds_alternative<kernels::CopySpec>(spec);
-  return !scan->Segmented() && !ConvertsFirst(scan->rule);
 }
 
 uint64_t Launch::Kernel() const {

@@ -52,14 +52,21 @@ struct Launch {
   Delivery delivery = Delivery::kAtOnce;
   uint64_t host_work = 0;  // Of what its plan does next, in the unit of Work.
 
-  absl::InlinedVector<kernels::BufferUse, kMaxBuffers> Uses() const;
+  // Calls `body(index, use)` for each buffer that a lane must carry.
+  void ForEachOnHost(auto body) const {
+    const auto visit = [&](const auto& kernel) {
+      const auto uses = kernel.Buffers();
+      for (size_t index = 0; index < uses.size(); ++index) {
+        if (uses[index].bytes != 0 && !buffers[index].on_device) body(index, uses[index]);
+      }
+    };
+    std::visit(visit, spec);
+  }
   uint64_t MovedBytes() const;
   // The bytes that a copy moves in as long as it takes, on the data that suits it least.
   uint64_t Work() const;
   // The room that its host buffers take on a lane.
   uint64_t StagedBytes() const;
-  // Whether it goes through its buffers once, in order, and with no atomics.
-  bool IsSinglePass() const;
   // Equal for launches that can be fused.
   uint64_t Kernel() const;
 

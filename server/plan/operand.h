@@ -41,6 +41,7 @@ struct Value {
   Buffer Items(uint64_t first, uint64_t count) const {
     return buffer.Sub(first * SizeOf(type), count * SizeOf(type));
   }
+  bool InSlot() const { return shared != nullptr && shared->is_slot; }
   bool Overlaps(const Value& other) const;
 };
 

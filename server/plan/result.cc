@@ -36,6 +36,17 @@ absl::Status Result::Describe(ElementType type, std::optional<Shape> shape) {
   return absl::OkStatus();
 }
 
+void Result::MoveIntoRoom() {
+  const auto* response = goes<ToResponse>();
+  if (response == nullptr || response->room == nullptr) return;
+  const Buffer room = response->room->shared_bytes;
+  const bool aligned = reinterpret_cast<uintptr_t>(room.data) % SizeOf(value->type) == 0;
+  if (!aligned || value->count() > room.size / SizeOf(value->type)) return;
+  value->shared = response->room->shared;
+  value->buffer = value->shared_bytes = room.Sub(0, value->bytes());
+  placement = Into{{field, value}};
+}
+
 std::string Result::TakeBytes() {
   if (pending.size == 0) return std::move(bytes);
   return {reinterpret_cast<const char*>(pending.data), pending.size};

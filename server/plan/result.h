@@ -21,6 +21,7 @@ struct ToNewArray {
 struct ToResponse {
   Form form = Form::kBytes;
   std::optional<ToNewArray> overflow{};
+  std::shared_ptr<const Value> room{};  // Shared memory, which takes the result if that fits.
 };
 struct Into {
   Operand slice;
@@ -32,6 +33,9 @@ struct Result {
 
   // Gives the value its type and shape, and holds them against the elements that it goes into.
   absl::Status Describe(ElementType type, std::optional<Shape> shape);
+
+  // Has a result that was meant for the response go into its `room`, if it has one and fits.
+  void MoveIntoRoom();
 
   // The elements of a result that went to the response, once the plan has run.
   std::string TakeBytes();

@@ -122,6 +122,11 @@ absl::StatusOr<plan::Placement> Translator::ToPlacement(const v1::Placement& pla
   if (wish.has_overflow()) {
     PRIMD_ASSIGN_OR_RETURN(response.overflow, ToNewArray(wish.overflow(), field));
   }
+  if (wish.has_room()) {
+    if (in_run_) return Error(Reason::kInvalidValue, field, " has a room; in a Run it may not");
+    PRIMD_ASSIGN_OR_RETURN(const plan::Operand room, ToShared({field}, wish.room()));
+    response.room = room.value;
+  }
   return response;
 }
 

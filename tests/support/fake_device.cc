@@ -14,6 +14,8 @@ namespace {
 using kernels::Access;
 using plan::Delivery;
 
+constexpr uint64_t kShortBytes = 16 << 10;
+
 class FakeLane final : public engine::Lane {
  public:
   FakeLane(FakeDevice::Trailing& trailing, const FakeDevice::Script& script,
@@ -23,9 +25,13 @@ class FakeLane final : public engine::Lane {
   absl::StatusOr<engine::StageTimes> Run(engine::Batch batch) override {
     PRIMD_RETURN_IF_ERROR(script_(batch));
     // As on a GPU, host buffers are read late, all at once, and written back at the end.
-    const device::BatchLayout layout(batch);
+    const device::BatchLayout layout(batch, kShortBytes);
+    std::vector<std::byte> slab(layout.in_slab_bytes(), std::byte{'?'});
+    layout.PackSlab(slab);
     std::vector<std::byte> arena(layout.size(), std::byte{'?'});
     layout.Pack(0, std::span(arena).first(layout.in_end()));
+    std::ranges::fill(std::span(arena).first(layout.zeros_end()).subspan(layout.in_end()),
+                      std::byte{0});
     for (const auto& [offset, host, access] : layout.shared()) {
       if (access != Access::kWrite) std::ranges::copy(host, &arena[offset]);
     }
@@ -34,12 +40,13 @@ class FakeLane final : public engine::Lane {
       for (size_t position = 0; position < list.size(); ++position) {
         for (size_t buffer = 0; buffer < plan::kMaxBuffers; ++buffer) {
           list[position].buffers[buffer].data =
-              layout.AddressOf(arena.data(), member, position, buffer);
+              layout.AddressOf(arena.data(), slab.data(), member, position, buffer);
         }
       }
       PRIMD_RETURN_IF_ERROR(real_->Run(std::array{&std::as_const(list)}).status());
     }
     layout.Unpack(layout.out_begin(), std::span(arena).subspan(layout.out_begin()));
+    layout.UnpackSlab(slab);
     Deliver(batch, layout, arena);
     return engine::StageTimes{};
   }

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <variant>
 
+#include "client/cpp/types/operands.h"
+
 namespace primd::internal {
 namespace {
-
-bool IsOnServer(const Operand& operand) {
-  return Access::As<Array>(operand) != nullptr || Access::As<SharedArray>(operand) != nullptr;
-}
 
 bool IsFresh(const Placement& placement) {
   return std::holds_alternative<std::monostate>(placement) ||

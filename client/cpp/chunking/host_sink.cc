@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/system_memory.h"
+#include "client/cpp/chunking/parallel.h"
 #include "client/cpp/types/errors.h"
 
 namespace primd::internal {
@@ -50,8 +51,10 @@ absl::Status HostSink::Store(uint64_t first, std::span<const std::byte> bytes) c
   if (!buffer_) return writer_ ? writer_->append(bytes) : absl::OkStatus();
   const std::span rest = buffer_->bytes.subspan(first * SizeOf(buffer_->type));
   if (bytes.size() > rest.size()) return absl::InternalError("the server sent too many elements");
-  std::ranges::copy(bytes, rest.begin());
-  return absl::OkStatus();
+  return CopyInParts(bytes.size(), [&](uint64_t at, uint64_t count) {
+    std::ranges::copy(bytes.subspan(at, count), rest.subspan(at).begin());
+    return absl::OkStatus();
+  });
 }
 
 Placement HostSink::PartOf(uint64_t first, uint64_t count) const {

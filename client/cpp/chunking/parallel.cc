@@ -9,6 +9,16 @@
 #include "base/rounding.h"
 
 namespace primd::internal {
+namespace {
+
+// A thread takes as long to start as to copy a part.
+constexpr uint64_t kPartBytes = 256 << 10;
+constexpr uint64_t kPartsPerThread = 3;
+constexpr uint64_t kMostCopyingThreads = 8;
+
+thread_local bool is_worker = false;
+
+}  // namespace
 
 absl::Status ForEach(uint64_t count, int threads, const CallSettings& settings,
                      const std::function<absl::Status(uint64_t)>& body) {
@@ -24,6 +34,7 @@ absl::Status ForEach(uint64_t count, int threads, const CallSettings& settings,
   const auto is_over = [&] { return !status.ok() || done == count; };
 
   const auto work = [&] {
+    is_worker = true;
     for (std::unique_lock lock(mutex);;) {
       changed.wait(lock, [&] {
         return is_over() || started - reported < most_unreported || started == count;
@@ -68,6 +79,17 @@ absl::Status ForEachChunk(const Sizes& sizes, uint64_t item_bytes, uint64_t coun
                  [&](uint64_t chunk) {
                    const uint64_t first = chunk * chunk_items;
                    return body(first, std::min(chunk_items, count - first));
+                 });
+}
+
+absl::Status CopyInParts(uint64_t bytes, const ChunkBody& copy) {
+  static const uint64_t cores = std::thread::hardware_concurrency();
+  const uint64_t threads =
+      std::min({bytes / (kPartsPerThread * kPartBytes), cores / 2, kMostCopyingThreads});
+  if (threads < 2 || is_worker) return copy(0, bytes);
+  return ForEach(CeilDiv(bytes, kPartBytes), static_cast<int>(threads), CallSettings(),
+                 [&](uint64_t part) {
+                   return copy(part * kPartBytes, std::min(kPartBytes, bytes - part * kPartBytes));
                  });
 }
 

@@ -21,6 +21,10 @@ using ChunkBody = std::function<absl::Status(uint64_t first, uint64_t count)>;
 absl::Status ForEachChunk(const Sizes& sizes, uint64_t item_bytes, uint64_t count,
                           const CallSettings& settings, const ChunkBody& body);
 
+// Has `copy` move so many bytes, in parts that hold whole elements. One core is slower than the
+// bus, so several share a long copy, unless this thread is already one of ForEach's.
+absl::Status CopyInParts(uint64_t bytes, const ChunkBody& copy);
+
 // Lets threads through in the order of their chunks.
 class Turnstile {
  public:

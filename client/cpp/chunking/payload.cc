@@ -6,13 +6,11 @@
 #include <thread>
 
 #include "base/rounding.h"
+#include "client/cpp/chunking/parallel.h"
 #include "client/cpp/types/access.h"
 
 namespace primd::internal {
 namespace {
-
-// Fewer are copied through the rings sooner than a GPU starts a transfer of their own.
-constexpr uint64_t kLeastSlotBytes = 128 << 10;
 
 void Describe(const Reader& reader, v1::Operand& message) {
   message.set_type(static_cast<v1::ElementType>(reader.type));
@@ -28,61 +26,100 @@ absl::Status SetData(const Reader& reader, v1::Operand& message) {
   return reader.read(0, std::as_writable_bytes(std::span(data)));
 }
 
+void Payload::Place::Describe(ElementType type, v1::SharedSlice& slice) const {
+  slice.set_region(region);
+  slice.set_offset_bytes(offset);
+  slice.set_type(static_cast<v1::ElementType>(type));
+  slice.set_count(bytes.size() / SizeOf(type));
+}
+
+void Payload::Expect(uint64_t bytes, v1::InResponse& message) {
+  results_.push_back({bytes, [&message](const Place* place) {
+                        place != nullptr
+                            ? place->Describe(ElementType::kU8, *message.mutable_room())
+                            : message.clear_room();
+                      }});
+}
+
+void Payload::Expect(ElementType type, uint64_t count, v1::ReadArrayRequest& request) {
+  results_.push_back({count * SizeOf(type), [type, &request](const Place* place) {
+                        place != nullptr ? place->Describe(type, *request.mutable_into_shared())
+                                         : request.clear_into_shared();
+                      }});
+}
+
 absl::Status Payload::Pack(ClientCore& core, const std::string& replica,
                            const CallSettings& settings) {
   if (std::exchange(packed_, true)) return absl::OkStatus();
-  uint64_t bytes = CountOf(result_.shape) * SizeOf(result_.type);
+  uint64_t bytes = 0;
   for (const HostOperand& operand : operands_) bytes += internal::BytesOf(operand.reader);
-  if (bytes >= kLeastSlotBytes) {
-    PRIMD_ASSIGN_OR_RETURN(const Sizes sizes, core.GetSizes(settings));
-    PRIMD_ASSIGN_OR_RETURN(slot_, core.slots().Borrow(replica, settings));
-    // It holds no more than a message could, should it have to.
-    if (slot_ != nullptr) room_ = slot_->bytes().first(std::min(kSlotBytes, sizes.message_bytes));
-    // The widest first, so that there is no padding.
-    std::ranges::sort(operands_, std::greater(),
-                      [](const HostOperand& operand) { return SizeOf(operand.reader.type); });
-  }
+  for (const HostResult& result : results_) bytes += result.bytes;
+  is_small_ = bytes < kLeastSlotBytes;
+  const auto find = [&](uint64_t needed) {
+    return is_small_ ? Place() : Find(needed, core, replica, settings);
+  };
 
-  const size_t all_room = room_.size();
-  v1::SharedSlice slice;
-  for (auto& [reader, message, in_slot] : operands_) {
-    if (const auto place = Place(reader.type, reader.shape, slice)) {
-      Describe(reader, *message);
-      *message->mutable_shared() = slice;
-      in_slot = *place;
-      PRIMD_RETURN_IF_ERROR(reader.read(0, *place));
-    } else {
-      PRIMD_RETURN_IF_ERROR(SetData(reader, *message));
+  for (HostOperand& operand : operands_) {
+    PRIMD_ASSIGN_OR_RETURN(operand.place, find(internal::BytesOf(operand.reader)));
+    if (operand.place.bytes.empty()) {
+      PRIMD_RETURN_IF_ERROR(SetData(operand.reader, *operand.message));
+      continue;
     }
+    Describe(operand.reader, *operand.message);
+    operand.place.Describe(operand.reader.type, *operand.message->mutable_shared());
+    PRIMD_RETURN_IF_ERROR(CopyInParts(operand.place.bytes.size(), [&](uint64_t at, uint64_t count) {
+      return operand.reader.read(at, operand.place.bytes.subspan(at, count));
+    }));
   }
-  if (const auto place = Place(result_.type, result_.shape, slice)) {
-    result_bytes_ = *place;
-    result_.send_to(&slice);
+  for (HostResult& result : results_) {
+    PRIMD_ASSIGN_OR_RETURN(result.place, find(result.bytes));
+    if (!result.place.bytes.empty()) result.send_to(&result.place);
   }
-  if (room_.size() == all_room) slot_ = nullptr;
   return absl::OkStatus();
 }
 
-std::optional<std::span<std::byte>> Payload::Place(ElementType type, const Shape& shape,
-                                                   v1::SharedSlice& slice) {
-  const uint64_t bytes = CountOf(shape) * SizeOf(type);
-  if (bytes == 0 || bytes > room_.size()) return std::nullopt;
-  const uint64_t used = room_.data() - slot_->memory.get();
-  const uint64_t padding = RoundUp(used, SizeOf(type)) - used;
-  if (padding + bytes > room_.size()) return std::nullopt;
-  slice.set_region(slot_->region);
-  slice.set_offset_bytes(used + padding);
-  slice.set_type(static_cast<v1::ElementType>(type));
-  slice.set_count(CountOf(shape));
-  return std::exchange(room_, room_.subspan(padding + bytes)).subspan(padding, bytes);
+absl::StatusOr<Payload::Place> Payload::Find(uint64_t bytes, ClientCore& core,
+                                             const std::string& replica,
+                                             const CallSettings& settings) {
+  PRIMD_ASSIGN_OR_RETURN(const Sizes sizes, core.GetSizes(settings));
+  // A slot holds no more than a message could, should it have to.
+  const uint64_t capacity = std::min(kSlotBytes, sizes.message_bytes);
+  if (bytes == 0 || bytes > capacity) return Place();
+  used_ = RoundUp(used_, sizeof(uint64_t));
+  if (slots_.empty() || used_ + bytes > capacity) {
+    if (!slots_.empty() && bytes < kLeastSlotBytes) return Place();
+    PRIMD_ASSIGN_OR_RETURN(Slots::Loan slot, core.slots().Borrow(replica, settings));
+    if (slot == nullptr) return Place();
+    slots_.push_back(std::move(slot));
+    used_ = 0;
+  }
+  const uint64_t offset = std::exchange(used_, used_ + bytes);
+  return Place{slots_.back()->region, offset, slots_.back()->bytes().subspan(offset, bytes)};
+}
+
+const Payload::Place* Payload::PlaceOf(const v1::Operand& result) const {
+  if (slots_.empty() || !result.has_shared()) return nullptr;
+  const auto found = std::ranges::find_if(results_, [&](const HostResult& expected) {
+    return !expected.place.bytes.empty() && expected.place.region == result.shared().region() &&
+           expected.place.offset == result.shared().offset_bytes();
+  });
+  return found == results_.end() ? nullptr : &found->place;
+}
+
+std::span<const std::byte> Payload::BytesOf(const v1::Operand& result) const {
+  const Place* place = PlaceOf(result);
+  if (place == nullptr) return std::as_bytes(std::span(result.data()));
+  const uint64_t size =
+      ToType(result.type()).ok() ? SizeOf(static_cast<ElementType>(result.type())) : 0;
+  return place->bytes.first(std::min(result.shared().count() * size, place->bytes.size()));
 }
 
 absl::Status Payload::AwaitRetry(const Dialer& dialer, const absl::Status& failure,
                                  const google::protobuf::Message& request, Retries& retries,
                                  const CallSettings& settings) {
   const bool is_unknown = ReasonOf(failure) == "UNKNOWN_REGION";
-  if (slot_ != nullptr && (is_unknown || MayStillRun(failure))) {
-    LeaveSlot();
+  if (!slots_.empty() && (is_unknown || MayStillRun(failure))) {
+    LeaveSlots();
     if (is_unknown) return absl::OkStatus();
   }
   if (settings.stop.stop_requested()) return settings.CheckWanted();
@@ -97,12 +134,12 @@ absl::Status Payload::AwaitRetry(const Dialer& dialer, const absl::Status& failu
   return settings.CheckWanted();
 }
 
-void Payload::LeaveSlot() {
-  for (const auto& [reader, message, in_slot] : operands_) {
-    if (!in_slot.empty()) message->set_data(in_slot.data(), in_slot.size());
+void Payload::LeaveSlots() {
+  for (const auto& [reader, message, place] : operands_) {
+    if (!place.bytes.empty()) message->set_data(place.bytes.data(), place.bytes.size());
   }
-  if (!result_bytes_.empty()) result_.send_to(nullptr);
-  std::exchange(slot_, nullptr)->spoilt = true;
+  for (const HostResult& result : results_) result.send_to(nullptr);
+  for (const Slots::Loan& slot : std::exchange(slots_, {})) slot->spoilt = true;
 }
 
 absl::StatusOr<bool> HasSlots(ClientCore& core, const std::string& replica,

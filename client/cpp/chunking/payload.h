@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -15,24 +14,24 @@
 
 namespace primd::internal {
 
+// Fewer are copied through the rings sooner than a GPU starts a transfer of their own.
+inline constexpr uint64_t kLeastSlotBytes = 128 << 10;
+
 // The elements that one blocking request takes from this process, and brings to it. They travel in
-// a slot if they are many and there is one, and else in the messages.
+// slots if they are many and there are some, and else in the messages.
 //
 // A request that names a slot is never sent twice while the server may still be at the first, or
 // the slot could be reused under that. It goes again with its elements in the message.
 class Payload {
  public:
-  // These two must precede Pack. The messages are parts of the request, and may not move.
+  // These three must precede Pack. The messages are parts of the request, and may not move.
   void Add(Reader operand, v1::Operand& message) {
     operands_.push_back({std::move(operand), &message});
   }
-  // A result that is asked for in the response, by a message that could name shared memory instead.
-  void Expect(ElementType type, Shape shape, auto& message) {
-    result_ = {type, std::move(shape), [&message](const v1::SharedSlice* slice) {
-                 slice != nullptr ? message.mutable_into_shared()->CopyFrom(*slice)
-                                  : message.clear_into_shared();
-               }};
-  }
+  // A result that is asked for in the response, and should have no more than so many bytes.
+  void Expect(uint64_t bytes, v1::InResponse& message);
+  // The elements that a request reads.
+  void Expect(ElementType type, uint64_t count, v1::ReadArrayRequest& request);
 
   // Reads the operands. `replica` is as for Slots::Borrow.
   absl::Status Pack(ClientCore& core, const std::string& replica, const CallSettings& settings);
@@ -40,54 +39,59 @@ class Payload {
   template <typename Request>
   absl::StatusOr<ResponseTo<Request>> Call(ClientCore& core, Request& request,
                                            const CallSettings& settings, Traffic traffic) {
-    if (slot_ == nullptr) return core.Call(std::move(request), settings, traffic);
+    if (is_small_) traffic = &Link::calls;
+    if (slots_.empty()) return core.Call(std::move(request), settings, traffic);
     CallSettings once = settings;
     once.once = true;
     for (Retries retries = core.dialer().NewRetries();;) {
-      auto response = core.Call(request, once, slot_ != nullptr ? &Link::calls : traffic);
+      auto response = core.Call(request, once, slots_.empty() ? traffic : &Link::calls);
       if (response.ok()) return response;
       PRIMD_RETURN_IF_ERROR(
           AwaitRetry(core.dialer(), response.status(), request, retries, settings));
     }
   }
 
-  // Whether this is the result that was expected, and lies in the slot.
-  bool Holds(const v1::Operand& result) const {
-    return slot_ != nullptr && result.has_shared() && result.shared().region() == slot_->region;
-  }
-  // The elements of the result that was expected, wherever they are.
-  std::span<const std::byte> BytesOf(const v1::Operand& result) const {
-    return Holds(result) ? result_bytes_ : std::as_bytes(std::span(result.data()));
-  }
-  const Shape& result_shape() const { return result_.shape; }
+  // Whether this is a result that was expected, and lies in a slot.
+  bool Holds(const v1::Operand& result) const { return PlaceOf(result) != nullptr; }
+  // The elements of a result, if they are in a slot or in the message.
+  std::span<const std::byte> BytesOf(const v1::Operand& result) const;
 
  private:
+  // A part of a slot.
+  struct Place {
+    uint64_t region = 0;
+    uint64_t offset = 0;
+    std::span<std::byte> bytes{};
+
+    void Describe(ElementType type, v1::SharedSlice& slice) const;
+  };
   struct HostOperand {
     Reader reader;
     v1::Operand* message;
-    std::span<const std::byte> in_slot{};
+    Place place{};
   };
   struct HostResult {
-    ElementType type = ElementType::kU8;
-    Shape shape = {0};
-    std::function<void(const v1::SharedSlice*)> send_to;  // Null stands for the response.
+    uint64_t bytes;
+    std::function<void(const Place*)> send_to;  // Null stands for the response.
+    Place place{};
   };
 
-  // Nothing if the slot has no more room.
-  std::optional<std::span<std::byte>> Place(ElementType type, const Shape& shape,
-                                            v1::SharedSlice& slice);
+  // It has no bytes if no slot has room for them.
+  absl::StatusOr<Place> Find(uint64_t bytes, ClientCore& core, const std::string& replica,
+                             const CallSettings& settings);
+  const Place* PlaceOf(const v1::Operand& result) const;
   // OK once it is time to send the request again, which it may have changed.
   absl::Status AwaitRetry(const Dialer& dialer, const absl::Status& failure,
                           const google::protobuf::Message& request, Retries& retries,
                           const CallSettings& settings);
-  void LeaveSlot();
+  void LeaveSlots();
 
   std::vector<HostOperand> operands_;
-  HostResult result_;
+  std::vector<HostResult> results_;
   bool packed_ = false;
-  Slots::Loan slot_;
-  std::span<std::byte> room_;  // What is left of the slot.
-  std::span<const std::byte> result_bytes_;
+  bool is_small_ = false;
+  std::vector<Slots::Loan> slots_;
+  uint64_t used_ = 0;  // Of the last.
 };
 
 // Puts the elements in the message.

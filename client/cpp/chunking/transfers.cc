@@ -19,7 +19,7 @@ absl::StatusOr<v1::ReadArrayResponse> ReadChunk(ClientCore& core, Traffic traffi
                                                 const CallSettings& settings) {
   v1::ReadArrayRequest request;
   PRIMD_RETURN_IF_ERROR(Access::SetSlice(slice, *request.mutable_slice()));
-  payload.Expect(slice.type(), slice.shape(), request);
+  payload.Expect(slice.type(), slice.size(), request);
   PRIMD_RETURN_IF_ERROR(payload.Pack(core, slice.handle().address, settings));
   return payload.Call(core, request, settings, traffic);
 }

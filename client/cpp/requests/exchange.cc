@@ -93,7 +93,9 @@ void Exchange::ExpectOutput(const Operand& input, const ScanOptions& options,
       options.include_total || !std::holds_alternative<std::monostate>(options.total_to);
   if (!may_block_ || in_run_ || StaysThere(options.output_to) || (segmented && has_totals)) return;
   const auto expect = [&](ElementType type, const Shape& shape) {
-    payload_.Expect(ScanResultTypeOf(type, options), ScanResultShapeOf(shape, options), message);
+    payload_.Expect(
+        CountOf(ScanResultShapeOf(shape, options)) * SizeOf(ScanResultTypeOf(type, options)),
+        *message.mutable_response());
   };
   if (const auto* array = Access::As<Array>(input)) {
     expect(array->type(), array->shape());
@@ -197,6 +199,12 @@ void Exchange::Set(const Placement& placement, v1::Placement& message) {
   }
 }
 
+void Exchange::Set(const Placement& placement, uint64_t bytes, v1::Placement& message) {
+  Set(placement, message);
+  if (may_take_room_ && !in_run_ && message.has_response() && bytes >= kLeastSlotBytes)
+    large_results_.emplace_back(&message, bytes);
+}
+
 std::string Exchange::Utf8(const char* field, const std::string& text) {
   if (std::ranges::all_of(text, absl::ascii_isascii)) return text;
   v1::ArrayRef probe;
@@ -243,6 +251,7 @@ absl::Status Exchange::Seal() {
   PRIMD_RETURN_IF_ERROR(CheckOneReplica());
   if (may_block_) {
     PRIMD_RETURN_IF_ERROR(UploadWhatDoesNotFit());
+    PRIMD_RETURN_IF_ERROR(TakeRoom());
     for (const SharedUse& use : shared_)
       PRIMD_RETURN_IF_ERROR(ShareAgain(core_, use.array, settings_));
   }
@@ -251,7 +260,7 @@ absl::Status Exchange::Seal() {
     use.region = use.message->region();
   }
   for (auto& [reader, message, way] : host_operands_) {
-    if (may_block_ && way == Way::kSlot) {
+    if (may_block_ && (way == Way::kSlot || (way == Way::kAny && took_room_))) {
       payload_.Add(std::move(reader), *message);
     } else {
       PRIMD_RETURN_IF_ERROR(SetData(reader, *message));
@@ -301,13 +310,48 @@ absl::Status Exchange::UploadWhatDoesNotFit() {
                                 " bytes of arrays; the most that may be had is ", sizes.array_bytes,
                                 ", by max_array_bytes, and a retry will not help"));
   }
-  for (; host_operands_.size() > kept; host_operands_.pop_back()) {
-    const HostOperand& largest = host_operands_.back();
-    const NewArray home = arrays_.empty() ? home_ : NewArray{.near = arrays_.front()};
-    PRIMD_ASSIGN_OR_RETURN(const Array uploaded, Put(core_, largest.reader, home, settings_));
-    Set(uploaded, *largest.message->mutable_resident());
+  while (host_operands_.size() > kept) PRIMD_RETURN_IF_ERROR(UploadLast());
+  return absl::OkStatus();
+}
+
+absl::Status Exchange::UploadLast() {
+  const HostOperand& last = host_operands_.back();
+  const NewArray home = arrays_.empty() ? home_ : NewArray{.near = arrays_.front()};
+  PRIMD_ASSIGN_OR_RETURN(const Array uploaded, Put(core_, last.reader, home, settings_));
+  Set(uploaded, *last.message->mutable_resident());
+  host_operands_.pop_back();
+  return absl::OkStatus();
+}
+
+// Arrays move by several slots at once, so they take what is too large for one.
+absl::Status Exchange::TakeRoom() {
+  const auto bytes_of = [](const HostOperand& operand) {
+    return operand.way == Way::kAny ? BytesOf(operand.reader) : 0;
+  };
+  const auto is_large = [&](const HostOperand& operand) {
+    return bytes_of(operand) >= kLeastSlotBytes;
+  };
+  if (!may_take_room_ || in_run_ ||
+      (large_results_.empty() && std::ranges::none_of(host_operands_, is_large)))
+    return absl::OkStatus();
+  PRIMD_ASSIGN_OR_RETURN(took_room_, HasSlots(core_, Replica(), settings_));
+  if (!took_room_) return absl::OkStatus();
+
+  std::ranges::sort(host_operands_, {}, bytes_of);
+  while (!host_operands_.empty() && bytes_of(host_operands_.back()) > kSlotBytes)
+    PRIMD_RETURN_IF_ERROR(UploadLast());
+  for (const auto& [message, bytes] : std::exchange(large_results_, {})) {
+    if (bytes <= kSlotBytes) {
+      payload_.Expect(bytes, *message->mutable_response());
+    } else {
+      Set(NewArray(), *message->mutable_new_array());
+    }
   }
   return absl::OkStatus();
+}
+
+bool Exchange::LackedRoom(const absl::Status& failure) const {
+  return took_room_ && absl::IsResourceExhausted(failure) && !RetryHintOf(failure);
 }
 
 absl::StatusOr<Array> Exchange::ToArray(const v1::Operand& message) {
@@ -350,7 +394,7 @@ absl::StatusOr<Output> Exchange::Take(v1::Operand& message, const Placement& pla
   if (!has_sink && !in_slot)
     return Output(HostArray(type, std::move(shape), std::move(*message.mutable_data())));
   HostSink sink(placement);
-  PRIMD_RETURN_IF_ERROR(sink.Begin(type, in_slot ? payload_.result_shape() : shape));
+  PRIMD_RETURN_IF_ERROR(sink.Begin(type, shape));
   PRIMD_RETURN_IF_ERROR(sink.Store(0, payload_.BytesOf(message)));
   return sink.Take();
 }

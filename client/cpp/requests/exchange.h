@@ -19,7 +19,7 @@ namespace primd::internal {
 //
 // It hides the limit on a message, through arrays that it then deletes. Results that do not fit are
 // fetched by Take, which then blocks. If it may block, Seal uploads the operands that do not fit,
-// and uses a slot where that is quicker.
+// and uses slots where that is quicker.
 class Exchange {
  public:
   Exchange(ClientCore& core, CallSettings settings, bool may_block)
@@ -32,13 +32,17 @@ class Exchange {
   // Whether it must ask a server something before it can be sent, and so may block.
   bool must_block() const;
 
+  // Lets it take room on the device that messages would not need, where that is quicker: for what
+  // fits no slot, or is counted or checked on its way. WithRoomIfAny sees to a lack of it.
+  void AllowRoom() { may_take_room_ = true; }
+  bool LackedRoom(const absl::Status& failure) const;
+
   // The arguments must outlive Seal, and the request may not move until then.
   void Set(const Operand& input, const ScanOptions& options, v1::ScanRequest& request);
   void Set(const Samples& samples, const Axes& axes, const HistogramOptions& options,
            v1::HistogramRequest& request);
   void Set(const Samples& samples, v1::HistogramRequest& request);
   void Set(const Axes& axes, v1::HistogramRequest& request);
-  void Set(const HistogramOptions& options, v1::HistogramRequest& request);
   // A fill, a merge, and a snapshot.
   void Set(const Array& accumulator, const Samples& samples, const FillOptions& options,
            v1::HistogramRequest& request);
@@ -52,9 +56,9 @@ class Exchange {
   void Set(const Operand& source, const CopySelection& selection, const MemcpyOptions& options,
            v1::MemcpyRequest& request);
   void Set(const Run& run, v1::RunRequest& request);
-  // How elements on the host may travel. A slot suits only those that a kernel goes through in
-  // order, and that the server need not check first.
-  enum class Way : uint8_t { kMessage, kSlot };
+  // How elements on the host may travel: in the message, also in a slot, or, given room, also in a
+  // slot or through an array.
+  enum class Way : uint8_t { kMessage, kSlot, kAny };
   void Set(const Operand& operand, v1::Operand& message, Way way = Way::kMessage);
   void Set(const Array& array, v1::ArrayRef& message);
   void Set(const NewArray& where, v1::NewArray& message);
@@ -70,6 +74,7 @@ class Exchange {
     absl::StatusOr<ResponseTo<Request>> response =
         payload_.Call(core_, request, settings_, traffic);
     PRIMD_RETURN_IF_ERROR(Conclude(response.status()));
+    took_room_ = false;  // It has run, and so may not run again.
     return response;
   }
 
@@ -100,6 +105,17 @@ class Exchange {
     uint64_t region = 0;  // Its id when it was sent.
   };
 
+  // The most bytes that a histogram's results will have, as far as the arguments show.
+  struct HistogramBytes {
+    uint64_t counts = 0;
+    uint64_t flow = 0;
+    uint64_t edges = 0;
+    uint64_t y_edges = 0;
+    bool weighted = true;
+  };
+
+  void Set(const HistogramOptions& options, const HistogramBytes& bytes,
+           v1::HistogramRequest& request);
   void Set(const Array& array, v1::ArraySlice& message);
   void Set(const FillOptions& options, v1::HistogramRequest& request);
   void Set(const Bins& bins, v1::Bins& message);
@@ -108,6 +124,8 @@ class Exchange {
   // The placement with its default filled in. What then stays empty goes nowhere.
   Placement Resolved(const Placement& placement, bool to_host_by_default = true) const;
   void Set(const Placement& placement, v1::Placement& message);
+  // The same for a result of about so many bytes, which may take any Way.
+  void Set(const Placement& placement, uint64_t bytes, v1::Placement& message);
   void Set(const SharedArray& array, v1::SharedSlice& message);
   void ExpectOutput(const Operand& input, const ScanOptions& options, v1::Placement& message);
   // For a string field. The server could not parse a message with a bad one, nor its neighbours.
@@ -116,12 +134,16 @@ class Exchange {
   // Of its arrays and shared memory. Empty if it has none.
   std::string Replica() const;
   absl::Status UploadWhatDoesNotFit();
+  absl::Status UploadLast();
+  absl::Status TakeRoom();
   absl::StatusOr<Output> ToShared(const v1::SharedSlice& message, const Shape& shape) const;
   absl::StatusOr<Array> ToArray(const v1::Operand& message);
 
   ClientCore& core_;
   const CallSettings settings_;
   const bool may_block_;
+  bool may_take_room_ = false;
+  bool took_room_ = false;
   bool in_run_ = false;
   bool makes_arrays_ = false;
   bool changes_arrays_ = false;
@@ -130,21 +152,33 @@ class Exchange {
   uint64_t fetched_bytes_ = 0;
   absl::Status status_;
   std::vector<HostOperand> host_operands_;
+  std::vector<std::pair<v1::Placement*, uint64_t>> large_results_;  // With their bytes.
   Payload payload_;
   std::vector<Array> arrays_;  // Those that the request uses.
   std::vector<SharedUse> shared_;
   NewArray home_;  // Of its temporary arrays.
 };
 
+// Makes a blocking call by `attempt(exchange)`: in the quickest way or, if the device has no room
+// for that, in the one that needs least.
+auto WithRoomIfAny(ClientCore& core, const CallSettings& settings, const auto& attempt) {
+  std::optional<Exchange> exchange(std::in_place, core, settings, /*may_block=*/true);
+  exchange->AllowRoom();
+  auto result = attempt(*exchange);
+  if (!exchange->LackedRoom(result.status())) return result;
+  return attempt(exchange.emplace(core, settings, /*may_block=*/true));
+}
+
 // A blocking call that is not cut. The last of its arguments says what becomes of the response.
 template <typename Request, typename... Arguments>
 auto InOneRequest(ClientCore& core, const CallSettings& settings, const Arguments&... arguments) {
-  Exchange exchange(core, settings, /*may_block=*/true);
-  Request request;
-  exchange.Set(arguments..., request);
-  auto response = exchange.Call(request);
-  const auto& last = std::get<sizeof...(Arguments) - 1>(std::tie(arguments...));
-  return response.ok() ? exchange.Take(*response, last) : response.status();
+  return WithRoomIfAny(core, settings, [&](Exchange& exchange) {
+    Request request;
+    exchange.Set(arguments..., request);
+    auto response = exchange.Call(request);
+    const auto& last = std::get<sizeof...(Arguments) - 1>(std::tie(arguments...));
+    return response.ok() ? exchange.Take(*response, last) : response.status();
+  });
 }
 
 absl::Status CheckOneKindOfSegments(const ScanOptions& options);

@@ -1,11 +1,34 @@
 // The Exchange's histograms.
 
+#include <algorithm>
 #include <variant>
 
 #include "client/cpp/requests/exchange.h"
+#include "client/cpp/types/operands.h"
 
 namespace primd::internal {
 namespace {
+
+constexpr uint64_t kCounterBytes = 8;  // No edge has more.
+constexpr uint64_t kMostFlows = 6;
+
+// Each of these is 0 if it depends on data. Numbers that overflow are the server's to refuse.
+uint64_t KnownBins(const Bins& bins) {
+  if (bins.edges) return std::max<uint64_t>(Measure(*bins.edges).count, 1) - 1;
+  if (!bins.integers || !bins.range) return bins.count;
+  const auto value = [](const Number& number) {
+    return std::visit([](auto end) { return static_cast<long double>(end); }, number);
+  };
+  const long double count = value(bins.range->hi) - value(bins.range->lo) + 1;
+  return count > 0 && count < 0x1p32L ? static_cast<uint64_t>(count) : 0;
+}
+
+uint64_t HistogramsOf(const Samples& samples) {
+  const uint64_t channels = samples.channels ? samples.channels->count : 1;
+  if (!samples.segments) return channels;
+  if (!samples.segments->offsets) return channels * samples.segments->count;
+  return channels * (std::max<uint64_t>(Measure(*samples.segments->offsets).count, 1) - 1);
+}
 
 void SetRegion(const Region& region, v1::Region& message) {
   message.set_offset(region.offset);
@@ -27,7 +50,17 @@ void Exchange::Set(const Samples& samples, const Axes& axes, const HistogramOpti
                    v1::HistogramRequest& request) {
   Set(samples, request);
   Set(axes, request);
-  Set(options, request);
+  const uint64_t histograms = HistogramsOf(samples);
+  const uint64_t x = KnownBins(axes.x);
+  const uint64_t y = axes.y ? KnownBins(*axes.y) : 1;
+  const HistogramBytes bytes{histograms * x * y * kCounterBytes,
+                             histograms * kMostFlows * kCounterBytes, (x + 1) * kCounterBytes,
+                             (y + 1) * kCounterBytes, samples.weights.has_value()};
+  // Most small histograms are spared the words for it.
+  if (const Sizes* sizes = core_.known_sizes(); sizes != nullptr && !in_run_ && bytes.counts != 0)
+    may_overflow_ =
+        2 * (bytes.counts + bytes.flow) + bytes.edges + bytes.y_edges > sizes->message_bytes;
+  Set(options, bytes, request);
 }
 
 void Exchange::Set(const Samples& samples, v1::HistogramRequest& request) {
@@ -86,13 +119,29 @@ void Exchange::Set(const Bins& bins, v1::Bins& message) {
   message.set_skip_nan(bins.skip_nan);
 }
 
-void Exchange::Set(const HistogramOptions& options, v1::HistogramRequest& request) {
-  Set(Resolved(options.counts_to), *request.mutable_counts_to());
-  Set(Resolved(options.flow_to), *request.mutable_flow_to());
-  Set(EdgesPlacement(options, options.edges_to), *request.mutable_edges_to());
-  Set(EdgesPlacement(options, options.y_edges_to), *request.mutable_y_edges_to());
-  Set(Resolved(options.squares_to), *request.mutable_squares_to());
-  Set(Resolved(options.flow_squares_to), *request.mutable_flow_squares_to());
+void Exchange::Set(const HistogramOptions& options, const HistogramBytes& bytes,
+                   v1::HistogramRequest& request) {
+  using Request = v1::HistogramRequest;
+  const auto set = [&](const Placement& placement, uint64_t most,
+                       v1::Placement* (Request::*field)()) {
+    if (!std::holds_alternative<std::monostate>(placement))
+      Set(placement, most, *(request.*field)());
+  };
+  // A sum that is given no place comes in the response, but cannot overflow that.
+  const auto sum = [&](const Placement& placement, uint64_t most) {
+    return Resolved(placement, may_overflow_ || most >= kLeastSlotBytes);
+  };
+  set(sum(options.counts_to, bytes.counts), bytes.counts, &Request::mutable_counts_to);
+  set(sum(options.flow_to, bytes.flow), bytes.flow, &Request::mutable_flow_to);
+  set(EdgesPlacement(options, options.edges_to), bytes.edges, &Request::mutable_edges_to);
+  set(EdgesPlacement(options, options.y_edges_to), bytes.y_edges, &Request::mutable_y_edges_to);
+  if (bytes.weighted) {
+    set(sum(options.squares_to, bytes.counts), bytes.counts, &Request::mutable_squares_to);
+    set(sum(options.flow_squares_to, bytes.flow), bytes.flow, &Request::mutable_flow_squares_to);
+  } else {
+    set(options.squares_to, 0, &Request::mutable_squares_to);
+    set(options.flow_squares_to, 0, &Request::mutable_flow_squares_to);
+  }
 }
 
 void Exchange::Set(const Array& accumulator, const Samples& samples, const FillOptions& options,
@@ -112,7 +161,12 @@ void Exchange::Set(const Array& accumulator, const Array& from, const FillOption
 void Exchange::Set(const Array& accumulator, const HistogramOptions& options,
                    v1::HistogramRequest& request) {
   Set(accumulator, *request.mutable_accumulator());
-  Set(options, request);
+  const uint64_t bins = accumulator.shape().empty() ? 0 : accumulator.shape().back();
+  Set(options,
+      {.counts = accumulator.size() * kCounterBytes,
+       .edges = (bins + 1) * kCounterBytes,
+       .weighted = accumulator.type() == ElementType::kF64},
+      request);
 }
 
 void Exchange::Set(const FillOptions& options, v1::HistogramRequest& request) {

@@ -121,12 +121,13 @@ absl::StatusOr<HistogramResult> Histogram(ClientCore& core, const Samples& sampl
     return Snapshot(core, accumulator, options, settings);
   }
   PRIMD_ASSIGN_OR_RETURN(const Axes condensed, Condensed(core, chunks, axes, settings));
-  Exchange exchange(core, settings, /*may_block=*/true);
-  v1::HistogramRequest request;
-  exchange.Set(samples, condensed, options, request);
-  PRIMD_RETURN_IF_ERROR(WithAdvice(exchange.Seal(), samples, axes));
-  PRIMD_ASSIGN_OR_RETURN(auto response, exchange.Call(request));
-  return exchange.Take(response, options);
+  return WithRoomIfAny(core, settings, [&](Exchange& exchange) -> absl::StatusOr<HistogramResult> {
+    v1::HistogramRequest request;
+    exchange.Set(samples, condensed, options, request);
+    PRIMD_RETURN_IF_ERROR(WithAdvice(exchange.Seal(), samples, axes));
+    PRIMD_ASSIGN_OR_RETURN(auto response, exchange.Call(request));
+    return exchange.Take(response, options);
+  });
 }
 
 absl::StatusOr<Array> CreateAccumulator(ClientCore& core, const Samples& samples, const Axes& axes,

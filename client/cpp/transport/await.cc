@@ -8,7 +8,16 @@ namespace {
 
 // About as long as a short call takes.
 constexpr std::chrono::microseconds kLongestSpin(1500);
+// A system call leaves the thread's own code slower afterwards, so a brief wait makes none.
+constexpr std::chrono::microseconds kSpinWithoutYielding(50);
 constexpr unsigned kLeastCoresToSpin = 8;
+
+// Leaves the core to its other thread for a moment.
+void Relax() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#endif
+}
 
 }  // namespace
 
@@ -29,11 +38,12 @@ void Signal::Await(const CallSettings& settings) {
 bool Spinner::Until(absl::FunctionRef<bool()> done) {
   static const bool has_cores = std::thread::hardware_concurrency() >= kLeastCoresToSpin;
   if (!has_cores || spinning_.exchange(true)) return false;
-  bool is_done = false;
-  for (const auto end = std::chrono::steady_clock::now() + longest_;
-       !is_done && std::chrono::steady_clock::now() < end;) {
+  const auto start = std::chrono::steady_clock::now();
+  bool is_done = done();
+  for (auto now = start; !is_done && now < start + longest_;
+       now = std::chrono::steady_clock::now()) {
+    now < start + kSpinWithoutYielding ? Relax() : std::this_thread::yield();
     is_done = done();
-    if (!is_done) std::this_thread::yield();
   }
   spinning_ = false;
   return is_done;

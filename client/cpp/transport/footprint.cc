@@ -23,7 +23,8 @@ void Note(const v1::NewArray& made, Footprint& footprint) {
   if (!made.for_name().empty()) footprint.for_name = made.for_name();
 }
 void Note(const v1::Placement& place, Footprint& footprint) {
-  footprint.writes |= place.has_into() || place.has_into_shared();
+  footprint.writes |= place.has_into() || place.has_into_shared() || place.response().has_room();
+  footprint.shares |= place.response().has_room();
 }
 void Note(const v1::MemcpyRequest& copy, Footprint& footprint) {
   footprint.writes |= copy.destination().has_resident() || copy.destination().has_shared();

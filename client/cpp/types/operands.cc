@@ -32,6 +32,21 @@ struct StepDetacher {
 
 }  // namespace
 
+bool IsOnServer(const Operand& operand) {
+  return Access::As<Array>(operand) != nullptr || Access::As<SharedArray>(operand) != nullptr;
+}
+
+OperandSize Measure(const Operand& operand) {
+  const auto of = [](ElementType type, const Shape& shape) {
+    return OperandSize{CountOf(shape), CountOf(shape) * SizeOf(type), shape.empty() ? 1 : shape[0]};
+  };
+  if (const auto* array = Access::As<Array>(operand)) return of(array->type(), array->shape());
+  if (const auto* shared = Access::As<SharedArray>(operand))
+    return of(shared->type(), shared->shape());
+  const std::optional<Reader> reader = Access::ReaderOf(operand).value_or(std::nullopt);
+  return reader ? of(reader->type, reader->shape) : OperandSize();
+}
+
 void Detach(Operand& operand) {
   if (!Access::Borrows(operand)) return;
   const std::optional<Reader> reader = Access::ReaderOf(operand).value_or(std::nullopt);

@@ -13,6 +13,17 @@ void ForEachColumn(AnySamples& samples, const Body& body) {
   for (auto& filter : samples.where) body(filter.column);
 }
 
+// Whether it is resident, or in shared memory.
+bool IsOnServer(const Operand& operand);
+
+// What is known of an operand's size. That of a step's result is not, and counts as empty.
+struct OperandSize {
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  uint64_t length = 0;  // Of its first axis.
+};
+OperandSize Measure(const Operand& operand);
+
 // Each replaces the operands that borrow the caller's memory by copies, so that the argument can
 // outlive the call that it was passed to.
 void Detach(Operand& operand);

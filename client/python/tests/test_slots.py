@@ -50,6 +50,28 @@ def test_no_element_goes_by_grpc(watched, rng, size, dtype, step):
         assert watched.bytes - before < 20_000
 
 
+@pytest.mark.parametrize("size", SIZES)
+def test_nor_does_one_of_a_copy(daemon, rng, size):
+    """A request that was too long for the rings would go by gRPC."""
+    a, indices = rng.integers(0, 100, size), rng.permutation(size)
+    with primd.connect(daemon.address) as gpu, primd.executions() as executions:
+        assert np.array_equal(gpu.take(a, indices), a[indices])
+        assert np.array_equal(gpu.scatter(a, indices)[indices], a)
+        assert np.array_equal(gpu.memcpy(a, [8], [8 * size - 8]), a[1:])
+    assert {execution.transport for execution in executions} == {"local"}
+
+
+@pytest.mark.parametrize("bins", [20_000, 1_000_000, 1_500_000])
+def test_a_histograms_large_results_come_in_slots(rng, bins):
+    x = rng.random(1000)
+    with Daemon() as daemon, primd.connect(daemon.address) as gpu:
+        counts, edges = gpu.histogram(x, bins, (0, 1))
+        assert daemon.metric("primd_slots") >= 1
+    expected = np.histogram(x, bins, (0, 1))
+    assert np.array_equal(counts, expected[0])
+    assert np.array_equal(edges, expected[1])
+
+
 def test_columns_of_any_widths_share_a_slot(watched, rng):
     x, y = rng.integers(0, 9, (2, 3_000_001)).astype("u1")
     weights, mask = rng.integers(0, 9, x.size).astype("f8"), rng.random(x.size) < 0.5
@@ -84,6 +106,15 @@ def test_a_scan_has_the_same_pieces_over_both_transports(daemon):
             gpu.scan(wide, offsets=[0, 9, wide.size], return_totals=True, dtype="f4")
         batches.append(daemon.metric(r"primd_batches_total{.*}") - before)
     assert batches[0] == batches[1] > 2
+
+
+def test_calls_need_no_room_on_the_device_that_messages_would_not(rng):
+    a, indices = rng.random(1_200_000), rng.permutation(1_200_000)
+    with Daemon("--max-array-bytes=64KiB") as daemon, primd.connect(daemon.address) as gpu:
+        for size in (50_000, a.size):
+            assert np.array_equal(gpu.take(a[:size], indices % size), a[indices % size])
+            counts = gpu.histogram(a[:9], size, (0, 1))[0]
+            assert np.array_equal(counts, np.histogram(a[:9], size, (0, 1))[0])
 
 
 @pytest.mark.parametrize("limit", ["--max-touched-bytes=4MiB", "--max-arrays=2"])

@@ -18,7 +18,7 @@ using errors::Reason;
 using kernels::RangeSpec;
 
 // A source in shared memory is carried over whole up to this size, since lookups across the bus are
-// slow. Of a larger one, only what is copied crosses it.
+// slow. Of a larger one, unless it is in a slot, only what is copied crosses it.
 constexpr uint64_t kMaxCarriedSourceBytes = 1 << 20;
 
 // Elements to go into are the destination, if there is no other.
@@ -221,8 +221,8 @@ Procedure Memcpy::CopyInto(Context& context, Buffer destination) {
     if (all.PlaceBytes() != 0) spec.ranges.room = to.size / all.PlaceBytes();
     if (has_offsets) spec.offset_type = offsets_.value->type;
     const Buffer offsets = has_offsets ? offsets_.value->Items(first, count + 1) : Buffer();
-    const Buffer source =
-        part.source.size > kMaxCarriedSourceBytes ? part.source.InPlace() : part.source;
+    const bool carried = part.source.size <= kMaxCarriedSourceBytes || arguments_.source->InSlot();
+    const Buffer source = carried ? part.source : part.source.InPlace();
     items_before += spec.copied_items;
 
     const Launch copy{spec,

@@ -31,7 +31,7 @@ TEST(BatchLayout, HostBuffersArriveAndReturnWholeThroughWindowsOfAnySize) {
                   {copy, {on_device, Buffer::OnHost(std::span(results[i]))}}};
     }
     const std::array<const plan::LaunchList*, 2> batch = {&lists[0], &lists[1]};
-    const device::BatchLayout layout(batch);
+    const device::BatchLayout layout(batch, /*short_bytes=*/0);
     EXPECT_EQ(layout.size(), 2 * (256 + 64));
     std::vector<std::byte> arena(layout.size(), std::byte{'?'});
 
@@ -39,8 +39,8 @@ TEST(BatchLayout, HostBuffersArriveAndReturnWholeThroughWindowsOfAnySize) {
       layout.Pack(at, std::span(arena).subspan(at, std::min(window, layout.in_end() - at)));
     }
     for (size_t i = 0; i < 4; ++i) {
-      std::memcpy(layout.AddressOf(arena.data(), i / 2, i % 2, CopySpec::kDestination),
-                  layout.AddressOf(arena.data(), i / 2, i % 2, CopySpec::kSource),
+      std::memcpy(layout.AddressOf(arena.data(), nullptr, i / 2, i % 2, CopySpec::kDestination),
+                  layout.AddressOf(arena.data(), nullptr, i / 2, i % 2, CopySpec::kSource),
                   sources[i / 2].size());
     }
     for (size_t at = layout.out_begin(); at < layout.out_end(); at += window) {
@@ -49,6 +49,31 @@ TEST(BatchLayout, HostBuffersArriveAndReturnWholeThroughWindowsOfAnySize) {
     EXPECT_EQ(resident, sources);
     EXPECT_EQ(results, sources);
   }
+}
+
+TEST(BatchLayout, AShortBatchSendsNeitherZerosNorWhatIsUsedOnce) {
+  const std::array<uint64_t, 2> from = {3, 4};
+  std::array<uint64_t, 2> copy{};
+  std::array<uint64_t, 2> zeros{};
+  std::array<uint64_t, 2> counters = {0, 9};
+  const kernels::MergeSpec merge{2};
+  const plan::LaunchList list = {
+      {CopySpec{sizeof(from)}, {Buffer::OfObject(from), Buffer::OfObject(copy)}},
+      {merge, {Buffer::OfObject(from), Buffer::OfObject(zeros)}},
+      {merge, {Buffer::OfObject(from), Buffer::OfObject(counters)}}};
+  const std::array batch = {&list};
+  const device::BatchLayout layout(batch, /*short_bytes=*/6 * 64);
+  EXPECT_EQ(layout.in_slab_bytes(), 2 * 64);
+  EXPECT_EQ(layout.in_end(), 3 * 64);
+  EXPECT_EQ(layout.zeros_end(), 4 * 64);
+  EXPECT_EQ(device::BatchLayout(batch, /*short_bytes=*/6 * 64 - 1).in_slab_bytes(), 0);
+
+  std::vector<std::byte> slab(layout.in_slab_bytes());
+  layout.PackSlab(slab);
+  std::memcpy(layout.AddressOf(nullptr, slab.data(), 0, 0, CopySpec::kDestination),
+              layout.AddressOf(nullptr, slab.data(), 0, 0, CopySpec::kSource), sizeof(from));
+  layout.UnpackSlab(slab);
+  EXPECT_EQ(copy, from);
 }
 
 }  // namespace

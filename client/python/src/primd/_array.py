@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from primd._catalog import IfTaken, Naming
 from primd._dtypes import DType
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
-from primd._indexing import select
+from primd._indexing import select, stand_in
 from primd._info import ArrayInfo
 from primd._inputs import check_no_nulls_become, to_host
 from primd._native import Connection, To, View
@@ -138,10 +138,10 @@ class Array(Remote):
         Any other slice is copied on the device. That copy is read-only, since a write to it would
         not reach this array, as it does in NumPy. An array of integers gathers, as `take` does.
         """
-        if isinstance(key, list | Remote) or (isinstance(key, np.ndarray) and key.ndim > 0):
+        if isinstance(key, (list, Remote)) or (isinstance(key, np.ndarray) and key.ndim > 0):
             return self._client.take(self, key)
         with checking_arguments:
-            selected = select(self.shape, key)
+            selected = select(self._operand.shape, key)
         if selected.outer:
             offsets = selected.starts() * self.dtype.itemsize
             sizes = np.broadcast_to(selected.run * self.dtype.itemsize, offsets.shape)
@@ -149,7 +149,7 @@ class Array(Remote):
             packed = Array(self._client, copy)
             return packed._view(copy.reshape(selected.shape), writeable=False)
         view = self._operand.slice(selected.start, selected.run).reshape(selected.shape)
-        array = self._view(view, offset=self._window.offset + selected.start)
+        array = self._view(view, selected.start)
         return array if selected.shape else array.numpy()[()]
 
     @blocking
@@ -178,9 +178,9 @@ class Array(Remote):
         )
 
     def __len__(self) -> int:
-        if not self.shape:
+        if not (shape := self._operand.shape):
             raise InvalidTypeError("an array without axes has no length")
-        return self.shape[0]
+        return shape[0]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.numpy()) if self.ndim == 1 else (self[i] for i in range(len(self)))
@@ -241,10 +241,15 @@ class Array(Remote):
     def _writeable(self) -> bool:
         return self._window.writeable
 
-    def _view(self, view: View, **changes: Any) -> "Array":
-        array, whole = Array(self._client, view), self._window.whole
-        array._window = self._window._replace(
-            whole=self.shape if whole is None else whole, **changes
+    def _view(
+        self, view: View, start: int = 0, *, version: int | None = None, writeable: bool = True
+    ) -> "Array":
+        array, old = Array(self._client, view), self._window
+        array._window = Window(
+            self._operand.shape if old.whole is None else old.whole,
+            old.offset + start,
+            old.version if version is None else version,
+            writeable and old.writeable,
         )
         return array
 
@@ -270,7 +275,7 @@ class Array(Remote):
             raise InvalidValueError("out is read-only")
 
     def _stand_in(self) -> Host:
-        return np.broadcast_to(np.empty((), self.dtype), self.shape)
+        return stand_in(self._operand.shape, self._operand.dtype)
 
     def _fetch_read_only(self) -> Host:
         """So that a function that would write to it fails, instead of writing to a copy."""

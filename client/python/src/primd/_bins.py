@@ -79,7 +79,7 @@ class Axis:
 
 def as_bins(name: str, value: Any) -> Bins | None:
     """What an object that stands for bins means: one of ours, or an axis of boost-histogram's."""
-    if isinstance(value, EvenBins | EdgeBins | IntegerBins):
+    if isinstance(value, Bins):
         return value
     if not hasattr(type(value), "traits") or not hasattr(value, "edges"):
         return None
@@ -104,7 +104,7 @@ def to_axis(name: str, bins: BinsLike) -> Axis:
         return Axis(edges=_to_edges(bins.edges), open_end=bool(bins.open_end))
     elif isinstance(bins, str):
         raise InvalidTypeError(f"{name} is {bins!r}; only histogram() takes an estimator's name")
-    elif isinstance(bins, Sized | Remote) and to_operand(name, bins).shape != ():
+    elif isinstance(bins, (Remote, Sized)) and to_operand(name, bins).shape != ():
         return Axis(edges=_to_edges(bins))
     else:
         return Axis(to_integer(name, bins, least=1))

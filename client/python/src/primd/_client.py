@@ -21,9 +21,10 @@ from primd._catalog import IfTaken
 from primd._chain import Chain
 from primd._dtypes import element_type_of, wire_dtype
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
-from primd._exchange import Exchange, Places, Results, Step
+from primd._exchange import Places, Results, Step, perform
 from primd._future import Future
 from primd._histogram import Count
+from primd._indexing import stand_in
 from primd._info import ArrayInfo, ServerInfo
 from primd._like_numpy import Selection
 from primd._native import Connection, Home, Request, View
@@ -178,9 +179,7 @@ class Client(Operations[Host]):
         64 bits where that would wrap or round them. Those of integers are exact.
         """
         selection = Selection(weights, mask, where)
-        return (
-            yield from _like_numpy.histogram(self._connection, a, bins, range, density, selection)
-        )
+        return _like_numpy.histogram(self._connection, a, bins, range, density, selection)
 
     @blocking
     def histogram2d(
@@ -197,11 +196,7 @@ class Client(Operations[Host]):
     ) -> Routine[tuple[Host, Host, Host]]:
         """As `numpy.histogram2d`, of the samples that pass `mask` and the filters in `where`."""
         selection = Selection(weights, mask, where)
-        return (
-            yield from _like_numpy.histogram2d(
-                self._connection, x, y, bins, range, density, selection
-            )
-        )
+        return _like_numpy.histogram2d(self._connection, x, y, bins, range, density, selection)
 
     @blocking
     def bincount(
@@ -214,11 +209,7 @@ class Client(Operations[Host]):
         where: Where = None,
     ) -> Routine[Host]:
         """As `numpy.bincount`, of the samples that pass `mask` and the filters in `where`."""
-        return (
-            yield from _like_numpy.bincount(
-                self._connection, x, minlength, Selection(weights, mask, where)
-            )
-        )
+        return _like_numpy.bincount(self._connection, x, minlength, Selection(weights, mask, where))
 
     def chain(self) -> Chain:
         """Starts a series of operations that will run in one round trip."""
@@ -286,7 +277,7 @@ class Client(Operations[Host]):
         """
         with checking_arguments:
             extents, dtype = _to_shape(shape), wire_dtype(dtype, "the array")
-            np.broadcast_to(np.empty((), dtype), extents)  # Raises if NumPy cannot have the shape.
+            stand_in(extents, dtype)  # Raises if NumPy cannot have the shape.
         memory = yield from ask(self._connection.share(math.prod(extents) * dtype.itemsize))
         return memory.view(dtype).reshape(extents)
 
@@ -351,9 +342,7 @@ class Client(Operations[Host]):
         yield self._connection.delete_named(_catalog.to_name(name))
 
     def _perform(self, step: Step, places: Places) -> Routine[Results]:
-        exchange = Exchange(self._connection)
-        results: Results = yield exchange.add(step, places)
-        exchange.conclude((results,))
+        results = yield from perform(self._connection, step, places)
         for field, result in results.items():
             if isinstance(result, View):
                 results[field] = Array(self, result)

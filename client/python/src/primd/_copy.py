@@ -55,11 +55,10 @@ class Items:
     item_bytes: int | None
 
     def from_start(self, written: Sequence[Host]) -> "Items":
-        return Items(
-            self.indices and self.indices.from_start(written),
-            self.destination_indices and self.destination_indices.from_start(written),
-            self.item_bytes,
-        )
+        indices = self.indices and self.indices.from_start(written)
+        places = self.destination_indices and self.destination_indices.from_start(written)
+        same = indices is self.indices and places is self.destination_indices
+        return self if same else Items(indices, places, self.item_bytes)
 
 
 @dataclass(slots=True, eq=False)
@@ -68,7 +67,8 @@ class Rows:
     indices: Indices
 
     def from_start(self, written: Sequence[Host]) -> "Rows":
-        return Rows(self.offsets, self.indices.from_start(written))
+        indices = self.indices.from_start(written)
+        return self if indices is self.indices else Rows(self.offsets, indices)
 
 
 @dataclass(slots=True, eq=False)
@@ -120,8 +120,7 @@ class Copy(Step):
 
     def prepared(self, written: Sequence[Host]) -> "Copy":
         selection = self.selection.from_start(written)
-        rest = (self.destination, self.destination_offsets, self.dtype, self.offsets_dtype)
-        return Copy(self.source, selection, *rest, self.unique)
+        return self if selection is self.selection else replace(self, selection=selection)
 
     def request(self, connection: Connection, places: Places, chain: object) -> Request[Results]:
         return connection.copy(self, places, chain)

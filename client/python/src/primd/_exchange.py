@@ -125,9 +125,16 @@ class Exchange:
 
 
 def perform(connection: Connection, step: Step, places: Places) -> Routine[Results]:
-    exchange = Exchange(connection)
-    results: Results = yield exchange.add(step, places)
-    exchange.conclude((results,))
+    results: Results
+    if _NOT_NUMPY.issuperset(map(type, places.values())):  # There is nothing to arrange or store.
+        with checking_arguments:
+            request = step.prepared(()).request(connection, places, None)
+        results = yield request
+        step.conclude(results)
+    else:
+        exchange = Exchange(connection)
+        results = yield exchange.add(step, places)
+        exchange.conclude((results,))
     return results
 
 

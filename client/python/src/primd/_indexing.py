@@ -4,9 +4,12 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from primd._errors import InvalidTypeError
 from primd._operands import Host, Shape
+
+_ONE_ELEMENT = bytes(8)
 
 
 class Selected(NamedTuple):
@@ -24,7 +27,16 @@ class Selected(NamedTuple):
         return starts.reshape(-1)
 
 
+def stand_in(shape: Shape, dtype: DTypeLike) -> Host:
+    """A read-only array that takes no memory, on which NumPy can check arguments."""
+    return np.ndarray(shape, dtype, _ONE_ELEMENT, 0, (0,) * len(shape))
+
+
 def select(shape: Shape, key: Any) -> Selected:
+    if type(key) is slice and key.step is None and shape:  # The most common, and the simplest.
+        first, last, _ = key.indices(shape[0])
+        rows, row = max(last - first, 0), math.prod(shape[1:])
+        return Selected((rows, *shape[1:]), first * row if rows else 0, rows * row, [])
     parts = key if isinstance(key, tuple) else (key,)
     for part in parts:
         basic = part is None or part is ... or isinstance(part, slice | int | np.integer)
@@ -33,8 +45,7 @@ def select(shape: Shape, key: Any) -> Selected:
                 f"an index is a {type(part).__name__}; a resident array takes integers, slices, "
                 "... and None, or one array of integers to read by"
             )
-    # NumPy checks the key, on an array of that shape that takes no memory.
-    np.broadcast_to(np.empty((), np.uint8), shape)[key]
+    stand_in(shape, np.uint8)[key]
     spanned = len(shape) - sum(part is not None and part is not ... for part in parts)
     at = parts.index(...) if ... in parts else len(parts)
     parts = (*parts[:at], *[slice(None)] * spanned, *parts[at + 1 :])

@@ -50,7 +50,7 @@ def untyped(name: str) -> InvalidTypeError:
 
 def check_no_nulls_become(name: str, value: object, array: Host, dtype: DType) -> None:
     """For an `array` of `to_host` that is about to be converted."""
-    nulls_are_nan = array.dtype.kind == "f" and not isinstance(value, np.ndarray | np.generic)
+    nulls_are_nan = array.dtype.kind == "f" and not isinstance(value, (np.ndarray, np.generic))
     if nulls_are_nan and is_integer(dtype) and np.isnan(array).any():
         raise InvalidValueError(
             f"{name} has missing values, which {dtype} cannot hold; drop or fill them first"

@@ -4,6 +4,7 @@ The daemon makes even edges from Python numbers, or from its samples. For any ot
 bins, NumPy's own functions make the edges, from a stand-in for the samples.
 """
 
+import math
 import warnings
 from collections.abc import Sequence, Sized
 from dataclasses import replace
@@ -24,6 +25,8 @@ from primd._samples import Bounds, Samples, Where, to_samples
 from primd._scan import OPERATORS, Scan
 from primd._weighted import in_floats, in_type, sum_exactly
 
+_EDGES = ("edges", "y_edges")
+
 
 class Selection(NamedTuple):
     weights: object
@@ -37,11 +40,12 @@ def histogram(
     with checking_arguments:
         values = _known("a", a, nulls_as_nan=True)
         if values.dtype.kind == "b":
-            warnings.warn("Converting input from bool to uint8.", RuntimeWarning, stacklevel=5)
+            warnings.warn("Converting input from bool to uint8.", RuntimeWarning, stacklevel=4)
             values = values.astype(np.uint8) if _is_private(values) else values
         samples = _samples(selection, values)
-        bins, span = (yield from _checked(connection, bins)), _checked_range(span)
-        axis = _axis(values, bins, span, samples)
+        if type(bins) is not int:
+            bins = yield from _checked(connection, bins)
+        axis = _axis(values, bins, _checked_range(span), samples)
         if span is not None and _is_number(bins):
             samples = _within_exactly(samples, values, span)
 
@@ -84,13 +88,10 @@ def histogram2d(
             _axis_of_two(column, common, its_bins, its_span, samples.filtered)
             for column, its_bins, its_span in zip(columns, pair, spans, strict=True)
         )
-    stacked = []
-    for column, axis in zip(columns, axes, strict=True):
-        stacked.append((yield from _stacked(connection, column, common, axis)))
+    samples.x = yield from _stacked(connection, columns[0], common, axes[0])
+    samples.y = yield from _stacked(connection, columns[1], common, axes[1])
 
-    counts, (x_edges, y_edges) = yield from _count(
-        connection, replace(samples, x=stacked[0], y=stacked[1]), axes
-    )
+    counts, (x_edges, y_edges) = yield from _count(connection, samples, axes)
     if not density:
         return in_floats(counts), x_edges, y_edges
     counts = counts.astype(float, copy=False)
@@ -148,11 +149,11 @@ def _is_private(operand: View | Host) -> TypeGuard[Host]:
 
 def _checked(connection: Connection, bins: Any) -> Routine[Any]:
     """Edges end up on the host, even resident ones, so that NumPy can check them."""
-    if isinstance(bins, str | int):
+    if isinstance(bins, (str, int)):
         return bins
     if given := as_bins("bins", bins):
         return given
-    edges = _known("bins", bins) if isinstance(bins, Sized | Remote) else bins
+    edges = _known("bins", bins) if isinstance(bins, (Remote, Sized)) else bins
     return (yield connection.read(edges, To.HOST)) if isinstance(edges, View) else edges
 
 
@@ -190,13 +191,19 @@ def _is_number(bins: Any) -> bool:
 
 def _is_plain(span: object) -> bool:
     """NumPy's scalars do not count: their types would decide how the edges are rounded."""
-    return (
-        isinstance(span, tuple | list)
-        and len(span) == 2
-        and all(
-            type(end) is float or (type(end) is int and abs(end) < EXACT_IN_F64) for end in span
-        )
-    )
+    return isinstance(span, (tuple, list)) and len(span) == 2 and all(map(_is_plain_end, span))
+
+
+def _is_plain_end(end: object) -> bool:
+    return type(end) is float or (type(end) is int and abs(end) < EXACT_IN_F64)
+
+
+def _has_room_for(bins: object, span: Any) -> bool:
+    """Whether the edges of so many even bins are surely finite, and distinct in float64."""
+    if type(bins) is not int or bins < 1 or not _is_plain(span):
+        return False
+    lo, hi = span
+    return bool(4 * math.ulp(max(abs(lo), abs(hi))) * bins < hi - lo < math.inf)
 
 
 def _axis(values: View | Host, bins: Any, span: Any, samples: Samples) -> Bins:
@@ -238,7 +245,9 @@ def _within_exactly(samples: Samples, values: View | Host, span: Any) -> Samples
 
 
 def _bins_of_two(connection: Connection, bins: Any) -> Routine[list[Any]]:
-    if not isinstance(bins, list | tuple) or len(bins) != 2:
+    if type(bins) is int:
+        return [bins, bins]
+    if not isinstance(bins, (list, tuple)) or len(bins) != 2:
         bins = yield from _checked(connection, bins)
     if not isinstance(bins, Sized) or np.isscalar(bins) or getattr(bins, "ndim", 1) == 0:
         return [bins, bins]
@@ -251,6 +260,8 @@ def _bins_of_two(connection: Connection, bins: Any) -> Routine[list[Any]]:
 def _axis_of_two(column: View | Host, common: DType, bins: Any, span: Any, filtered: bool) -> Bins:
     if isinstance(bins, Bins):
         return _alone(bins, span)
+    if _has_room_for(bins, span):
+        return EvenBins(bins, span, f64_edges=True)
     stand_in = np.empty(0, common)
     even = _is_number(bins)
     if even and span is None and column.size != 0:
@@ -270,7 +281,7 @@ def _stacked(
     connection: Connection, column: View | Host, common: DType, bins: Bins
 ) -> Routine[View | Host]:
     """Converts a column to the common type where that changes its edges or its comparisons."""
-    if is_integer(common) or np.can_cast(common, column.dtype):
+    if common == column.dtype or is_integer(common) or np.can_cast(common, column.dtype):
         return column
     if isinstance(bins, EvenBins):
         matters = bins.range is None and common != np.float64
@@ -291,17 +302,17 @@ def _count(
     connection: Connection, samples: Samples, axes: tuple[Bins, ...]
 ) -> Routine[tuple[Host, list[Host]]]:
     """Edges that were made here are not fetched. NumPy allows too few of them to make a bin."""
-    fields, places = ("edges", "y_edges")[: len(axes)], {"counts": To.HOST}
-    given, checked, kept = {}, [], []
-    for field, bins in zip(fields, axes, strict=True):
-        binless = False
-        if isinstance(bins, EdgeBins) and isinstance(bins.edges, np.ndarray):
-            given[field], binless = bins.edges, bins.edges.size < 2
-        else:
-            places[field] = To.HOST
-        with checking_arguments:
+    places, given, checked = {"counts": To.HOST}, {}, []
+    with checking_arguments:
+        for field, bins in zip(_EDGES, axes, strict=False):
+            if isinstance(bins, EdgeBins) and isinstance(bins.edges, np.ndarray):
+                given[field] = bins.edges
+            else:
+                places[field] = To.HOST
+            binless = field in given and given[field].size < 2
             checked.append(to_axis("bins", EdgeBins([0, 0]) if binless else bins))
-        kept.append(slice(0 if binless else None))
-    results = (yield from sum_exactly(connection, Count(samples, tuple(checked)), places)) | given
-    counts = results["counts"][tuple(kept)] if given else results["counts"]
-    return counts, [results[field] for field in fields]
+    results = yield from sum_exactly(connection, Count(samples, tuple(checked)), places)
+    edges = [given[field] if field in given else results[field] for field in _EDGES[: len(axes)]]
+    if not given:
+        return results["counts"], edges
+    return results["counts"][tuple(slice(0 if e.size < 2 else None) for e in edges)], edges

@@ -84,7 +84,7 @@ def to_operand(name: str, value: object, *, nulls_as_nan: bool = False) -> Opera
         return value
     if isinstance(value, Remote):
         return value._operand
-    if isinstance(value, View | StepResult):
+    if isinstance(value, (View, StepResult)):
         return value
     return to_host(name, value, nulls_as_nan=nulls_as_nan)
 
@@ -97,13 +97,13 @@ def to_source(name: str, value: object) -> Operand:
 def to_indices(name: str, value: object) -> Operand:
     """As `to_operand`, but an empty list counts as integers."""
     operand = to_operand(name, value)
-    is_empty_list = isinstance(value, list | tuple) and 0 in (operand.shape or ())
+    is_empty_list = isinstance(value, (list, tuple)) and 0 in (operand.shape or ())
     return np.asarray(value, np.int64) if is_empty_list else operand
 
 
 def to_offsets(name: str, value: object) -> Operand:
     """As `to_indices`, but bytes are more likely a buffer of wider integers than the offsets."""
-    if isinstance(value, bytes | bytearray | memoryview) and memoryview(value).itemsize == 1:
+    if isinstance(value, (bytes, bytearray, memoryview)) and memoryview(value).itemsize == 1:
         raise untyped(name)
     return to_indices(name, value)
 
@@ -131,8 +131,10 @@ def to_integer(name: str, value: Any, least: int = 0) -> int:
 
 def to_number(name: str, value: Any) -> int | float:
     """An integer stays one if 64 bits can hold it."""
-    if type(value) not in (int, float) and getattr(value, "ndim", None) == 0:
+    if type(value) is float:
+        return value
+    if type(value) is not int and getattr(value, "ndim", None) == 0:
         value = to_host(name, value).item()
-    if not isinstance(value, int | float):
+    if not isinstance(value, (int, float)):
         raise InvalidTypeError(f"{name} is {value!r}; it must be an int or a float")
     return int(value) if isinstance(value, int) and -(2**63) <= value < 2**64 else float(value)

@@ -257,9 +257,10 @@ class Operations(ABC, Generic[T]):
             items = Items(chosen, _to_places(dst_indices, dst, item_bytes), item_bytes)
             step = _to_copy(source, items, dst, dst_offsets, dtype, unique)
         output = (yield from self._copy(step, dst, resident))["output"]
-        plain = all(option is None for option in (dst, dst_indices, dst_offsets, item_bytes, dtype))
         # The daemon has no arrays without axes, so one index comes back as a list of one item.
-        if chosen.values.shape != () or not plain or not hasattr(output, "ndim"):
+        if chosen.values.shape != () or not hasattr(output, "ndim"):
+            return output
+        if any(option is not None for option in (dst, dst_indices, dst_offsets, item_bytes, dtype)):
             return output
         if isinstance(output, np.ndarray) or output.ndim > 1:
             return output[0]
@@ -370,7 +371,7 @@ def _to_copy(
 
 
 def to_target(name: str, value: object) -> View | Host:
-    target = to_operand(name, value) if isinstance(value, np.ndarray | Remote) else None
+    target = to_operand(name, value) if isinstance(value, (np.ndarray, Remote)) else None
     if target is None or isinstance(target, StepResult):
         raise InvalidTypeError(
             f"{name} is a {type(value).__name__}; it must be a NumPy array or a resident array"
@@ -387,10 +388,10 @@ def _to_result_dtype(dtype: DTypeLike | None, out: Target | None) -> DType | Non
 
 
 def _to_axis(axis: int | None, values: Operand) -> int | None:
-    if isinstance(axis, bool):
-        raise InvalidTypeError(f"axis is {axis}; it must be an integer")
     if axis is None:
         return None
+    if isinstance(axis, bool):
+        raise InvalidTypeError(f"axis is {axis}; it must be an integer")
     if values.shape is None:
         return operator.index(axis)
     return normalize_axis_index(axis, max(len(values.shape), 1))
@@ -399,7 +400,7 @@ def _to_axis(axis: int | None, values: Operand) -> int | None:
 def _length(operand: Operand, item_bytes: int | None) -> int | None:
     """How many items it has, if that is known here."""
     if item_bytes is None:
-        return operand.shape[0] if operand.shape else None
+        return shape[0] if (shape := operand.shape) else None
     return None if isinstance(operand, StepResult) else operand.nbytes // item_bytes
 
 

@@ -129,8 +129,9 @@ def to_samples(
         interleaved,
         window,
     )
-    for name, column in samples.columns():
-        check_aligned(name, column, shape)
+    if shape is not None and len(shape) > 1:
+        for name, column in samples.columns():
+            check_aligned(name, column, shape)
     return samples
 
 

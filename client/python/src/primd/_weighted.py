@@ -17,8 +17,14 @@ from primd._routines import Routine
 def sum_exactly(connection: Connection, step: Count, places: Places) -> Routine[Results]:
     """Performs the step. Its "counts" are Python's integers where float64 might have rounded."""
     weights = step.samples.weights
-    if not isinstance(weights, np.ndarray | View) or not _may_round(weights):
-        return (yield from perform(connection, step, places))
+    if isinstance(weights, (np.ndarray, View)) and _may_round(weights):
+        return _sum_integers(connection, step, places, weights)
+    return perform(connection, step, places)
+
+
+def _sum_integers(
+    connection: Connection, step: Count, places: Places, weights: View | Host
+) -> Routine[Results]:
     results = yield from perform(connection, step, {**places, "squares": To.HOST})
     # No partial sum exceeds the root of this, and the factor allows for the squares' own rounding.
     if 2 * weights.size * results["squares"].max(initial=0) < EXACT_IN_F64**2:
@@ -56,6 +62,8 @@ def check_floats_can_add(weights: Operand | None) -> None:
 
 def in_type(sums: Host, dtype: DType) -> Host:
     """Or in one of 64 bits, if a sum would wrap or overflow, or a whole one would be rounded."""
+    if sums.dtype == dtype:
+        return sums
     if not is_integer(dtype):
         with np.errstate(over="ignore"):
             narrow = sums.astype(dtype, copy=False)
