@@ -27,7 +27,7 @@ struct StageTimes {
   Seconds transfer_out{};
 };
 
-// Runs one batch at a time, beside the device's other lanes. One thread uses it.
+// Runs one batch at a time, beside the device's other lanes. One thread uses it at a time.
 class Lane {
  public:
   virtual ~Lane() = default;

@@ -15,6 +15,10 @@ using errors::Reason;
 constexpr uint64_t kSlabsInSharedPiece = 4;
 // So that lanes share a flood, and a batch stays within a core's cache.
 constexpr size_t kMostStarts = 256;
+// A job is brief if it touches no more than this part of a piece. One that proves slow is handed
+// on.
+constexpr uint64_t kBriefFraction = 64;
+constexpr std::chrono::microseconds kLongestLoneRun(100);
 constexpr std::chrono::milliseconds kLongestHint(1000);
 
 }  // namespace
@@ -38,29 +42,29 @@ Engine::~Engine() { Drain(); }
 absl::Status Engine::StartLanes() {
   for (size_t index = 0; index < options_.lanes; ++index) {
     PRIMD_ASSIGN_OR_RETURN(auto lane, device_.NewLane(options_.batch.bytes));
-    threads_.emplace_back([this, index, lane = std::move(lane)] { Serve(index, *lane); });
+    lanes_.push_back(std::move(lane));
+    idle_lanes_.push_back(options_.lanes - 1 - index);
   }
+  while (threads_.size() < lanes_.size()) threads_.emplace_back([this] { Serve(); });
   return absl::OkStatus();
 }
 
-void Engine::Submit(std::span<Job* const> jobs) {
+void Engine::Submit(std::span<Job* const> jobs, Submitter submitter) {
   std::vector<std::pair<Job*, absl::Status>> refused;
   const Clock::time_point now = options_.now();
-  bool spinning = false;
+  const bool may_run =
+      submitter == Submitter::kMayRunIt && jobs.size() == 1 &&
+      jobs[0]->plan().touched_bytes() < device_.info().piece_bytes / kBriefFraction;
   {
     std::optional<Admission::Reservation> together = ReserveTogether(jobs);
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     for (Job* job : jobs) {
       absl::Status status = Enqueue(*job, together, now);
       if (!status.ok()) refused.emplace_back(job, std::move(status));
     }
-    spinning = spinning_;
     frequent_arrivals_ = now - std::exchange(last_arrival_, now) < options_.spin;
-  }
-  if (spinning) {
-    arrived_ = true;
-  } else if (refused.size() != jobs.size()) {
-    changed_.notify_one();
+    if (may_run && refused.empty() && active_ == 1) RunLoneJob(lock);
+    WakeIfWork();
   }
   for (const auto& [job, status] : refused) {
     // Room comes free about as soon as the jobs that are ahead get their lanes.
@@ -116,35 +120,68 @@ void Engine::Close() {
 void Engine::Drain() {
   Close();
   threads_.clear();
+  lanes_.clear();
 }
 
-void Engine::Serve(size_t index, Lane& lane) {
-  // Starting comes first, so that what has arrived can join the batch. But never twice in a
-  // row, or a stream of arrivals could keep the lane from running anything.
-  for (bool just_started = false;;) {
-    std::vector<Job*> starting;
-    std::vector<Turn> turns;
-    Progress progress;
-    {
-      std::unique_lock lock(mutex_);
-      AwaitWork(lock);
-      if (!HasWork()) return;
-      just_started = !unstarted_.empty() && (queue_.empty(LargestToTake()) || !just_started);
-      if (just_started) {
-        starting = unstarted_.Take(kMostStarts);
-      } else {
-        turns = queue_.TakeBatch(LargestToTake());
-        progress.long_batch = turns.front().size != Size::kSmall;
-        long_batches_ += progress.long_batch ? 1 : 0;
-      }
-      if (HasWork()) changed_.notify_one();
-    }
-    ++activities_[index].count;
-    const Clock::time_point now = options_.now();
-    for (Job* job : starting) Advance(*job, now, {}, progress);
-    if (!turns.empty()) RunBatch(index, lane, std::move(turns), progress);
-    Settle(progress);
-    ++activities_[index].count;
+// For as long as it is the only one, and not large.
+void Engine::RunLoneJob(std::unique_lock<std::mutex>& lock) {
+  const Clock::time_point end = options_.now() + kLongestLoneRun;
+  const uint64_t arrivals = arrivals_;
+  arrivals_when_taken_ = arrivals;
+  while (arrivals_ == arrivals && HasWork() && queue_.size() == queue_.size(Size::kMedium) &&
+         options_.now() < end) {
+    Work(lock, /*just_started=*/false);
+  }
+  if (arrivals_ == arrivals) arrivals_when_taken_.reset();
+}
+
+void Engine::Serve() {
+  std::unique_lock lock(mutex_);
+  for (bool just_started = false;; just_started = Work(lock, just_started)) {
+    AwaitWork(lock);
+    if (!HasWork()) return;
+  }
+}
+
+// Takes a lane, and either starts jobs or runs a batch, without the lock. Returns whether it
+// started jobs. That comes first, so that what has arrived can join the batch. But never twice in a
+// row, or a stream of arrivals could keep a thread from running anything.
+bool Engine::Work(std::unique_lock<std::mutex>& lock, bool just_started) {
+  std::vector<Job*> starting;
+  std::vector<Turn> turns;
+  Progress progress;
+  const bool starts = !unstarted_.empty() && (queue_.empty(LargestToTake()) || !just_started);
+  if (starts) {
+    starting = unstarted_.Take(kMostStarts);
+  } else {
+    turns = queue_.TakeBatch(LargestToTake());
+    progress.long_batch = turns.front().size != Size::kSmall;
+    long_batches_ += progress.long_batch ? 1 : 0;
+  }
+  progress.lane = idle_lanes_.back();
+  idle_lanes_.pop_back();
+  WakeIfWork();
+  lock.unlock();
+
+  ++activities_[progress.lane].count;
+  const Clock::time_point now = options_.now();
+  for (Job* job : starting) Advance(*job, now, {}, progress);
+  if (!starts) RunBatch(std::move(turns), progress);
+  Settle(progress);
+  lock.lock();
+  return starts;
+}
+
+bool Engine::HasWork() const {
+  return !idle_lanes_.empty() && (!unstarted_.empty() || !queue_.empty(LargestToTake()));
+}
+
+void Engine::WakeIfWork() {
+  if (!HasWork()) return;
+  if (spinning_ && !arrived_) {
+    arrived_ = true;
+  } else {
+    changed_.notify_one();
   }
 }
 
@@ -154,7 +191,9 @@ Size Engine::LargestToTake() const {
 }
 
 void Engine::AwaitWork(std::unique_lock<std::mutex>& lock) {
-  const auto ready = [this] { return HasWork() || (closed_ && active_ == 0); };
+  const auto ready = [this] {
+    return (HasWork() && arrivals_when_taken_ != arrivals_) || (closed_ && active_ == 0);
+  };
   if (ready()) return;
   const Clock::time_point end = Clock::now() + options_.spin;
   if (frequent_arrivals_ && !spinning_) {
@@ -195,7 +234,7 @@ void Engine::Advance(Job& job, Clock::time_point now, Seconds took, Progress& pr
   }
 }
 
-void Engine::RunBatch(size_t index, Lane& lane, std::vector<Turn> turns, Progress& progress) {
+void Engine::RunBatch(std::vector<Turn> turns, Progress& progress) {
   std::erase_if(turns, [&, now = options_.now()](const Turn& turn) {
     const absl::Status worth = CheckWorthRunning(*turn.job, now);
     if (!worth.ok()) progress.ended.emplace_back(turn.job, worth);
@@ -203,25 +242,24 @@ void Engine::RunBatch(size_t index, Lane& lane, std::vector<Turn> turns, Progres
   });
   if (turns.empty()) return;
 
-  const absl::Status together = Run(index, lane, turns, progress);
+  const absl::Status together = Run(turns, progress);
   if (together.ok()) return;
   // A batch that does not fit may be the fault of one job, so each gets a try of its own.
   const bool retry = absl::IsResourceExhausted(together) && turns.size() > 1;
   for (const Turn& turn : turns) {
-    const absl::Status alone = retry ? Run(index, lane, {&turn, 1}, progress) : together;
+    const absl::Status alone = retry ? Run({&turn, 1}, progress) : together;
     if (!alone.ok()) progress.ended.emplace_back(turn.job, alone);
   }
 }
 
 // Advances or ends all the jobs, or returns an error and does neither.
-absl::Status Engine::Run(size_t index, Lane& lane, std::span<const Turn> turns,
-                         Progress& progress) {
+absl::Status Engine::Run(std::span<const Turn> turns, Progress& progress) {
   std::vector<const plan::LaunchList*> lists(turns.size());
   std::ranges::transform(turns, lists.begin(), &Turn::list);
   const Clock::time_point start = options_.now();
   absl::StatusOr<StageTimes> stages;
   const absl::Status returned = errors::UnlessOutOfMemory([&] {
-    stages = lane.Run(lists);
+    stages = lanes_[progress.lane]->Run(lists);
     return absl::OkStatus();
   });
   if (!returned.ok()) {  // Any part of the batch may have run.
@@ -239,7 +277,7 @@ absl::Status Engine::Run(size_t index, Lane& lane, std::span<const Turn> turns,
   if (!stages.ok()) return LatchFailure(stages.status());
 
   recent_wait_.store(start - turns.front().job->waiting_since_, std::memory_order_relaxed);
-  options_.on_batch({heap_.device(), index, lists, end - start, *stages});
+  options_.on_batch({heap_.device(), progress.lane, lists, end - start, *stages});
   for (const Turn& turn : turns) {
     Job* const job = turn.job;
     Execution& execution = job->execution_;
@@ -260,15 +298,17 @@ void Engine::Settle(Progress& progress) {
       status = errors::WithRetryHint(status, std::nullopt);
     job->plan().End(/*failed=*/!status.ok());
   }
+  ++activities_[progress.lane].count;
   {
     const std::scoped_lock lock(mutex_);
+    idle_lanes_.push_back(progress.lane);
     long_batches_ -= progress.long_batch ? 1 : 0;
     for (const Turn& turn : progress.continuing) queue_.Push(turn);
     for (const auto& [job, status] : progress.ended) locks_.Release(*job, unstarted_);
     active_ -= progress.ended.size();
     if (closed_ && active_ == 0) changed_.notify_all();
-    // This lane will be back for the work, unless it has answers to send first.
-    if (!progress.ended.empty() && HasWork()) changed_.notify_one();
+    // This thread will be back for the work, unless it has answers to send first.
+    if (!progress.ended.empty()) WakeIfWork();
   }
   for (const auto& [job, status] : progress.ended) {
     job->Finish(status.ok() ? absl::StatusOr<Execution>(job->execution_) : status);

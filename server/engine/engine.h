@@ -5,6 +5,8 @@
 // it, with every compatible list that is waiting, and runs them as one batch. Then each plan either
 // ends, or yields its next list, which goes back into the queue. So large work, being cut into
 // pieces, lets smaller requests pass.
+//
+// There is a thread for each lane, and it takes whichever is idle. So a submitter can take one too.
 #pragma once
 
 #include <atomic>
@@ -46,6 +48,10 @@ inline absl::Status Draining() {
   return errors::Error(errors::Reason::kDraining, "the server is shutting down");
 }
 
+// Whether the thread that submits a lone, brief job to an idle engine runs it too. To hand the job
+// to another core and back would take about as long.
+enum class Submitter : uint8_t { kNeverWaits, kMayRunIt };
+
 // Thread-safe.
 class Engine {
  public:
@@ -74,8 +80,8 @@ class Engine {
 
   absl::Status StartLanes();
 
-  // Never blocks. A job that is refused is finished before this returns.
-  void Submit(std::span<Job* const> jobs);
+  // A job that is refused is finished before this returns.
+  void Submit(std::span<Job* const> jobs, Submitter submitter);
 
   // Has the device maintain itself, and loses it if that fails. It may block for as long as the
   // device does.
@@ -106,6 +112,7 @@ class Engine {
   struct Progress {
     std::vector<Turn> continuing;
     std::vector<std::pair<Job*, absl::Status>> ended;
+    size_t lane = 0;
     bool long_batch = false;  // Whether they ran as one that was not small.
   };
 
@@ -119,14 +126,17 @@ class Engine {
   std::optional<Admission::Reservation> ReserveTogether(std::span<Job* const> jobs);
   absl::Status Enqueue(Job& job, std::optional<Admission::Reservation>& together,
                        Clock::time_point now);
-  void Serve(size_t index, Lane& lane);
+  void RunLoneJob(std::unique_lock<std::mutex>& lock);
+  void Serve();
+  bool Work(std::unique_lock<std::mutex>& lock, bool just_started);
   Size LargestToTake() const;
-  bool HasWork() const { return !unstarted_.empty() || !queue_.empty(LargestToTake()); }
+  bool HasWork() const;
+  void WakeIfWork();
   void AwaitWork(std::unique_lock<std::mutex>& lock);
   absl::Status CheckWorthRunning(const Job& job, Clock::time_point now) const;
   void Advance(Job& job, Clock::time_point now, Seconds took, Progress& progress);
-  void RunBatch(size_t index, Lane& lane, std::vector<Turn> turns, Progress& progress);
-  absl::Status Run(size_t index, Lane& lane, std::span<const Turn> turns, Progress& progress);
+  void RunBatch(std::vector<Turn> turns, Progress& progress);
+  absl::Status Run(std::span<const Turn> turns, Progress& progress);
   void Settle(Progress& progress);
   absl::Status LatchFailure(const absl::Status& cause);
 
@@ -136,22 +146,26 @@ class Engine {
   const Options options_;
   arrays::Heap heap_;
   std::atomic<bool> failed_ = false;  // Saves the lock when asking for failure_.
+  std::vector<std::unique_ptr<Lane>> lanes_;
   std::vector<LaneActivity> activities_;
   std::atomic<Clock::duration> recent_wait_{};  // For a lane, by the job that last got one.
 
   mutable std::mutex mutex_;  // Guards the rest, but for reads of what is atomic.
   std::condition_variable changed_;
+  std::vector<size_t> idle_lanes_;  // The last is the warmest.
   ArrayLocks locks_;
   StartLine unstarted_;
   BatchQueue queue_;
   uint64_t arrivals_ = 0;
+  // While it equals that, the one job that there is belongs to its submitter.
+  std::optional<uint64_t> arrivals_when_taken_;
   size_t long_batches_ = 0;  // That are running.
   std::atomic<size_t> active_ = 0;
   bool closed_ = false;
   absl::Status failure_;
   Clock::time_point last_arrival_;
   bool frequent_arrivals_ = false;     // The last two arrivals were within `spin` of each other.
-  bool spinning_ = false;              // A lane spins,
+  bool spinning_ = false;              // A thread spins,
   std::atomic<bool> arrived_ = false;  // until this is set.
 
   std::vector<std::jthread> threads_;

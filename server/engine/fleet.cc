@@ -45,7 +45,7 @@ absl::StatusOr<std::unique_ptr<Fleet>> Fleet::Create(const std::vector<Device*>&
   return fleet;
 }
 
-void Fleet::Submit(std::span<Job* const> jobs) {
+void Fleet::Submit(std::span<Job* const> jobs, Submitter submitter) {
   // The process is about to end, and would take another device's work along.
   if (const absl::Status failure = health(); !failure.ok()) {
     for (Job* job : jobs) job->Finish(failure);
@@ -57,7 +57,7 @@ void Fleet::Submit(std::span<Job* const> jobs) {
     const size_t device = device_of(jobs.front());
     const auto other =
         std::ranges::find_if(jobs, [&](Job* job) { return device_of(job) != device; });
-    engines_[device]->Submit({jobs.begin(), other});
+    engines_[device]->Submit({jobs.begin(), other}, submitter);
     jobs = {other, jobs.end()};
   }
 }

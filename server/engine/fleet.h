@@ -38,7 +38,7 @@ class Fleet {
                                                        const Options& options);
 
   // Each to the device of its arrays or, if it has none, to the least busy.
-  void Submit(std::span<Job* const> jobs);
+  void Submit(std::span<Job* const> jobs, Submitter submitter = Submitter::kNeverWaits);
   void Submit(Job& job) { Submit(std::array{&job}); }
   // Refuses new jobs, and waits until the accepted ones have finished. One thread may call it.
   void Drain();

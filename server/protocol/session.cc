@@ -13,6 +13,7 @@ namespace primd::protocol {
 namespace {
 
 using engine::Draining;
+using engine::Submitter;
 using errors::Error;
 using errors::Reason;
 
@@ -104,6 +105,8 @@ void Session::Admit(Lock lock) {
 void Session::AdmitSome(Lock& lock) {
   Window window = window_;
   const bool draining = draining_;
+  // gRPC's threads may not wait, and a client with calls in flight may have more on their way.
+  const bool is_lone = transport_.is_local() && window_.empty();
   lock.unlock();
 
   Requests fresh;
@@ -128,7 +131,7 @@ void Session::AdmitSome(Lock& lock) {
   running_.splice(running_.end(), fresh);
   lock.unlock();
 
-  backend_.fleet.Submit(planned);
+  backend_.fleet.Submit(planned, is_lone ? Submitter::kMayRunIt : Submitter::kNeverWaits);
   for (const auto& [request, status] : refused) request->Finish(status);
   lock.lock();
 }
@@ -207,7 +210,7 @@ bool Session::IsOver() const {
 
 // Gives up the writer's role, unless a send is under way when it returns.
 void Session::Write() {
-  Sent sent;  // Freed last, without the lock. The session may be gone by then.
+  Requests sent;  // Freed last, without the lock. The session may be gone by then.
   Lock lock(mutex_);
   while (HasMoreToSend()) {
     ready_.splice(ready_.end(), answered_);
@@ -242,35 +245,37 @@ void Session::Pack() {
     if (bytes > most && !leaving_.empty()) break;
     request.CountIn(metrics_, now);
     leaving_bytes_ += request.bytes();
-    outgoing_.add_responses()->Swap(&request.response());
+    outgoing_.mutable_responses()->UnsafeArenaAddAllocated(&request.response());
     leaving_.splice(leaving_.end(), ready_, ready_.begin());
   }
   metrics_.Record();
 }
 
 // Takes what has left out of the window, and takes the lock.
-Session::Sent Session::Release(Lock& lock) {
-  Sent sent{std::exchange(leaving_, {}), std::exchange(outgoing_, {})};
+Session::Requests Session::Release(Lock& lock) {
+  const uint64_t failures =
+      std::ranges::count_if(outgoing_.responses(), &v1::TaggedResponse::has_failure);
+  outgoing_.mutable_responses()->UnsafeArenaExtractSubrange(0, outgoing_.responses_size(), nullptr);
+  outgoing_.Clear();
+  Requests sent = std::exchange(leaving_, {});
   // First, or the requests that take their places in the window could find the queue full.
   engine::Admission::Reservation room;
-  for (Request& request : sent.requests) room.Join(request.TakeReservation());
+  for (Request& request : sent) room.Join(request.TakeReservation());
   room = {};
-  const uint64_t failures =
-      std::ranges::count_if(sent.message.responses(), &v1::TaggedResponse::has_failure);
   lock.lock();
-  window_.Remove({sent.requests.size(), std::exchange(leaving_bytes_, 0)}, failures);
+  window_.Remove({sent.size(), std::exchange(leaving_bytes_, 0)}, failures);
   return sent;
 }
 
 void Session::OnSent(bool ok) {
   Lock lock(mutex_, std::defer_lock);
-  Sent sent = Release(lock);
+  Requests sent = Release(lock);
   if (!ok) Break();
   const bool resumes = MayResume();
   if (resumes) reader_ = Reader::kAdmitting;
   lock.unlock();
   Write();
-  sent = {};  // Only now, so that the next message need not wait for it.
+  sent.clear();  // Only now, so that the next message need not wait for it.
   if (resumes) Admit(Lock(mutex_));
 }
 

@@ -71,11 +71,6 @@ class Session {
 
   enum class Reader : uint8_t { kIdle, kAdmitting, kStalled, kEnded };
 
-  struct Sent {
-    Requests requests;
-    v1::StreamResponse message;
-  };
-
   // Those that take a Lock by value let go of it.
   void Admit(Lock lock);
   void AdmitSome(Lock& lock);
@@ -88,7 +83,7 @@ class Session {
   void WriteIfDue(Lock lock);
   void Write();
   void Pack();
-  Sent Release(Lock& lock);
+  Requests Release(Lock& lock);
   bool HasMoreToSend() const { return notice_ || !ready_.empty() || !answered_.empty(); }
   bool MayResume() const { return reader_ == Reader::kStalled && window_.has_room(); }
   bool IsOver() const;
@@ -101,7 +96,7 @@ class Session {
   Requests ready_;
   Requests leaving_;
   uint64_t leaving_bytes_ = 0;
-  v1::StreamResponse outgoing_;
+  v1::StreamResponse outgoing_;  // It borrows the responses of those that are leaving.
   StreamMetrics metrics_;
   tenants::Pool::Share place_;
 

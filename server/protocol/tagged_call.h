@@ -1,5 +1,8 @@
 #pragma once
 
+#include <google/protobuf/arena.h>
+
+#include <array>
 #include <cstdint>
 
 #include "absl/status/statusor.h"
@@ -34,10 +37,15 @@ class TaggedCall : public PlannedCall {
   void Answer(const absl::StatusOr<engine::Execution>& outcome);
 
  private:
+  // Holds all the parts of most responses but their elements.
+  static constexpr size_t kArenaBytes = 1024;
+
   absl::Status TranslateOperation();
 
   v1::TaggedRequest request_;
-  v1::TaggedResponse response_;
+  alignas(8) std::array<char, kArenaBytes> first_block_;
+  google::protobuf::Arena arena_{first_block_.data(), first_block_.size()};
+  v1::TaggedResponse& response_ = *google::protobuf::Arena::Create<v1::TaggedResponse>(&arena_);
   const uint64_t tag_;
   const v1::TaggedRequest::OperationCase operation_;
   const engine::Clock::time_point arrival_;

@@ -38,7 +38,8 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  // For the Execution of each request.
+  // For the Execution of each request. The thread that brings a local message may also be kept for
+  // a moment, to run a lone request.
   virtual bool is_local() const { return false; }
 
   // Whose credentials the client has. It is asked for each message, since they can be withdrawn.

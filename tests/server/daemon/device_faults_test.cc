@@ -22,13 +22,13 @@ using testing::ElementsAre;
 
 class DeviceFault : public testing::Test {
  protected:
-  void Start(const char* fault, Words flags = {}) {
+  void Start(const char* fault, Words flags = {}, bool local = true) {
     setenv("FAULT", fault, /*replace=*/1);
     flags.emplace_back("--health-listen=127.0.0.1:0");
     daemon_ = std::make_unique<Daemon>(flags, "primd_faulty");
     health_ = OwnChannel(daemon_->AwaitLine(R"(serving health on (\S+))")[0]);
-    client_ =
-        std::make_unique<Client>(ValueOf(Client::Connect(daemon_->address(), {.retries = 0})));
+    client_ = std::make_unique<Client>(
+        ValueOf(Client::Connect(daemon_->address(), {.retries = 0, .local = local})));
     ExpectOk(Scan(3));
     EXPECT_EQ(HealthAt(health_), "SERVING");
   }
@@ -66,9 +66,15 @@ TEST_F(DeviceFault, OneThatNoRequestMeetsDoesSoToo) {
 }
 
 TEST_F(DeviceFault, AHungLaneDoesSoToo) {
-  Start("hang", {"--lane-timeout-seconds=1"});
+  Start("hang", {"--lane-timeout-seconds=1"}, /*local=*/false);
   const std::jthread stuck([this] { EXPECT_EQ(Scan(kFatalCount).code(), kUnavailable); });
   ExpectTheEnd("a lane is hung");
+}
+
+TEST_F(DeviceFault, AHangInTheThreadThatServesLocalClientsEndsTheirCallsAndTheProcess) {
+  Start("hang", {"--lane-timeout-seconds=1"});
+  EXPECT_EQ(Scan(kFatalCount).code(), kUnavailable);
+  EXPECT_THAT(daemon_->Wait(), ExitsWith(1, "a lane is hung"));
 }
 
 TEST_F(DeviceFault, AHungLaneCannotHoldUpAShutdown) {

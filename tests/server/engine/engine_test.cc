@@ -40,6 +40,22 @@ TEST_F(Engine, RunsAtOnceWhenIdleAndFusesWhatPilesUp) {
   EXPECT_EQ(execution.run_time, 5s);
 }
 
+TEST_F(Engine, ASubmitterRunsALoneJobButWaitsForNoOther) {
+  Start({{.lanes = 2}});
+  const auto submit = [this](const char* text) -> TestJob& {
+    fleet_->Submit(std::array<engine::Job*, 1>{&jobs_.emplace_back(text)},
+                   engine::Submitter::kMayRunIt);
+    return jobs_.back();
+  };
+  std::future<bool> ran_it =
+      std::async(std::launch::async, [&] { return submit("lone").finished(); });
+  device_.AwaitBatch(0);
+  const TestJob& beside = submit("beside");  // It would hang here if it waited.
+  device_.ReleaseAll();
+  EXPECT_TRUE(ran_it.get());
+  EXPECT_EQ(beside.echo(), "beside");
+}
+
 TEST_F(Engine, ALaterBatchMayFinishFirst) {
   Start({{.lanes = 2}});
   const TestJob& slow = Occupy();
