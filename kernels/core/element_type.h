@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <type_traits>
 
 #include "kernels/core/host_device.h"
@@ -85,6 +86,10 @@ template <typename T>
 constexpr bool IsNan(T value) {
   return value != value;  // NOLINT(misc-redundant-expression): std::isnan is not constexpr.
 }
+
+template <typename T>
+using BitsOf = std::tuple_element_t<std::countr_zero(sizeof(T)),
+                                    std::tuple<uint8_t, uint16_t, uint32_t, uint64_t>>;
 
 // A number of any built-in type, in a form that a spec can hold.
 template <typename T>

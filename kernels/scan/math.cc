@@ -10,8 +10,7 @@ AnyCarry StartingCarry(const ScanRule& rule) {
 
 uint64_t ElementOf(const ScanRule& rule, const AnyCarry& carry) {
   return VisitMath(rule, [&]<typename Math>(const Math& math) {
-    return Pack<uint64_t>(
-        math.Lower(static_cast<Math::Value>(Unpack<typename Math::Carry>(carry))));
+    return Pack<uint64_t>(OutputOf(math, Unpack<typename Math::Carry>(carry)));
   });
 }
 

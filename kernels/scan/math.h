@@ -15,10 +15,8 @@
 // unsigned keys and takes the greatest, and `and` lifts them to their complements and uses `or`.
 #pragma once
 
-#include <bit>
 #include <cmath>
 #include <cstdint>
-#include <tuple>
 #include <type_traits>
 #include <vector>
 
@@ -29,9 +27,6 @@
 
 namespace primd::kernels {
 
-template <typename T>
-using BitsOf = std::tuple_element_t<std::countr_zero(sizeof(T)),
-                                    std::tuple<uint8_t, uint16_t, uint32_t, uint64_t>>;
 template <typename T>
 using RegisterFor = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
 template <typename Bits>
@@ -85,9 +80,9 @@ struct FloatOrderMath {
   Bits mantissa_mask;
 };
 
-template <typename Float>
+template <typename Float, typename Input = Float>
 struct FloatSumMath {
-  using In = Float;
+  using In = Input;
   using Out = Float;
   using Value = WideOf<Float>;
   using Carry = std::conditional_t<sizeof(Float) == 8, Compensated, double>;
@@ -128,15 +123,40 @@ constexpr Math::Value BlankOf() {
   return std::is_same_v<typename Math::Op, Add> ? typename Math::Value{} : IdentityOf<Math>();
 }
 
+// The element that stands for a value, which it must be able to hold.
+template <typename Math>
+PRIMD_HOST_DEVICE Math::In InputOf(const Math& math, typename Math::Value value) {
+  if constexpr (std::is_floating_point_v<typename Math::In>) {
+    return static_cast<Math::In>(math.Lower(value));
+  } else {
+    return Unpack<typename Math::In>(math.Lower(value));
+  }
+}
+
 // An element that changes no result.
 template <typename Math>
 PRIMD_HOST_DEVICE Math::In NeutralOf(const Math& math) {
-  return Unpack<typename Math::In>(math.Lower(IdentityOf<Math>()));
+  return InputOf(math, IdentityOf<Math>());
 }
 
 template <typename Math>
 PRIMD_HOST_DEVICE Math::In WithoutNan(const Math& math, typename Math::In element) {
-  return math.IsNan(element) ? Unpack<typename Math::In>(math.Lower(BlankOf<Math>())) : element;
+  return math.IsNan(element) ? InputOf(math, BlankOf<Math>()) : element;
+}
+
+template <typename Math>
+PRIMD_HOST_DEVICE Math::Out OutputOf(const Math& math, typename Math::Carry carry) {
+  return math.Lower(static_cast<Math::Value>(carry));
+}
+
+// One step down a column: adds the element to `running`, and returns its result.
+template <typename Math>
+PRIMD_HOST_DEVICE Math::Out ScanItem(const Math& math, const ScanRule& rule,
+                                     typename Math::Carry& running, typename Math::In element) {
+  const auto before = running;
+  const auto value = math.Lift(rule.skip_nan ? WithoutNan(math, element) : element);
+  running = typename Math::Op()(before, static_cast<Math::Carry>(value));
+  return OutputOf(math, rule.exclusive ? before : running);
 }
 
 // What each segment starts from.
@@ -146,7 +166,7 @@ PRIMD_HOST_DEVICE Math::Value SeedOf(const Math& math, const ScanRule& rule) {
   if constexpr (std::is_same_v<typename Math::In, typename Math::Out>) {
     return math.Lift(Unpack<typename Math::In>(*rule.initial));
   } else {
-    return *rule.initial;
+    return Unpack<typename Math::Value>(*rule.initial);
   }
 }
 
@@ -195,6 +215,9 @@ decltype(auto) VisitMath(const ScanRule& rule, Visitor visitor) {
     if constexpr (!IsFloat(TypeOf<T>()) && sizeof(T) < 8) {
       if (widens) return visitor(IntegerMath<Add, uint64_t, T>());
     }
+    if constexpr (std::is_same_v<T, float>) {
+      if (widens) return visitor(FloatSumMath<double, float>());
+    }
     if constexpr (std::is_integral_v<T>) {
       return VisitIntegerMath<T>(rule.op, visitor);
     } else if constexpr (std::is_same_v<T, Bool>) {
@@ -234,6 +257,7 @@ std::vector<Problem<ConvertSpec>> ConversionsOf(Batch<Spec> batch) {
 // Calls `visitor` with every Math, some more than once.
 template <typename Visitor>
 void ForEachMath(Visitor visitor) {
+  VisitMath({ElementType::kF32, ElementType::kF64}, visitor);
   for (const ElementType type : kElementTypes) {
     VisitMath({type, ElementType::kU64}, visitor);
     for (const ScanOp op : kScanOps) VisitMath({type, type, op}, visitor);

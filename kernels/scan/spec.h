@@ -35,10 +35,11 @@ struct ScanRule {
   }
 };
 
-// The sums that NumPy widens convert as they go, each with a Math of its own.
+// The sums that are often widened convert as they go, each with a Math of its own.
 constexpr bool WidensAsItSums(const ScanRule& rule) {
-  return rule.op == ScanOp::kSum && !IsFloat(rule.input_type) && SizeOf(rule.input_type) < 8 &&
-         IsInteger(rule.output_type) && SizeOf(rule.output_type) == 8;
+  if (rule.op != ScanOp::kSum || SizeOf(rule.output_type) != 8) return false;
+  if (IsFloat(rule.output_type)) return rule.input_type == ElementType::kF32;
+  return !IsFloat(rule.input_type) && SizeOf(rule.input_type) < 8;
 }
 
 // Whether the input must be converted into the output, which is then scanned in place.

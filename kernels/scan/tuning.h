@@ -40,6 +40,14 @@ struct ColumnScanTuning {
   static constexpr uint64_t kChunkRows = 64;
 };
 
+// cuda/narrow_columns.cu
+struct NarrowColumnsTuning {
+  static constexpr int kThreads = 256;
+  static constexpr int kBlocksPerMultiprocessor = 5;
+  static constexpr uint64_t kMostColumns = 16;
+  static constexpr uint64_t kLeastSlabItems = 2048;
+};
+
 // cpu/
 struct CpuScanTuning {
   static constexpr uint64_t kPieceItems = 1 << 13;  // It also bounds the error; see cpu/scan.cc.

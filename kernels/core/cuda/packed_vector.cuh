@@ -4,7 +4,7 @@
 #include <cuda/std/bit>
 #include <type_traits>
 
-#include "kernels/scan/math.h"
+#include "kernels/core/element_type.h"
 
 namespace primd::kernels::gpu {
 

@@ -5,6 +5,7 @@
 #include <cuda/std/array>
 #include <cuda/std/functional>
 
+#include "base/rounding.h"
 #include "kernels/core/cuda/batch_table.cuh"
 #include "kernels/core/tuning.h"
 
@@ -98,6 +99,14 @@ __device__ void CopySpan(const Span& span) {
   }
   if (LaneId() < head) span.to[LaneId()] = head_byte;
   if (tail_at < span.bytes) span.to[tail_at] = tail_byte;
+}
+
+// Each warp of the block copies a part. A barrier must follow.
+__device__ inline void CopyToShared(const void* global, void* shared, uint32_t bytes) {
+  const uint32_t part = RoundUp(CeilDiv(bytes, blockDim.x / kWarpSize), kWarpSize * kVectorBytes);
+  const uint32_t first = min(WarpId() * part, bytes);
+  CopySpan<Space::kShared>({static_cast<const uint8_t*>(global) + first,
+                            static_cast<uint8_t*>(shared) + first, min(part, bytes - first)});
 }
 
 }  // namespace primd::kernels::gpu

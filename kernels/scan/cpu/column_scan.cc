@@ -21,7 +21,6 @@ void ScanStrip(const Problem<ColumnScanSpec>& problem, const Math& math, Interva
   using Carry = Math::Carry;
   const ColumnScanSpec spec = problem.spec;
   const auto [slabs, rows, columns] = spec.slabs;
-  const auto lower = [&](Carry carry) { return math.Lower(static_cast<Math::Value>(carry)); };
   const auto* input = static_cast<const Math::In*>(ScannedItems(problem));
   auto* output = problem.Get<typename Math::Out>(ColumnScanSpec::kOutput);
   auto* carries = problem.Get<AnyCarry>(ColumnScanSpec::kCarries);
@@ -36,16 +35,12 @@ void ScanStrip(const Problem<ColumnScanSpec>& problem, const Math& math, Interva
   for (uint64_t step = 0; step < rows; ++step) {
     const uint64_t first = top + (spec.rule.reverse ? rows - 1 - step : step) * columns;
     for (uint64_t i = 0; i < lines.size(); ++i) {
-      const auto element =
-          spec.rule.skip_nan ? WithoutNan(math, input[first + i]) : input[first + i];
-      const Carry before = running[i];
-      running[i] = typename Math::Op()(before, static_cast<Carry>(math.Lift(element)));
-      output[first + i] = lower(spec.rule.exclusive ? before : running[i]);
+      output[first + i] = ScanItem(math, spec.rule, running[i], input[first + i]);
     }
   }
   for (uint64_t i = 0; i < lines.size(); ++i) {
     if (spec.returns_carries) carries[lines.begin + i] = Pack<AnyCarry>(running[i]);
-    if (spec.returns_totals) totals[lines.begin + i] = lower(running[i]);
+    if (spec.returns_totals) totals[lines.begin + i] = OutputOf(math, running[i]);
   }
 }
 

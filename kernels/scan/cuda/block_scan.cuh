@@ -228,9 +228,7 @@ class BlockScan : ScanTuning {
                                    tile.leaves_totals ? 0 : own_heads, tile.seed);
       if (plain) Transfer::StorePlain(tile, row, scanned[row]);
     }
-    if (plain) return;
-#pragma unroll
-    for (int row = 0; row < kRows; ++row) Transfer::Store(tile, row, scanned[row]);
+    if (!plain) Transfer::Store(tile, scanned);
   }
 
   // Called by the thread that published the tile's own total.

@@ -4,7 +4,7 @@
 // are too few columns to fill the GPU that way, they are cut into short chunks: one launch reduces
 // each chunk, the chunks' totals are scanned by this same method, and a last launch scans each
 // chunk from its prefix. No block waits for another, and the cuts depend on the problem's shape
-// alone.
+// alone. So few columns that a warp would stride through memory go to narrow_columns.cu instead.
 
 #include <algorithm>
 #include <cstddef>
@@ -14,6 +14,7 @@
 #include "base/rounding.h"
 #include "kernels/core/cuda/batch_table.cuh"
 #include "kernels/core/cuda/launch.h"
+#include "kernels/scan/cuda/narrow_columns.h"
 #include "kernels/scan/math.h"
 #include "kernels/scan/tuning.h"
 
@@ -89,7 +90,6 @@ __global__ void __launch_bounds__(Tuning::kThreads)
   const int64_t stride = level.rule.reverse ? -columns : columns;  // NOLINT(*-narrowing-*)
   const auto* input = problem.Get<const typename Math::In>(Level::kInput) + top;
   auto* output = problem.Get<typename Math::Out>(Level::kOutput) + top;
-  const auto lower = [&](Carry carry) { return math.Lower(static_cast<Math::Value>(carry)); };
   const auto take_rows = [&]<int kCount>() {
     typename Math::In items[kCount];
     for (auto& item : items) {
@@ -98,10 +98,8 @@ __global__ void __launch_bounds__(Tuning::kThreads)
     }
 #pragma unroll
     for (const auto item : items) {
-      const Carry before = running;
-      const auto value = math.Lift(level.rule.skip_nan ? WithoutNan(math, item) : item);
-      running = typename Math::Op()(running, static_cast<Carry>(value));
-      if (!kReduces) *output = lower(level.rule.exclusive ? before : running);
+      const auto result = ScanItem(math, level.rule, running, item);
+      if (!kReduces) *output = result;
       output += stride;
     }
   };
@@ -117,7 +115,7 @@ __global__ void __launch_bounds__(Tuning::kThreads)
   } else if (chunk + 1 == chunks) {
     if (level.returns_carries) carries[line] = Pack<AnyCarry>(running);
     if (level.returns_totals)
-      problem.Get<typename Math::Out>(Level::kTotals)[line] = lower(running);
+      problem.Get<typename Math::Out>(Level::kTotals)[line] = OutputOf(math, running);
   }
 }
 
@@ -156,10 +154,17 @@ cudaError_t LaunchLevels(std::vector<Problem<Level>> levels, const Math& math,
   return LaunchColumnKernel<false>(levels, math, workspace);
 }
 
+std::vector<Problem<ColumnScanSpec>> NarrowOf(Batch<ColumnScanSpec> batch) {
+  std::vector<Problem<ColumnScanSpec>> narrow(batch.begin(), batch.end());
+  std::erase_if(narrow, [](const auto& each) { return !NarrowColumns::Serves(each.spec.slabs); });
+  return narrow;
+}
+
 }  // namespace
 
 template <>
 cudaError_t Launcher<ColumnScanSpec>::Load(const Capacity& gpu) {
+  PRIMD_RETURN_IF_CUDA_ERROR(NarrowColumns::Load());
   cudaError_t error = Launcher<ConvertSpec>::Load(gpu);
   ForEachMath([&]<typename Math>(const Math&) {
     const auto load = [&](auto... kernels) {
@@ -175,20 +180,24 @@ template <>
 size_t Launcher<ColumnScanSpec>::ScratchBytes(Batch<ColumnScanSpec> batch) {
   size_t bytes = ScratchFor<Table::Row>(batch.size());
   for (const Problem<ColumnScanSpec>& problem : batch) {
+    if (NarrowColumns::Serves(problem.spec.slabs)) continue;
     for (Slabs slabs = problem.spec.slabs; ChunksOf(slabs) > 1;) {
       slabs = TotalsOf(slabs);
       bytes += ScratchFor<AnyCarry>(slabs.Items());
     }
   }
-  return std::max(bytes, Launcher<ConvertSpec>::ScratchBytes(ConversionsOf(batch)));
+  return std::max({bytes, NarrowColumns::ScratchBytes(NarrowOf(batch)),
+                   Launcher<ConvertSpec>::ScratchBytes(ConversionsOf(batch))});
 }
 
 template <>
 cudaError_t Launcher<ColumnScanSpec>::Launch(Batch<ColumnScanSpec> batch, Workspace workspace) {
   PRIMD_RETURN_IF_CUDA_ERROR(Launcher<ConvertSpec>::Launch(ConversionsOf(batch), workspace));
+  PRIMD_RETURN_IF_CUDA_ERROR(NarrowColumns::Launch(NarrowOf(batch), workspace));
   std::vector<Problem<Level>> levels;
   levels.reserve(batch.size());
   for (const Problem<ColumnScanSpec>& problem : batch) {
+    if (NarrowColumns::Serves(problem.spec.slabs)) continue;
     const auto [input, output, carries, totals] = problem.buffers;
     levels.push_back(
         {{problem.spec, StartingCarry(problem.spec.rule)},

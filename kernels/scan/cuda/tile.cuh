@@ -11,8 +11,8 @@
 #include <type_traits>
 
 #include "kernels/core/cuda/batch_table.cuh"
+#include "kernels/core/cuda/packed_vector.cuh"
 #include "kernels/core/interval.h"
-#include "kernels/scan/cuda/packed_vector.cuh"
 #include "kernels/scan/spec.h"
 #include "kernels/scan/tuning.h"
 

@@ -46,6 +46,7 @@ class ScanFixture : public Conformance {
       }
       if (!IsFloat(type) && SizeOf(type) < 8) body(type, kernels::ScanOp::kSum, Type::kI64);
     }
+    body(Type::kF32, kernels::ScanOp::kSum, Type::kF64);
   }
 
   bool Coin() { return random_() % 2 == 0; }

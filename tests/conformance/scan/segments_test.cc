@@ -88,9 +88,9 @@ TEST_P(ScanSegments, EveryKernelIsRightAroundItsBoundaries) {
 TEST_P(ScanSegments, EveryKernelIsRightDownColumns) {
   ForEachKind([&](Type type, ScanOp op, Type result) {
     std::vector<ScanTrial> batch;
-    for (const Shape& shape :
-         {Shape{1, 1, 2}, Shape{3, 7, 300}, Shape{2, 64, 3}, Shape{2, 65, 33},
-          Shape{1, 64 * 64 + 9, 2}, Shape{2, 0, 3}, Shape{0, 2, 3}, Shape{3, 2, 0}}) {
+    for (const Shape& shape : {Shape{1, 1, 2}, Shape{3, 7, 300}, Shape{2, 64, 3}, Shape{2, 65, 33},
+                               Shape{1, 64 * 64 + 9, 2}, Shape{2, 2100, 15}, Shape{2, 0, 3},
+                               Shape{0, 2, 3}, Shape{3, 2, 0}}) {
       Scatter(batch.emplace_back(RandomAlong(type, op, result, shape, 1)));
     }
     ExpectRight(batch);
@@ -135,6 +135,17 @@ TEST_P(ScanSegments, OneHugeSegmentAmongTinyAndEmptyOnesIsRight) {
     trial.Offsets(offsets).Reverse(reverse).Totals();
     trial.arguments.offsets = Resident(MakeOperand(Type::kI32, offsets));
     ExpectRight({trial});
+  }
+}
+
+TEST_P(ScanSegments, FewColumnsAreRightOverManyTilesAndPieces) {
+  for (const uint64_t columns : {2, 3, 7, 16}) {
+    for (const Type type : {Type::kI64, Type::kU8}) {
+      pace_.moved_bytes = Coin() ? 1 << 30 : 300'000;
+      ScanTrial trial = RandomAlong(type, kSum, type, {2, 200'003 / columns, columns}, 1);
+      Scatter(trial);
+      ExpectRight({trial});
+    }
   }
 }
 
