@@ -8,6 +8,7 @@
 
 #include "kernels/core/indices.h"
 #include "kernels/core/problem.h"
+#include "kernels/memcpy/tuning.h"
 
 namespace primd::kernels {
 
@@ -60,6 +61,13 @@ struct RangeSpec {
 
   constexpr bool OfOneItem() const { return kind == kItems || kind == kItemsInOrder; }
   constexpr uint64_t PlaceBytes() const { return placing == kByIndex ? item_bytes : 1; }
+  constexpr uint64_t SourceBytes() const { return source_items * item_bytes; }
+  // Whether they gather many words from a small table, which is quick whatever the indices are.
+  constexpr bool IsLookup() const {
+    return kind == kItems && placing == kPacked && item_bytes != 0 && 8 % item_bytes == 0 &&
+           SourceBytes() <= LookupTuning::kMostTableBytes &&
+           count >= source_items * LookupTuning::kLeastUsesOfEachWord;
+  }
 
   constexpr uint64_t Length(Column column) const {
     return std::array{kind == kItemsInOrder ? 0 : count,

@@ -52,7 +52,7 @@ struct MemcpySpec {
     return {{ranges.Use(RangeSpec::kStarts),
              ranges.Use(RangeSpec::kExtents),
              ranges.Use(RangeSpec::kPlaces),
-             {Access::kRead, ranges.source_items * ranges.item_bytes},
+             {Access::kRead, ranges.SourceBytes()},
              {fills ? whole : Access::kUpdate, ranges.room * ranges.PlaceBytes(), fills},
              {whole, OffsetBytes()},
              {Access::kWrite, sizeof(uint64_t), true}}};

@@ -47,6 +47,16 @@ struct WordCopyTuning {
   static constexpr uint64_t kBlockWords = 8 * kWordsInFlight * kThreads;
 };
 
+// cuda/lookup.cu
+struct LookupTuning {
+  static constexpr int kThreads = 1024;
+  static constexpr int kLoadsInFlight = 4;
+  static constexpr uint64_t kLeastBlockWords = 1 << 13;
+  // The table must be small, and used often enough to pay for each block's copy of it.
+  static constexpr uint64_t kMostTableBytes = 512 << 10;
+  static constexpr uint64_t kLeastUsesOfEachWord = 16;
+};
+
 // cuda/measure.cu
 struct MeasureTuning {
   static constexpr int kThreads = 256;

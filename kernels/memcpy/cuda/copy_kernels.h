@@ -1,4 +1,4 @@
-// The two kernels that can follow that of range_sums.cuh. Each takes TableBytes of the workspace's
+// The kernels that can follow that of range_sums.cuh. Each takes TableBytes of the workspace's
 // scratch.
 #pragma once
 
@@ -20,6 +20,13 @@ struct WordCopy {
   static bool Serves(const Problem<MemcpySpec>& problem);
   static cudaError_t Load();
   static size_t TableBytes(Batch<MemcpySpec> batch);
+  static cudaError_t Launch(Batch<MemcpySpec> batch, uint64_t* sum_words, Workspace& workspace);
+};
+
+// For some of what WordCopy serves, and with its TableBytes.
+struct Lookup {
+  static bool Serves(const Problem<MemcpySpec>& problem);
+  static cudaError_t Load(const Capacity& gpu);
   static cudaError_t Launch(Batch<MemcpySpec> batch, uint64_t* sum_words, Workspace& workspace);
 };
 

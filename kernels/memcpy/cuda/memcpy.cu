@@ -24,7 +24,8 @@ uint64_t SumsWords(Batch<MemcpySpec> batch) {
 }  // namespace
 
 template <>
-cudaError_t Launcher<MemcpySpec>::Load(const Capacity& /*gpu*/) {
+cudaError_t Launcher<MemcpySpec>::Load(const Capacity& gpu) {
+  PRIMD_RETURN_IF_CUDA_ERROR(Lookup::Load(gpu));
   PRIMD_RETURN_IF_CUDA_ERROR(LoadSumsKernel());
   PRIMD_RETURN_IF_CUDA_ERROR(Winners::Load());
   PRIMD_RETURN_IF_CUDA_ERROR(WordCopy::Load());
@@ -48,6 +49,8 @@ cudaError_t Launcher<MemcpySpec>::Launch(Batch<MemcpySpec> batch, Workspace work
   }
   auto* sum_words = TakeScratch<uint64_t>(workspace, SumsWords(batch));
   PRIMD_RETURN_IF_CUDA_ERROR(LaunchSumsKernel(batch, sum_words, workspace));
+  if (std::ranges::all_of(batch, Lookup::Serves))
+    return Lookup::Launch(batch, sum_words, workspace);
   return std::ranges::all_of(batch, WordCopy::Serves)
              ? WordCopy::Launch(batch, sum_words, workspace)
              : RangeCopy::Launch(batch, sum_words, workspace);

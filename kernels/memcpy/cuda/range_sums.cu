@@ -61,8 +61,11 @@ __device__ uint64_t GreatestOf(const void* column, ElementType type, Interval en
 // Single items need no adding up, and are in bounds if those with the greatest entries are.
 __device__ bool AnyItemIsFaulty(const Problem<MemcpySpec>& problem, Interval items) {
   const RangeSpec& ranges = problem.spec.ranges;
-  const auto greatest = [&](RangeSpec::Column column) {
-    return GreatestOf(problem.buffers[column], ranges.types[column], items);
+  const auto greatest = [&](RangeSpec::Column column) -> uint64_t {
+    const ElementType type = ranges.types[column];
+    const bool all_fit = column == RangeSpec::kStarts && SignBit(type) == 0 &&
+                         LargestIndex(type) < ranges.source_items;
+    return all_fit ? 0 : GreatestOf(problem.buffers[column], type, items);
   };
   const RangeEntries entries{
       .start = ranges.kind == RangeSpec::kItems ? greatest(RangeSpec::kStarts) : items.end - 1,

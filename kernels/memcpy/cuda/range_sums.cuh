@@ -35,12 +35,13 @@ struct RangeSums {
     const RangeSums sums{free_words, static_cast<uint32_t>(bundles),
                          static_cast<uint32_t>(section_bundles),
                          static_cast<uint32_t>(CeilDiv(bundles, section_bundles))};
-    free_words += sums.sections + bundles;
+    free_words += sums.sections + (spec.ranges.OfOneItem() ? 0 : bundles);
     return sums;
   }
   static uint64_t MostWords(const MemcpySpec& spec) {
     const uint64_t bundles = CeilDiv(spec.ranges.count, kWarpSize);
-    return bundles + CeilDiv(bundles, RangeSumsTuning::kMinSectionBundles);
+    return (spec.ranges.OfOneItem() ? 0 : bundles) +
+           std::min<uint64_t>(bundles, RangeSumsTuning::kMaxSections);
   }
 
   // The items of each section, or kFaulty.
@@ -66,6 +67,18 @@ __device__ inline bool ReadSums(const Problem<MemcpySpec>& problem, const RangeS
       .ExclusiveSum(items, section_starts[threadIdx.x], total);
   const bool refused =
       __syncthreads_or(items == RangeSums::kFaulty) != 0 || total != problem.spec.copied_items;
+  if (block == 0 && threadIdx.x == 0) *problem.Get<uint64_t>(MemcpySpec::kVerdict) = refused;
+  return !refused;
+}
+
+// The same for single items, which need no starts, in a block of at least so many threads. It holds
+// a barrier.
+__device__ inline bool MayCopyItems(const Problem<MemcpySpec>& problem, const RangeSums& sums,
+                                    uint64_t block) {
+  const bool faulty =
+      threadIdx.x < sums.sections && sums.SectionItems()[threadIdx.x] == RangeSums::kFaulty;
+  const bool refused =
+      __syncthreads_or(faulty) != 0 || problem.spec.ranges.count != problem.spec.copied_items;
   if (block == 0 && threadIdx.x == 0) *problem.Get<uint64_t>(MemcpySpec::kVerdict) = refused;
   return !refused;
 }

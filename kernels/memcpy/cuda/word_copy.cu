@@ -1,4 +1,4 @@
-// The copy of items that are single aligned words, as in a table lookup. A thread moves each of its
+// The copy of items that are single aligned words, as in a shuffle. A thread moves each of its
 // items with one load and one store, and has several in flight.
 
 #include <algorithm>
@@ -64,11 +64,10 @@ __device__ __forceinline__ void CopyWords(const Problem<MemcpySpec>& problem, In
 
 __global__ void __launch_bounds__(Tuning::kThreads, Tuning::kBlocksPerMultiprocessor)
     WordCopyKernel(const __grid_constant__ Table table) {
-  __shared__ uint64_t section_starts[RangeSumsTuning::kMaxSections];
   AwaitEarlierKernels();
   const Table::Row row = table.Find(blockIdx.x);
   const uint64_t block = blockIdx.x - row.first_unit;
-  if (!ReadSums(row.problem, row.sums, block, section_starts)) return;
+  if (!MayCopyItems(row.problem, row.sums, block)) return;
 
   Interval items = row.problem.spec.WordsOfPart();
   items.begin += block * Tuning::kBlockWords;

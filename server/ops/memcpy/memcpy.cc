@@ -199,16 +199,26 @@ Procedure Memcpy::MendOverlaps(Context& context, const RangeList::Part& part, La
   co_return co_await EmitInParts(context, copy);
 }
 
+// A lookup that stays on the device takes a whole piece at once.
+uint64_t Memcpy::GroupRanges(const Context& context, Buffer destination) const {
+  const RangeSpec& all = ranges_.spec();
+  const bool stays = !ranges_.ColumnsOnHost() && destination.on_device && !destination.shared;
+  if (!all.IsLookup() || !stays) return ranges_.GroupRanges();
+  const uint64_t moved = 2 * all.item_bytes + kernels::IndexBytes(all.types[RangeSpec::kStarts]);
+  return context.ItemsPerPiece(moved);
+}
+
 // Groups run in order, so only the ranges of one can race.
 Procedure Memcpy::CopyInto(Context& context, Buffer destination) {
   const RangeSpec& all = ranges_.spec();
   const bool has_offsets = offsets_.wanted();
   if (has_offsets && all.count == 0) co_return co_await context.Zero(offsets_.value->buffer);
-  verdicts_.resize(CeilDiv(all.count, ranges_.GroupRanges()));
+  const uint64_t group_ranges = GroupRanges(context, destination);
+  verdicts_.resize(CeilDiv(all.count, group_ranges));
   uint64_t items_before = 0;
   for (size_t group = 0; group < verdicts_.size(); ++group) {
-    const uint64_t first = group * ranges_.GroupRanges();
-    const uint64_t count = std::min(ranges_.GroupRanges(), all.count - first);
+    const uint64_t first = group * group_ranges;
+    const uint64_t count = std::min(group_ranges, all.count - first);
     const RangeList::Part part = ranges_.PartOf({first, first + count});
     kernels::MemcpySpec spec{
         .ranges = part.spec,

@@ -42,6 +42,7 @@ class Memcpy final : public Operation {
   bool IsUnordered(kernels::RangeSpec::Placing placing) const;
   Procedure EmitInParts(Context& context, Launch launch);
   Procedure MendOverlaps(Context& context, const RangeList::Part& part, Launch copy);
+  uint64_t GroupRanges(const Context& context, Buffer destination) const;
   Procedure CopyInto(Context& context, Buffer destination);
   Procedure FillOutput(Context& context);
 

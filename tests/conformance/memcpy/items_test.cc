@@ -188,6 +188,21 @@ TEST_P(MemcpyByIndex, ATableOfAlignedWordsIsLookedUp) {
   }
 }
 
+TEST_P(MemcpyByIndex, ALookupIsRightForEachWidthOfIndexAndWord) {
+  const auto expect_right = [this](Type index, uint64_t bytes, uint64_t words, uint64_t count) {
+    const std::string table = RandomBytes(random_, words * bytes);
+    const Numbers from = RandomIndices(count, words);
+    std::string expected;
+    for (const long double at : from)
+      expected.append(table, static_cast<size_t>(at) * bytes, bytes);
+    ExpectResults({{Text(table), Items{MakeOperand(index, from), {}, bytes}}}, {{expected}});
+  };
+  for (const Type index : {Type::kU8, Type::kI16, Type::kU32, Type::kI64}) {
+    for (const uint64_t bytes : {1, 2, 4, 8}) expect_right(index, bytes, 256, 50'003);
+  }
+  expect_right(Type::kU16, 8, 40'000, 700'001);  // More than shared memory holds.
+}
+
 TEST_P(MemcpyByIndex, ThePartsOfACopyMeetWhateverSharesTheirBatches) {
   pace_ = {1 << 20, 1000};
   const std::string words = RandomBytes(random_, size_t{101} * 16);

@@ -1,0 +1,116 @@
+// A gather of many words from a small table. Each block keeps as much of the table as fits in
+// shared memory, where a warp reaches many words at once. Indices and words move as vectors.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cuda/std/bit>
+
+#include "kernels/core/cuda/early_launch.cuh"
+#include "kernels/core/cuda/packed_vector.cuh"
+#include "kernels/core/cuda/warp_copy.cuh"
+#include "kernels/memcpy/cuda/copy_kernels.h"
+#include "kernels/memcpy/cuda/range_sums.cuh"
+#include "kernels/memcpy/tuning.h"
+
+namespace primd::kernels::gpu {
+namespace {
+
+using Table = BatchTable<MemcpySpec, SummedUnits>;
+
+using Tuning = LookupTuning;
+
+// The first launch has found no index negative, so their bits are their values.
+template <typename Word, typename Index>
+__device__ void LookUp(const Table::Row& row, const Index* indices, const void* shared,
+                       uint32_t shared_bytes) {
+  constexpr int kItems = kVectorBytes / std::max(sizeof(Word), sizeof(Index));
+  using Indices = Vector<Index, kItems>;
+  using Words = Vector<Word, kItems>;
+  const Interval items = row.problem.spec.WordsOfPart();
+  const auto* source = row.problem.Get<const Word>(MemcpySpec::kSource);
+  auto* words = row.problem.Get<Word>(MemcpySpec::kDestination) + items.begin;
+  indices += items.begin;
+
+  const uint64_t thread = (blockIdx.x - row.first_unit) * Tuning::kThreads + threadIdx.x;
+  const uint64_t threads = row.units * Tuning::kThreads;
+  const uint64_t vectors = items.size() / kItems;
+  const auto look_up_all = [&](auto word_at) {
+    for (uint64_t first = thread; first < vectors; first += Tuning::kLoadsInFlight * threads) {
+      Indices loaded[Tuning::kLoadsInFlight];
+#pragma unroll
+      for (int i = 0; i < Tuning::kLoadsInFlight; ++i)
+        loaded[i] =
+            reinterpret_cast<const Indices*>(indices)[min(first + i * threads, vectors - 1)];
+#pragma unroll
+      for (int i = 0; i < Tuning::kLoadsInFlight; ++i) {
+        if (first + i * threads >= vectors) break;
+        reinterpret_cast<Words*>(words)[first + i * threads] =
+            Words::Of([&](int item) { return word_at(loaded[i].Get(item)); });
+      }
+    }
+  };
+  const auto* kept = static_cast<const Word*>(shared);
+  const uint32_t kept_items = shared_bytes / sizeof(Word);
+  if (row.problem.spec.ranges.source_items <= kept_items) {
+    look_up_all([=](uint32_t index) { return kept[index]; });
+  } else {
+    look_up_all(
+        [=](uint32_t index) { return index < kept_items ? kept[index] : __ldg(source + index); });
+  }
+  if (const uint64_t i = vectors * kItems + thread; i < items.size()) words[i] = source[indices[i]];
+}
+
+__global__ void __launch_bounds__(Tuning::kThreads, 1)
+    LookupKernel(const __grid_constant__ Table table, uint32_t shared_bytes) {
+  extern __shared__ __align__(kVectorBytes) std::byte shared[];
+  AwaitEarlierKernels();
+  const Table::Row row = table.Find(blockIdx.x);
+  const RangeSpec& ranges = row.problem.spec.ranges;
+  CopyToShared(row.problem.buffers[MemcpySpec::kSource], shared,
+               std::min<uint64_t>(ranges.SourceBytes(), shared_bytes));
+  if (!MayCopyItems(row.problem, row.sums, blockIdx.x - row.first_unit)) return;
+
+  const auto by_word_size = [&](const auto* indices) {
+    switch (ranges.item_bytes) {
+        // clang-format off
+      case 1:  return LookUp<uint8_t>(row, indices, shared, shared_bytes);
+      case 2:  return LookUp<uint16_t>(row, indices, shared, shared_bytes);
+      case 4:  return LookUp<uint32_t>(row, indices, shared, shared_bytes);
+      default: return LookUp<uint64_t>(row, indices, shared, shared_bytes);
+        // clang-format on
+    }
+  };
+  VisitIndexBits(row.problem.buffers[RangeSpec::kStarts], ranges.types[RangeSpec::kStarts],
+                 by_word_size);
+}
+
+}  // namespace
+
+bool Lookup::Serves(const Problem<MemcpySpec>& problem) {
+  const MemcpySpec& spec = problem.spec;
+  const auto aligned = [&](size_t buffer, uint64_t item_bytes) {
+    const auto start = reinterpret_cast<uintptr_t>(problem.buffers[buffer]);
+    return (start + spec.WordsOfPart().begin * item_bytes) % kVectorBytes == 0;
+  };
+  return spec.ranges.IsLookup() && WordCopy::Serves(problem) &&
+         aligned(RangeSpec::kStarts, IndexBytes(spec.ranges.types[RangeSpec::kStarts])) &&
+         aligned(MemcpySpec::kDestination, spec.ranges.item_bytes);
+}
+
+cudaError_t Lookup::Load(const Capacity& gpu) { return LoadKernel(LookupKernel, gpu.shared_bytes); }
+
+cudaError_t Lookup::Launch(Batch<MemcpySpec> batch, uint64_t* sum_words, Workspace& workspace) {
+  Table table;
+  uint64_t shared_bytes = 0;
+  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [&](const MemcpySpec& spec) {
+    shared_bytes = std::clamp(spec.ranges.SourceBytes(), shared_bytes, workspace.gpu.shared_bytes);
+    const uint64_t blocks = std::clamp<uint64_t>(
+        spec.WordsOfPart().size() / Tuning::kLeastBlockWords, 1, workspace.gpu.multiprocessors);
+    return SummedUnits{{blocks}, RangeSums::Take(spec, sum_words)};
+  }));
+  return LaunchEarly(LookupKernel, {table.units(), Tuning::kThreads, shared_bytes}, workspace,
+                     table, static_cast<uint32_t>(shared_bytes));
+}
+
+}  // namespace primd::kernels::gpu
