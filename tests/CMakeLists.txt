@@ -28,7 +28,8 @@ endfunction()
 primd_test(primd_conformance_test
   SOURCES conformance/conformance.cc conformance/histogram/accumulator_test.cc
           conformance/histogram/bins_test.cc conformance/histogram/fixture.cc
-          conformance/histogram/options_test.cc conformance/memcpy/items_test.cc
+          conformance/histogram/options_test.cc conformance/histogram/weights_test.cc
+          conformance/memcpy/items_test.cc
           conformance/memcpy/memcpy_test.cc conformance/memcpy/scale_test.cc
           conformance/model_test.cc conformance/scan/fixture.cc conformance/scan/scale_test.cc
           conformance/scan/scan_test.cc conformance/scan/segments_test.cc

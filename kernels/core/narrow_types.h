@@ -97,7 +97,7 @@ PRIMD_HOST_DEVICE T Narrow(Number value) {
 
 // The nearest value of a float type.
 template <typename Float>
-double RoundTo(double value) {
+PRIMD_HOST_DEVICE double RoundTo(double value) {
   return static_cast<double>(Widen(Narrow<Float>(value)));
 }
 

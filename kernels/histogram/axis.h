@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "kernels/core/element_type.h"
@@ -9,10 +10,26 @@ namespace primd::kernels {
 
 inline constexpr uint32_t kMaxBins = 1 << 26;
 
+// The most bins or cells for which a float position still has a fraction.
+inline constexpr uint32_t kMaxPosition = 1 << 21;
+
+// A guide's entry has the number of thresholds in earlier cells above these low bits. They hold the
+// bit width of the number in its own.
+inline constexpr int kGuideWidthBits = 5;
+static_assert(kMaxBins + 1 < uint64_t{1} << (32 - kGuideWidthBits));
+
+PRIMD_HOST_DEVICE inline uint32_t GuideEntry(uint32_t earlier, uint32_t own) {
+#ifdef __CUDA_ARCH__  // There nvcc silently turns std::bit_width into a constant.
+  return earlier << kGuideWidthBits | (32 - __clz(static_cast<int>(own)));
+#else
+  return earlier << kGuideWidthBits | static_cast<uint32_t>(std::bit_width(own));
+#endif
+}
+
 // Why no bin takes a sample.
 enum Flow : uint8_t { kBelow, kAbove, kNan, kFlowCount };
 
-// The bins of one axis, as BinFinder needs them. AxisBuilder makes one, and its table:
+// The bins of one axis, as BinFinder needs them. Unless each is one integer, it has a table:
 //
 //   bins + 1 keys        the edges' thresholds, in order; the greatest key stands in for none
 //   cells + 1 uint32_t   the guide, if there are cells
@@ -21,18 +38,23 @@ enum Flow : uint8_t { kBelow, kAbove, kNan, kFlowCount };
 // bin i, and bins + 1 above them. That of NaN is bins + 2.
 struct Axis {
   ElementType sample_type{};
+  bool of_integers =
+      false;  // Bin i holds the key origin + i; the last, all from there up to `end`.
+  bool logarithmic = false;  // Whether cells go by a key's logarithm.
   uint32_t bins = 0;
   uint32_t reachable = 0;  // How many thresholds exist. No key reaches the edges after those.
   uint32_t cells = 0;      // None if the edges are even enough to guess by.
 
   // A key lies (key - origin + lead) * scale of the way through the cells or, if none, the bins.
   uint64_t origin = 0;  // ToBits of a key.
+  uint64_t end = 0;
   double scale = 0;
   float lead = 0;
-  float margin = 0;  // Of a guess, in bins. It is at most a half.
+  float margin = 0;  // By which a position may be off, in bins. For a guess it is at most a half.
 
   constexpr uint32_t Slots() const { return bins + kFlowCount; }
   constexpr uint64_t TableBytes() const {
+    if (of_integers) return 0;
     return (bins + uint64_t{1}) * KeyBytes(sample_type) +
            (cells == 0 ? 0 : (cells + 1) * sizeof(uint32_t));
   }

@@ -1,20 +1,19 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 
 #include "kernels/histogram/axis.h"
-#include "kernels/histogram/thresholds.h"
-#include "kernels/histogram/tuning.h"
 
 namespace primd::kernels {
 
 // The most that the table of so many bins can take.
 uint64_t MostTableBytes(uint32_t bins, ElementType sample_type);
 
-// Makes an Axis and its table. Millions of bins take seconds, so it works a piece at a time.
+// Makes an Axis and its table from any edges. Millions take a while, so it works a piece at a time.
 class AxisBuilder {
  public:
   // The last bin takes samples that equal its upper edge, unless it has an `open_end`.
@@ -22,9 +21,9 @@ class AxisBuilder {
                                           uint32_t bins, bool open_end);
   virtual ~AxisBuilder() = default;
 
-  // Takes the next of the bins + 1 edges. They may repeat and be infinite, but may neither decrease
-  // nor be NaN.
-  virtual void Add(std::span<const Exact> edges) = 0;
+  // Takes the next of the bins + 1 edges, as elements of their type. They may repeat and be
+  // infinite, but may neither decrease nor be NaN.
+  virtual void Add(std::span<const std::byte> edges) = 0;
   // Once it has them all: does one more piece, and returns whether that was the last.
   virtual bool Continue() = 0;
 

@@ -10,6 +10,7 @@
 #include "kernels/histogram/axis.h"
 #include "kernels/histogram/selection.h"
 #include "kernels/histogram/tuning.h"
+#include "kernels/histogram/weight_bands.h"
 
 namespace primd::kernels {
 
@@ -58,7 +59,11 @@ struct Grid {
   }
 };
 
-// Adds each selected sample, or its weight, to the counter of its slot.
+// Adds each selected sample, or its weight, to the counter of its slot. What one problem adds to a
+// sum has the same bits on every run.
+//
+// A problem of the usual `band` may leave out the weights of others, as weight_bands.h says. It
+// then marks those bands, each of which needs a problem of its own.
 struct HistogramSpec {
   static constexpr const char* kName = "histogram";
   // NOLINTNEXTLINE(readability-enum-initial-value): some stand for several buffers.
@@ -67,9 +72,18 @@ struct HistogramSpec {
     kTables = kSamples + kMaxAxes,  // One for each axis.
     kCounters = kTables + kMaxAxes,
     kWeights,
+    kOtherBands,  // If weighted: a uint64_t with a bit for each band, which starts at 0.
     kOffsets,
     kFilters,
     kBufferCount = kFilters + kMaxFilters
+  };
+
+  // The values of Kernel() that follow those for one column, which are its types.
+  enum AnyColumns : uint8_t {
+    kAnyCounts = kElementTypes.size(),
+    kFloatWeights,
+    kDoubleWeights,
+    kKernelCount
   };
 
   Grid grid{};
@@ -77,10 +91,18 @@ struct HistogramSpec {
   Segments segments{};
   uint32_t first_segment = 0;  // Of the grid, which the first of `segments` adds to.
   ElementType weight_type{};
+  uint32_t band = kUsualBand;
 
   constexpr uint64_t Items() const { return selection.raster.Items(); }
   constexpr bool LongSegments() const {
     return segments.count == 1 || segments.length >= HistogramTuning::kLongSegment;
+  }
+  constexpr bool ShortRows() const { return !LongSegments() && !segments.HasOffsets(); }
+  // The most segments that its items lie in.
+  constexpr uint64_t MostSegments() const {
+    if (segments.HasOffsets() || segments.count == 1 || Items() == 0) return segments.count;
+    return (segments.first_item + Items() - 1) / segments.length -
+           segments.first_item / segments.length + 1;
   }
   // Whether it reads one column and nothing else, which has kernels of its own.
   constexpr bool OneColumn() const {
@@ -120,6 +142,7 @@ struct HistogramSpec {
     }
     uses[kCounters] = {Access::kUpdate, grid.CounterBytes()};
     uses[kWeights] = {Access::kRead, grid.weighted ? Items() * SizeOf(weight_type) : 0, true};
+    uses[kOtherBands] = {Access::kUpdate, grid.weighted ? sizeof(uint64_t) : 0};
     uses[kOffsets].bytes = segments.OffsetBytes();
     selection.AddFilterUses(uses);
     return uses;
@@ -129,7 +152,8 @@ struct HistogramSpec {
 
   constexpr uint32_t Kernel() const {
     if (OneColumn()) return static_cast<uint32_t>(grid.axes[0].sample_type);
-    return kElementTypes.size() + (grid.weighted ? 1 : 0);
+    if (!grid.weighted) return kAnyCounts;
+    return FitsFloat(weight_type) ? kFloatWeights : kDoubleWeights;
   }
 };
 

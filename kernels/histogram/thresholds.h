@@ -42,15 +42,18 @@ template <typename Key>
 class Thresholds {
  public:
   // Unless `as_doubles`, the samples and all numbers are integers.
-  Thresholds(ElementType sample_type, bool as_doubles)
+  constexpr Thresholds(ElementType sample_type, bool as_doubles)
       : zero_(Visit(sample_type, []<typename T>(T) { return ZeroOf<T>(); })),
         as_doubles_(as_doubles) {}
 
   // The least key whose sample is at least `number` or, if `strictly`, above it; if there is one.
-  std::optional<Key> From(Exact number, bool strictly) const {
-    if (!as_doubles_) return KeyFrom(number + (strictly ? 1 : 0));
+  template <typename Number>
+  PRIMD_HOST_DEVICE std::optional<Key> From(Number number, bool strictly) const {
+    if constexpr (std::is_integral_v<Key>) {
+      if (!as_doubles_) return KeyFrom(static_cast<Integer>(number) + (strictly ? 1 : 0));
+    }
     auto least = static_cast<double>(number);
-    if (strictly && least == kInfinity) return std::nullopt;
+    if (strictly && least == kGreatestKey<double>) return std::nullopt;
     if (strictly) least = NextUp(least);
     if constexpr (std::is_integral_v<Key>) {
       return KeyFrom(FirstIntegerFrom(least));
@@ -72,30 +75,30 @@ class Thresholds {
   Exact SampleOf(Key key) const { return static_cast<Exact>(key) - zero_; }
 
  private:
-  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  using Integer = __int128_t;  // Holds one of any type.
 
   template <typename T>
-  static Exact ZeroOf() {
-    if constexpr (std::is_integral_v<T>) return -static_cast<Exact>(std::numeric_limits<T>::min());
+  static constexpr uint64_t ZeroOf() {
+    if constexpr (std::is_integral_v<T>)
+      return -static_cast<uint64_t>(std::numeric_limits<T>::min());
     return 0;
   }
 
   // The least integer that, as a double, is at least `least`. Beyond 2^53 many round to one double.
-  static Exact FirstIntegerFrom(double least) {
-    const double whole = std::ceil(std::clamp(least, -0x1p65, 0x1p65));
-    if (std::abs(whole) < 0x1p53) return whole;
-    const Exact halfway = std::ceil((Exact{-NextUp(-whole)} + whole) / 2);
+  PRIMD_HOST_DEVICE static Integer FirstIntegerFrom(double least) {
+    const double whole = std::ceil(std::min(std::max(least, -0x1p65), 0x1p65));
+    if (std::abs(whole) < 0x1p53) return static_cast<int64_t>(whole);
+    const Integer halfway =
+        (static_cast<Integer>(-NextUp(-whole)) + static_cast<Integer>(whole) + 1) >> 1;
     return static_cast<double>(halfway) == whole ? halfway : halfway + 1;
   }
 
-  std::optional<Key> KeyFrom(Exact integer) const {
+  constexpr std::optional<Key> KeyFrom(Integer integer) const {
     if (integer + zero_ > kGreatestKey<Key>) return std::nullopt;
-    // Where a double will do, it converts several times faster.
-    using Holder = std::conditional_t<sizeof(Key) == 4, double, Exact>;
-    return static_cast<Key>(std::max(static_cast<Holder>(integer + zero_), Holder{0}));
+    return static_cast<Key>(std::max<Integer>(integer + zero_, 0));
   }
 
-  Exact zero_;  // The key of a sample of 0.
+  uint64_t zero_;  // The key of a sample of 0.
   bool as_doubles_;
 };
 

@@ -69,12 +69,15 @@ PRIMD_ON_DEVICE TileOf<Tile, Key> ReadKeys(const Tile& tile, const TileColumn& c
   return keys;
 }
 
-template <typename Tile>
-PRIMD_ON_DEVICE TileOf<Tile, double> ReadDoubles(const Tile& tile, const TileColumn& column) {
-  TileOf<Tile, double> values{};
+// As doubles or, for a column that FitsFloat, as floats.
+template <typename Real = double, typename Tile>
+PRIMD_ON_DEVICE TileOf<Tile, Real> ReadReals(const Tile& tile, const TileColumn& column) {
+  TileOf<Tile, Real> values{};
   Visit(column.type, [&]<typename T>(T) {
-    tile.Read(static_cast<const T*>(column.buffer) + column.first, column.stride,
-              [&](uint32_t i, T element) { values[i] = static_cast<double>(Widen(element)); });
+    if constexpr (std::is_same_v<Real, double> || FitsFloat(TypeOf<T>())) {
+      tile.Read(static_cast<const T*>(column.buffer) + column.first, column.stride,
+                [&](uint32_t i, T element) { values[i] = static_cast<Real>(Widen(element)); });
+    }
   });
   return values;
 }
@@ -119,7 +122,19 @@ PRIMD_ON_DEVICE TileOf<Tile, uint32_t> FindSlots(const Problem<HistogramSpec>& p
   TileOf<Tile, uint32_t> slots;
   ForEachItem(tile, [&](uint32_t i) { slots[i] = channel; });
 
-  if (segments.size() > 1) {
+  if (segments.size() > 1 && spec.ShortRows()) {
+    const auto length = static_cast<uint32_t>(spec.segments.length);
+    const auto first =
+        static_cast<uint32_t>(spec.segments.first_item + stretch.item - segments.begin * length);
+    // Multiplying by this divides exactly, since a row and a stretch are short.
+    const uint32_t reciprocal = ((1U << 31) - 1) / length + 1;
+    ForEachItem(tile, [&, row = first / length, column = first % length,
+                       channels = spec.grid.channels](uint32_t i) {
+      const auto later =
+          static_cast<uint32_t>(uint64_t{2 * (column + tile.IndexOf(i))} * reciprocal >> 32);
+      slots[i] += (row + later) * channels;
+    });
+  } else if (segments.size() > 1) {
     const void* offsets = problem.buffers[HistogramSpec::kOffsets];
     const auto segment_of = [&](uint32_t index, Interval among) {
       return SegmentOf(spec.segments, stretch.item + std::min(index, stretch.items - 1), offsets,
@@ -154,11 +169,11 @@ PRIMD_ON_DEVICE TileOf<Tile, uint32_t> FindSlots(const Problem<HistogramSpec>& p
   return slots;
 }
 
-template <typename Tile>
-PRIMD_ON_DEVICE TileOf<Tile, double> ReadWeights(const Problem<HistogramSpec>& problem,
-                                                 const Tile& tile) {
-  return ReadDoubles(tile, {problem.buffers[HistogramSpec::kWeights], problem.spec.weight_type,
-                            tile.stretch.item});
+template <typename Real = double, typename Tile>
+PRIMD_ON_DEVICE TileOf<Tile, Real> ReadWeights(const Problem<HistogramSpec>& problem,
+                                               const Tile& tile) {
+  return ReadReals<Real>(tile, {problem.buffers[HistogramSpec::kWeights], problem.spec.weight_type,
+                                tile.stretch.item});
 }
 
 }  // namespace primd::kernels

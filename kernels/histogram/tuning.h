@@ -1,6 +1,8 @@
-// The numbers that decide a histogram's speed. None of them changes a count.
+// The numbers that decide a histogram's speed. None of them changes a count. Those that size the
+// pieces of weighted samples change the last bits of their sums.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace primd::kernels {
@@ -12,7 +14,11 @@ struct HistogramTuning {
   // Cells of the guide by which bin_finder.h searches uneven edges.
   static constexpr uint32_t kCellsPerBin = 4;
   // Every block reads the table. Up to this size, to do so across the bus beats a transfer.
-  static constexpr uint64_t kTinyTableBytes = 1 << 10;
+  static constexpr uint64_t kTinyTableBytes = 1088;
+  // So many stretches of the edges decide whether its cells go by logarithms.
+  static constexpr uint32_t kCrowdingStretches = 32;
+  // Up to so many even bins, the host makes a table or their edges sooner than it starts a kernel.
+  static constexpr uint32_t kMostHostBins = 512;
   // The edges that the host prepares before it lets other requests pass: about a millisecond's.
   static constexpr uint32_t kPieceEdges = 1 << 16;
 
@@ -22,6 +28,11 @@ struct HistogramTuning {
   static constexpr uint32_t kCachedSlots = 1 << 16;
   static constexpr uint64_t kCachedTableBytes = 256 << 10;
   static constexpr uint64_t kUncachedStepWork = 8;
+
+  // A piece of weighted samples is so many times one that is short whatever the data. On a GPU each
+  // counter that it may reach takes 80 bytes of scratch memory, so it reaches only about so many.
+  static constexpr uint64_t kWeightedPieceFactor = 4;
+  static constexpr uint64_t kMostWeightedCounters = 1 << 21;
 };
 
 // cuda/samples.cuh
@@ -38,10 +49,13 @@ struct SampleTuning {
 struct CutTuning {
   // Each slice reads all samples again. With more, atomics on the result are quicker.
   static constexpr uint32_t kMostSlices = 9;
+  static constexpr uint32_t kMostWeightedSlices = 24;
   // With fewer samples than this for each slot, clearing and flushing windows would be most of the
   // work.
   static constexpr uint64_t kLeastSamplesPerSlot = 2;
-  static constexpr uint32_t kNarrowestCounterBits = 8;
+  static constexpr std::array<uint32_t, 3> kPackedCounterBits = {16, 8, 6};
+  // With room for fewer rows than this, a block would spend much of it on partial ones.
+  static constexpr uint64_t kLeastRowsInBlock = 8;
   // A copy of a counter must be cleared and added up, which so many samples pay for.
   static constexpr uint64_t kSamplesPerCopiedCounter = 4;
   // Blocks for each multiprocessor, when segments keep them from being equal in number.
@@ -67,7 +81,7 @@ struct CpuHistogramTuning {
   // others, to clear and add them up is a small part of its work.
   static constexpr uint64_t kLeastSamplesPerSlot = 1;
   static constexpr uint64_t kSamplesPerSlot = 128;
-  static constexpr uint64_t kWeightsPerSlot = 16;
+  static constexpr uint64_t kWeightsPerSlot = 8;
   static constexpr uint64_t kMostOwnBytes = 8 << 20;
   // It has several copies of counters that take no more than this, so that all stay in that cache.
   static constexpr uint32_t kCopies = 4;

@@ -12,6 +12,7 @@
 #include "kernels/core/copy.h"
 #include "kernels/core/problem.h"
 #include "kernels/core/segments.h"
+#include "kernels/histogram/edges.h"
 #include "kernels/histogram/extent.h"
 #include "kernels/histogram/spec.h"
 #include "kernels/memcpy/spec.h"
@@ -25,7 +26,7 @@ namespace primd::plan {
 using Spec = std::variant<kernels::ScanSpec, kernels::HistogramSpec, kernels::MemcpySpec,
                           kernels::CopySpec, kernels::ExtentSpec, kernels::MeasureSpec,
                           kernels::MergeSpec, kernels::OffsetCheckSpec, kernels::ColumnScanSpec,
-                          kernels::SegmentTotalsSpec, kernels::ConvertSpec>;
+                          kernels::SegmentTotalsSpec, kernels::ConvertSpec, kernels::EdgesSpec>;
 
 inline constexpr auto kKernelNames = []<typename... Specs>(std::variant<Specs...>) {
   return std::array{Specs::kName...};

@@ -34,7 +34,7 @@ void RunCell(const Harness& harness) {
   MustAgree(name, 1, [found = extent.data()] __device__(uint64_t) {
     return found->lo() == 1 && found->hi() == 200;
   });
-  harness.TimeAlone(name, samples.bytes(), harness.read_rate, ours);
+  harness.TimeAlone(name, samples.bytes(), harness.read_rate, {}, ours);
 }
 
 }  // namespace

@@ -18,8 +18,14 @@ namespace {
 
 using kernels::HistogramSpec;
 
-enum class Data : uint8_t { kUniform, kSkewed, kConstant, kOnEdges };
-constexpr std::array kDataNames = {"uniform", "skewed", "constant", "on-edges"};
+enum class Data : uint8_t { kUniform, kSkewed, kConstant, kOnEdges, kNineDecades, kSixtyDecades };
+constexpr std::array kDataNames = {"uniform",  "skewed",    "constant",
+                                   "on-edges", "9-decades", "60-decades"};
+
+// So far, from 0 to 1, through the decades of such data.
+__host__ __device__ double Logarithmic(Data data, double fraction) {
+  return pow(10.0, (data == Data::kNineDecades ? 9 : 60) * (fraction - 0.5));
+}
 
 // A cell has at most one option. Weights and the filter's column are f32.
 enum class Option : uint8_t {
@@ -48,16 +54,17 @@ struct Case {
   }
 };
 
-// Floats lie in [0, 1), and integers in [0, bins).
+// Floats lie in [0, 1) or in their decades, and integers in [0, bins).
 template <typename T>
-constexpr T Draw(Data data, uint32_t bins, uint64_t i) {
+__host__ __device__ T Draw(Data data, uint32_t bins, uint64_t i) {
   uint64_t bits = RandomBits(data == Data::kConstant ? 0 : 4 * i);
   if (data == Data::kSkewed) {
     bits &= RandomBits(4 * i + 1) & RandomBits(4 * i + 2) & RandomBits(4 * i + 3);
   }
   if constexpr (std::is_integral_v<T>) return static_cast<T>(bits % bins);
   if (data == Data::kOnEdges) return static_cast<T>(static_cast<double>(bits % bins) / bins);
-  return static_cast<T>(static_cast<float>(bits >> 40) * 0x1p-24F);
+  const float fraction = static_cast<float>(bits >> 40) * 0x1p-24F;
+  return static_cast<T>(data >= Data::kNineDecades ? Logarithmic(data, fraction) : fraction);
 }
 
 template <typename T>
@@ -73,7 +80,7 @@ DeviceArray<T> Column(uint64_t count, Data data, uint32_t bins, uint64_t seed) {
 template <typename T>
 using Level = std::conditional_t<std::is_integral_v<T>, int, T>;
 
-// Uneven edges are sorted random draws.
+// Uneven edges are logarithmic if the data is, and else sorted random draws.
 template <typename T>
 std::vector<Level<T>> EdgesOf(const Case& c) {
   std::vector<Level<T>> edges(c.bins + 1);
@@ -81,6 +88,8 @@ std::vector<Level<T>> EdgesOf(const Case& c) {
     edges[i] = static_cast<Level<T>>(std::is_integral_v<T> ? i : static_cast<double>(i) / c.bins);
     if (c.option == Option::kUneven && i % c.bins != 0)
       edges[i] = Draw<T>(Data::kUniform, c.bins, ~i);
+    if (c.data >= Data::kNineDecades)
+      edges[i] = static_cast<Level<T>>(Logarithmic(c.data, static_cast<double>(i) / c.bins));
   }
   std::ranges::sort(edges);
   return edges;
@@ -177,15 +186,15 @@ void RunCell(const Harness& harness, const Case& c, int log_size, Floor floor) {
   const DeviceArray<float> other = Column<float>(count, Data::kUniform, 1, 2 * count);
   const std::vector<Level<T>> host_edges = EdgesOf<T>(c);
   const DeviceArray edges(host_edges);
-  const auto [axis, host_table] = test::BuildAxis(
-      kernels::Edges::Given(kernels::TypeOf<Level<T>>(), c.bins, host_edges.data()), kType);
+  const auto [axis, host_table] = test::BuildAxis(host_edges, kType);
   const DeviceArray table(std::vector(host_table.begin(), host_table.end()));
   const HistogramSpec spec = SpecOf<T>(c, count / c.Channels(), axis);
   const DeviceArray<std::byte> counters(spec.grid.CounterBytes());
+  const DeviceArray other_bands(std::vector<uint64_t>{0});
   const kernels::Problem<HistogramSpec> problem{
       spec,
-      {x.data(), y.data(), table.data(), table.data(), counters.data(), other.data(), nullptr,
-       other.data()}};
+      {x.data(), y.data(), table.data(), table.data(), counters.data(), other.data(),
+       other_bands.data(), nullptr, other.data()}};
 
   const auto add = harness.WithScratch(problem);
   const auto ours = [&] {
@@ -195,7 +204,8 @@ void RunCell(const Harness& harness, const Case& c, int log_size, Floor floor) {
   ours();
   Check<T>(name, c, problem, edges.data());
   const uint64_t bytes = spec.Items() * spec.BytesPerItem();
-  if (c.option > Option::kChannels) return harness.TimeAlone(name, bytes, harness.read_rate, ours);
+  if (c.option > Option::kChannels)
+    return harness.TimeAlone(name, bytes, harness.read_rate, floor, ours);
 
   const DeviceArray<int> peer_counts(c.bins * c.Counted());
   const auto peer = WithCubScratch([&](void* scratch, size_t& scratch_bytes) {
@@ -225,22 +235,26 @@ void RunHistogramCells(const Harness& harness) {
   RunSizes<float>(harness, {2000, Data::kOnEdges});
   RunSizes<float>(harness, {32768}, {.of_peer = 10});
   RunSizes<float>(harness, {1 << 20}, {.of_peer = 5});
-  RunSizes<uint16_t>(harness, {65536}, {.of_peer = 3});
+  RunSizes<uint16_t>(harness, {65536}, {.of_limit = 0.4, .of_peer = 3});
   RunSizes<uint16_t>(harness, {65536, Data::kSkewed});
   RunSizes<uint8_t>(harness, {256}, {.of_peer = 1});
   RunSizes<uint8_t>(harness, {256, kUniform, Option::kChannels}, {.of_peer = 1});
   for (const uint32_t bins : {256, 2048}) {
     RunSizes<float>(harness, {bins, kUniform, Option::kUneven}, {.of_peer = 3});
   }
+  for (const Data data : {Data::kNineDecades, Data::kSixtyDecades})
+    RunSizes<float>(harness, {1000, data, Option::kUneven}, {.of_limit = 0.5});
 
-  RunSizes<float>(harness, {512, kUniform, Option::kTwoAxes});
+  RunSizes<float>(harness, {512, kUniform, Option::kTwoAxes}, {.of_limit = 0.55});
+  RunSizes<float>(harness, {512, Data::kSkewed, Option::kTwoAxes});
   RunSizes<float>(harness, {128, kUniform, Option::kTwoAxes});
   RunSizes<float>(harness, {2048, kUniform, Option::kFiltered});
-  for (const Data data : {kUniform, Data::kSkewed})
-    RunSizes<float>(harness, {256, data, Option::kWeighted});
-  RunSizes<float>(harness, {2048, kUniform, Option::kWeighted});
+  for (const uint32_t bins : {256, 2048}) {
+    RunSizes<float>(harness, {bins, kUniform, Option::kWeighted}, {.of_limit = 0.65});
+    RunSizes<float>(harness, {bins, Data::kSkewed, Option::kWeighted}, {.of_limit = 0.4});
+  }
   RunSizes<uint8_t>(harness, {256, kUniform, Option::kRows});
-  RunSizes<float>(harness, {64, kUniform, Option::kShortRows});
+  RunSizes<float>(harness, {64, kUniform, Option::kShortRows}, {.of_limit = 0.45});
 }
 
 }  // namespace primd::bench

@@ -155,11 +155,12 @@ struct Harness {
                 our_rate >= floor.of_limit * limit && our_rate >= floor.of_peer * peer_rate});
   }
 
-  // For a cell that has no peer, and no floor.
+  // For a cell that has no peer.
   template <typename Ours>
-  void TimeAlone(const std::string& name, uint64_t bytes, double limit, Ours ours) const {
-    report.Add({name, static_cast<double>(bytes) / MedianSeconds(ours) * 1e-9, 0, limit * 1e-9,
-                "GB/s", true});
+  void TimeAlone(const std::string& name, uint64_t bytes, double limit, Floor floor,
+                 Ours ours) const {
+    const double rate = static_cast<double>(bytes) / MedianSeconds(ours);
+    report.Add({name, rate * 1e-9, 0, limit * 1e-9, "GB/s", rate >= floor.of_limit * limit});
   }
 };
 

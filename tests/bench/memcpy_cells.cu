@@ -102,7 +102,7 @@ void RunCell(const Harness& harness, const Shape& shape, int log_bytes, Floor fl
 // Random items of a source of `source_items`, packed. It has no peer.
 template <typename Index>
 void RunItemCell(const Harness& harness, const std::string& label, uint64_t item_bytes,
-                 uint64_t source_items) {
+                 uint64_t source_items, Floor floor = {}) {
   const std::string name = "memcpy/items/" + label;
   if (!harness.report.Wants(name)) return;
 
@@ -133,7 +133,7 @@ void RunItemCell(const Harness& harness, const std::string& label, uint64_t item
         return to[i] == from[index[i / item_bytes] * item_bytes + i % item_bytes];
       });
   harness.TimeAlone(name, indices.bytes() + std::min(source.size(), copy.size()) + copy.size(),
-                    harness.copy_rate, ours);
+                    harness.copy_rate, floor, ours);
 }
 
 }  // namespace
@@ -156,8 +156,8 @@ void RunMemcpyCells(const Harness& harness) {
   }
   RunItemCell<uint32_t>(harness, "4KiB", 4 * kKiB, 1 << 20);
   RunItemCell<uint32_t>(harness, "256B", 256, 1 << 24);
-  RunItemCell<uint32_t>(harness, "4B-of-65536", 4, 1 << 16);
-  RunItemCell<uint8_t>(harness, "1B-of-256", 1, 1 << 8);
+  RunItemCell<uint32_t>(harness, "4B-of-65536", 4, 1 << 16, {.of_limit = 0.4});
+  RunItemCell<uint8_t>(harness, "1B-of-256", 1, 1 << 8, {.of_limit = 0.65});
 }
 
 }  // namespace primd::bench

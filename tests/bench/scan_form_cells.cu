@@ -39,7 +39,7 @@ struct Form {
 };
 
 template <typename In, typename Out = In>
-void RunCell(const Harness& harness, const std::string& label, const Form form) {
+void RunCell(const Harness& harness, const std::string& label, const Form form, Floor floor = {}) {
   const kernels::ScanRule rule{.input_type = kernels::TypeOf<In>(),
                                .output_type = kernels::TypeOf<Out>(),
                                .op = form.op,
@@ -61,7 +61,7 @@ void RunCell(const Harness& harness, const std::string& label, const Form form) 
   });
 
   const auto time = [&](const auto& launch, uint64_t bytes) {
-    harness.TimeAlone(name, bytes, harness.copy_rate, launch);
+    harness.TimeAlone(name, bytes, harness.copy_rate, floor, launch);
   };
   const auto is_right = [=] __device__(uint64_t i) {
     return Convert<float>(output[i]) == form.Output(i);
@@ -88,10 +88,11 @@ void RunScanFormCells(const Harness& harness) {
   RunCell<float>(harness, "skip-nan", {.skip_nan = true});
   RunCell<int32_t>(harness, "unaligned-input", {.input_skew = 1});
   RunCell<int32_t>(harness, "unaligned-output", {.output_skew = 1});
-  RunCell<int8_t>(harness, "unaligned-both", {.input_skew = 1, .output_skew = 3});
+  RunCell<int8_t>(harness, "unaligned-both", {.input_skew = 1, .output_skew = 3},
+                  {.of_limit = 0.6});
   RunCell<int8_t, int64_t>(harness, "to-i64", {});
   RunCell<int32_t, int64_t>(harness, "to-i64", {});
-  RunCell<float, double>(harness, "to-f64", {});
+  RunCell<float, double>(harness, "to-f64", {}, {.of_limit = 0.6});
   RunCell<kernels::Float16>(harness, "sum", {});
   RunCell<float>(harness, "product", {.op = ScanOp::kProduct});
   RunCell<double>(harness, "product", {.op = ScanOp::kProduct});
@@ -99,7 +100,8 @@ void RunScanFormCells(const Harness& harness) {
   RunCell<float>(harness, "rows-of-1000", {.cuts = ScanCuts::kRows, .length = 1000});
   RunCell<double>(harness, "rows-of-1000", {.cuts = ScanCuts::kRows, .length = 1000});
   RunCell<int8_t>(harness, "rows-of-1000", {.cuts = ScanCuts::kRows, .length = 1000});
-  RunCell<float>(harness, "3-columns", {.columns = 3});
+  RunCell<float>(harness, "3-columns", {.columns = 3}, {.of_limit = 0.6});
+  RunCell<int32_t, int64_t>(harness, "16-columns-to-i64", {.columns = 16});
   RunCell<float>(harness, "16384-columns", {.columns = 1 << 14});
   RunCell<float>(harness, "1048576-columns", {.columns = 1 << 20});
 }

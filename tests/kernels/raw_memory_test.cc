@@ -168,7 +168,7 @@ TEST_P(RawMemory, AScanStartsAtAnyElementAndMayBeInPlace) {
 TEST_P(RawMemory, AHistogramStartsAtAnyElementAndAddsToItsCounts) {
   const Numbers edges = {-100, 0, 100, 200};
   for (const Type type : {Type::kI8, Type::kI16, Type::kF64}) {
-    const auto [axis, table] = BuildAxis(kernels::Edges::Even(Type::kF64, 3, -100, 200), type);
+    const auto [axis, table] = BuildAxis(std::vector<double>(edges.begin(), edges.end()), type);
     for (const size_t count : {1, 5, 31, 20'001}) {
       const Numbers samples = RandomNumbers(random_, type, count);
       Numbers expected = ReferenceHistogram({MakeOperand(type, samples)}, {{Type::kF64, edges}});

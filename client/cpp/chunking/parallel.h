@@ -31,7 +31,7 @@ class Turnstile {
   // Runs `body` once all elements before `first` have passed, unless one of their bodies failed.
   absl::Status Pass(uint64_t first, uint64_t count, const std::function<absl::Status()>& body) {
     std::unique_lock lock(mutex_);
-    moved_.wait(lock, [&] { return next_ == first; });
+    moved_.wait(lock, [&] { return next_ == first || !status_.ok(); });
     if (status_.ok()) status_ = body();
     next_ += count;
     moved_.notify_all();

@@ -154,11 +154,12 @@ Samples SampleChunks::None() const {
 }
 
 absl::Status SampleChunks::ForEach(bool for_slots, const CallSettings& settings,
-                                   const std::function<absl::Status(const Samples&)>& body) const {
+                                   const Body& body) const {
   const uint64_t most_segments = sizes_.chunk_bytes / sizeof(uint32_t) - 1;
-  const Sizes sizes = for_slots ? CutForSlots(sizes_, items() * item_bytes_) : sizes_;
+  Sizes sizes = for_slots ? CutForSlots(sizes_, items() * item_bytes_) : sizes_;
+  if (samples_.weights) sizes.chunk_bytes = sizes.long_chunk_bytes;
   return ForEachChunk(sizes, item_bytes_, items(), settings, [&](uint64_t first, uint64_t count) {
-    if (!samples_.segments) return body(Part(first, count));
+    if (!samples_.segments) return body(Part(first, count), first, count);
     for (const uint64_t chunk_end = first + count; first < chunk_end;) {
       const uint64_t segment = SegmentOf(first);
       const uint64_t segments = std::min(SegmentOf(chunk_end - 1) + 1 - segment, most_segments);
@@ -169,7 +170,7 @@ absl::Status SampleChunks::ForEach(bool for_slots, const CallSettings& settings,
       Samples part = Part(first, end - first);
       part.segments = Segments{.offsets = std::move(offsets),
                                .first = samples_.segments->first.value_or(0) + segment};
-      PRIMD_RETURN_IF_ERROR(body(part));
+      PRIMD_RETURN_IF_ERROR(body(part, first, end - first));
       first = end;
     }
     return absl::OkStatus();

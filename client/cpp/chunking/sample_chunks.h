@@ -22,9 +22,10 @@ class SampleChunks {
 
   // No items, in as many segments as the samples have.
   Samples None() const;
-  // Calls `body` with each chunk, on several threads. Those for slots are larger.
-  absl::Status ForEach(bool for_slots, const CallSettings& settings,
-                       const std::function<absl::Status(const Samples&)>& body) const;
+  // Calls `body` with each chunk and the items that it holds, on several threads. Those for slots
+  // are larger. Weighted ones are the same either way, since the cuts decide how sums are rounded.
+  using Body = std::function<absl::Status(const Samples&, uint64_t first, uint64_t count)>;
+  absl::Status ForEach(bool for_slots, const CallSettings& settings, const Body& body) const;
 
   // A few samples of `axis` that have the same automatic range as all. Filters are not applied.
   absl::StatusOr<Operand> Extremes(int axis, bool skip_nan, const CallSettings& settings) const;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "client/cpp/chunking/parallel.h"
 #include "client/cpp/chunking/sample_chunks.h"
 #include "client/cpp/requests/exchange.h"
 #include "client/cpp/requests/large.h"
@@ -87,12 +88,19 @@ absl::Status FillChunks(ClientCore& core, const Array& accumulator, const Sample
                         const CallSettings& settings) {
   PRIMD_ASSIGN_OR_RETURN(const bool has_slots,
                          HasSlots(core, accumulator.handle().address, settings));
-  return chunks.ForEach(has_slots, settings, [&](const Samples& chunk) {
+  Turnstile turnstile;
+  const auto fill = [&](const Samples& chunk, uint64_t first, uint64_t count) {
     Exchange exchange(core, settings, /*may_block=*/true);
     v1::HistogramRequest request;
     exchange.Set(accumulator, chunk, FillOptions(), request);
-    return exchange.Call(request, &Link::transfers).status();
-  });
+    const absl::Status packed = exchange.Seal();
+    const auto call = [&] {
+      return packed.ok() ? exchange.Call(request, &Link::transfers).status() : packed;
+    };
+    // Sums are rounded as they are added, so weighted chunks go in order.
+    return chunk.weights ? turnstile.Pass(first, count, call) : call();
+  };
+  return chunks.ForEach(has_slots, settings, fill);
 }
 
 absl::StatusOr<Array> Accumulate(ClientCore& core, const Samples& samples,

@@ -230,3 +230,14 @@ def test_a_slot_is_its_tenants_alone(tmp_path):
         gpu.set_token(bob)
         assert np.array_equal(gpu.cumsum(a), np.cumsum(a))
         assert daemon.metric('primd_requests_total{code="NOT_FOUND",operation="scan"}') == 1
+
+
+def test_weighted_chunks_give_the_same_bits_every_time_and_either_way(watched):
+    rng = np.random.default_rng(5)
+    x, weights = rng.random(4_000_000, np.float32), rng.lognormal(0, 4, 4_000_000)
+    sums = []
+    for local in (True, False, True, False):
+        with primd.connect(watched.address, local=local) as gpu:
+            sums.append(gpu.histogram(x, 50, (0, 1), weights=weights)[0])
+    assert all(each.tobytes() == sums[0].tobytes() for each in sums)
+    np.testing.assert_allclose(sums[0], np.histogram(x, 50, (0, 1), weights=weights)[0], 1e-9)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 #include "base/rounding.h"
@@ -35,6 +36,38 @@ void ForEachPiece(uint64_t count, uint64_t piece_size, uint64_t item_bytes, Body
   }
 #pragma omp parallel for schedule(guided)
   for (uint64_t piece = 0; piece < pieces; ++piece) run(piece);
+}
+
+// A piece's place in the order of ForEachPieceInTurn. By default it has none, and need not wait.
+class Turn {
+ public:
+  Turn() = default;
+  Turn(const std::atomic<uint64_t>& ended, uint64_t piece) : ended_(&ended), piece_(piece) {}
+
+  // Until all earlier pieces have ended.
+  void Await() const {
+    if (ended_ == nullptr) return;
+    for (uint64_t seen = *ended_; seen != piece_; seen = *ended_) ended_->wait(seen);
+  }
+
+ private:
+  const std::atomic<uint64_t>* ended_ = nullptr;
+  uint64_t piece_ = 0;
+};
+
+// The same with `body(turn, begin, end)`, for pieces that do a part of their work in order.
+template <typename Body>
+void ForEachPieceInTurn(uint64_t count, uint64_t piece_size, uint64_t item_bytes, Body body) {
+  std::atomic<uint64_t> started = 0;
+  std::atomic<uint64_t> ended = 0;
+  ForEachPiece(count, piece_size, item_bytes, [&](uint64_t, uint64_t, uint64_t) {
+    const uint64_t piece = started++;
+    const Turn turn(ended, piece);
+    body(turn, piece * piece_size, std::min(count, (piece + 1) * piece_size));
+    turn.Await();
+    ++ended;
+    ended.notify_all();
+  });
 }
 
 }  // namespace primd::kernels::cpu

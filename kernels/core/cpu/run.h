@@ -1,6 +1,5 @@
 // The operations on the host's cores. Small problems run on the calling thread, and large ones on
-// every core. The number of cores never changes a result, but that the pieces of a weighted
-// histogram reach its sums in any order.
+// every core. The number of cores never changes a result.
 #pragma once
 
 #include "kernels/core/problem.h"

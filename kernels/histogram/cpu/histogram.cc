@@ -34,11 +34,11 @@ HWY_FLATTEN HWY_NOINLINE TileOf<Tile, uint32_t> SlotsOf(const Problem<HistogramS
 
 // `amounts_of(tile)` gives what Tally::Add needs.
 template <typename Tile, typename Amount>
-void AddUp(const Problem<HistogramSpec>& problem, Interval items, auto amounts_of) {
+void AddUp(const Problem<HistogramSpec>& problem, Interval items, Turn turn, auto amounts_of) {
   const HistogramSpec& spec = problem.spec;
   const Interval segments =
       SegmentsOf(spec.segments, items, problem.buffers[HistogramSpec::kOffsets]);
-  Tally<Amount> tally(problem, items, segments);
+  Tally<Amount> tally(problem, items, segments, turn);
   ForEachTileOfSegments<Tile>(problem, items, segments, [&](const Tile& tile) {
     for (uint32_t channel = 0; channel < spec.grid.channels; ++channel)
       tally.Add(tile, SlotsOf(problem, tile, segments, channel), amounts_of(tile));
@@ -47,12 +47,13 @@ void AddUp(const Problem<HistogramSpec>& problem, Interval items, auto amounts_o
 }
 
 template <typename Tile>
-HWY_FLATTEN void CountTiles(const Problem<HistogramSpec>& problem, Interval items) {
+HWY_FLATTEN void CountTiles(const Problem<HistogramSpec>& problem, Interval items, Turn turn) {
   if (!problem.spec.grid.weighted) {
-    AddUp<Tile, uint32_t>(problem, items, [](const Tile&) { return [](uint32_t) { return 1U; }; });
+    AddUp<Tile, uint32_t>(problem, items, turn,
+                          [](const Tile&) { return [](uint32_t) { return 1U; }; });
     return;
   }
-  AddUp<Tile, WeightSums>(problem, items, [&](const Tile& tile) {
+  AddUp<Tile, WeightSums>(problem, items, turn, [&](const Tile& tile) {
     return [weights = ReadWeights(problem, tile)](uint32_t i) {
       return WeightSums{weights[i], weights[i] * weights[i]};
     };
@@ -69,8 +70,8 @@ HWY_FLATTEN Extent ExtentOfTiles(const Problem<ExtentSpec>& problem, Interval it
     DropUnselected(problem, tile, slots);
     for (uint32_t channel = 0; channel < raster.selected_count; ++channel) {
       const auto samples =
-          ReadDoubles(tile, SamplesOf(problem.buffers[ExtentSpec::kSamples], spec.sample_type,
-                                      raster, tile.stretch, channel));
+          ReadReals(tile, SamplesOf(problem.buffers[ExtentSpec::kSamples], spec.sample_type, raster,
+                                    tile.stretch, channel));
       ForEachItem(tile, [&, any = !spec.finite_only](uint32_t i) {
         const bool selected = slots[i] != kNoSlot;
         const bool finite = std::isfinite(samples[i]);
@@ -103,13 +104,13 @@ bool IsNarrow(const Selection& selection) {
   return selection.raster.columns <= NarrowTile::kCapacity;
 }
 
-void CountPiece(const Problem<HistogramSpec>& problem, Interval items) {
+void CountPiece(const Problem<HistogramSpec>& problem, Interval items, Turn turn) {
   if (SuitsCountingByValue(problem.spec)) {
     CountByValue(problem, items);
   } else if (IsNarrow(problem.spec.selection)) {
-    CountTiles<NarrowTile>(problem, items);
+    CountTiles<NarrowTile>(problem, items, turn);
   } else {
-    CountTiles<WideTile>(problem, items);
+    CountTiles<WideTile>(problem, items, turn);
   }
 }
 
@@ -159,10 +160,16 @@ void Merge(const Problem<MergeSpec>& problem) {
 
 template <>
 void Run(const Problem<HistogramSpec>& problem) {
-  ForEachPiece(problem.spec.Items(), PieceItems(problem.spec), problem.spec.BytesPerItem(),
-               [&](uint64_t, uint64_t begin, uint64_t end) {
-                 HWY_DYNAMIC_DISPATCH(CountPiece)(problem, {begin, end});
-               });
+  const HistogramSpec& spec = problem.spec;
+  const auto count = [&](Turn turn, uint64_t begin, uint64_t end) {
+    HWY_DYNAMIC_DISPATCH(CountPiece)(problem, {begin, end}, turn);
+  };
+  if (spec.grid.weighted) {
+    ForEachPieceInTurn(spec.Items(), PieceItems(spec), spec.BytesPerItem(), count);
+  } else {
+    ForEachPiece(spec.Items(), PieceItems(spec), spec.BytesPerItem(),
+                 [&](uint64_t, uint64_t begin, uint64_t end) { count({}, begin, end); });
+  }
 }
 
 template <>

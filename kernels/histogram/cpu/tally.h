@@ -6,6 +6,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "kernels/core/cpu/parallel.h"
 #include "kernels/histogram/tile_stages.h"
 #include "kernels/histogram/tuning.h"
 
@@ -33,7 +34,8 @@ struct WeightSums {
 //
 // An addition waits for the last one to the same counter. So neighbouring items use different
 // copies of their slots' counters, and those that are not selected go to several spare ones.
-// Weights have one copy, so that a piece adds them in order, as NumPy does.
+// Weights have one copy, so that a piece adds them in order, as NumPy does. Nothing reaches the
+// result before the piece's turn.
 template <typename Amount>
 class Tally {
   using Tuning = CpuHistogramTuning;
@@ -41,8 +43,9 @@ class Tally {
   using Counter = std::conditional_t<kWeighted, double, uint64_t>;
 
  public:
-  Tally(const Problem<HistogramSpec>& problem, Interval items, Interval segments)
-      : result_(problem.Get<Counter>(HistogramSpec::kCounters)),
+  Tally(const Problem<HistogramSpec>& problem, Interval items, Interval segments, Turn turn)
+      : turn_(turn),
+        result_(problem.Get<Counter>(HistogramSpec::kCounters)),
         grid_(problem.spec.grid),
         first_slot_((problem.spec.first_segment + segments.begin) * grid_.SlotsPerSegment()),
         slots_(segments.size() * grid_.SlotsPerSegment()) {
@@ -60,6 +63,7 @@ class Tally {
   void Add(const Tile& tile, const TileOf<Tile, uint32_t>& slots, auto amount_of) {
     Amount* const own = own_.get();
     if (own == nullptr) {
+      turn_.Await();
       // An atomic addition would wait for its counter before the next could ask for its own.
       ForEachItem(tile, [&](uint32_t i) {
         if (slots[i] != kNoSlot) __builtin_prefetch(CounterOf(slots[i]), /*for writing*/ 1);
@@ -80,6 +84,7 @@ class Tally {
   }
 
   void Flush() const {
+    turn_.Await();
     for (uint32_t slot = 0; own_ != nullptr && slot < slots_; ++slot) {
       Amount total{};
       for (uint32_t copy = 0; copy < copies_; ++copy) total += own_.get()[slot * copies_ + copy];
@@ -102,6 +107,7 @@ class Tally {
     }
   }
 
+  const Turn turn_;
   Counter* const result_;
   const Grid grid_;
   const uint32_t first_slot_;

@@ -6,6 +6,7 @@
 #include "kernels/core/cuda/batch_table.cuh"
 #include "kernels/core/interval.h"
 #include "kernels/histogram/cuda/cut.h"
+#include "kernels/histogram/cuda/prefetcher.cuh"
 #include "kernels/histogram/cuda/samples.cuh"
 #include "kernels/histogram/spec.h"
 
@@ -23,18 +24,21 @@ struct HistogramBlock {
   uint32_t first_slot;  // In the grid.
   uint32_t window_first;
   uint32_t window_size;
+  Prefetcher prefetcher;
 
   // Fills in all the above, and clears the counters. All threads call it.
   __device__ void Open(const HistogramTable::Row& row) {
     CopyToShared(row.problem, &problem);
     CopyToShared<HistogramCut>(row, &cut);
     if (threadIdx.x == SampleTuning::kThreads - 1) FindShare(row);
+    if (threadIdx.x == SampleTuning::kThreads - 1 - kWarpSize) prefetcher.Open(row.problem);
     for (uint32_t axis = 0; axis < kMaxAxes; ++axis) {
       if (row.table_at[axis] != 0) CopyTable(row, axis);
     }
     const uint32_t words = (row.shared_bytes - row.counters_at) / sizeof(uint32_t);
     auto* counters = At<uint32_t>(row.counters_at);
-    for (uint32_t i = threadIdx.x; i < words; i += SampleTuning::kThreads) counters[i] = 0;
+    const uint32_t empty = row.problem.spec.grid.weighted ? kEmptyLimb : 0;
+    for (uint32_t i = threadIdx.x; i < words; i += SampleTuning::kThreads) counters[i] = empty;
     __syncthreads();
     if (threadIdx.x < kMaxAxes && cut.table_at[threadIdx.x] != 0) {
       problem.buffers[HistogramSpec::kTables + threadIdx.x] = At<void>(cut.table_at[threadIdx.x]);
@@ -49,13 +53,13 @@ struct HistogramBlock {
 
   // Other blocks and launches add to the result as well.
   __device__ void AddToResult(uint32_t slot, int64_t amount) const {
-    atomicAdd(ResultOf<Atomic64>(slot), static_cast<Atomic64>(amount));
+    auto* counters = problem.Get<Atomic64>(HistogramSpec::kCounters);
+    __builtin_assume(__isGlobal(counters));
+    atomicAdd(counters + CounterOf(slot), static_cast<Atomic64>(amount));
   }
 
-  __device__ void AddToResult(uint32_t slot, double sum, double squares) const {
-    auto* counter = ResultOf<double>(slot);
-    atomicAdd(counter, sum);
-    atomicAdd(counter + problem.spec.grid.Counters(), squares);
+  __device__ uint32_t CounterOf(uint32_t slot) const {
+    return problem.spec.grid.CounterOf(first_slot + slot);
   }
 
  private:
@@ -63,13 +67,6 @@ struct HistogramBlock {
   __device__ T* At(uint32_t offset) const {
     return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(const_cast<HistogramBlock*>(this)) +
                                 offset);
-  }
-
-  template <typename T>
-  __device__ T* ResultOf(uint32_t slot) const {
-    T* counters = problem.Get<T>(HistogramSpec::kCounters);
-    __builtin_assume(__isGlobal(counters));
-    return counters + problem.spec.grid.CounterOf(first_slot + slot);
   }
 
   __device__ void FindShare(const HistogramTable::Row& row) {

@@ -12,16 +12,14 @@ namespace {
 
 using Tuning = CutTuning;
 
-constexpr uint32_t kWeightBytes = 2 * sizeof(double);
+constexpr uint32_t kWeightBytes = kLimbStride * sizeof(uint32_t);
 
 class Cutter {
  public:
   Cutter(const HistogramSpec& spec, const Capacity& gpu)
       : spec_(spec),
         gpu_(gpu),
-        segments_(spec.segments.HasOffsets()
-                      ? spec.segments.count
-                      : SegmentsOf(spec.segments, {0, spec.Items()}, nullptr).size()),
+        segments_(spec.MostSegments()),
         slots_(spec.grid.SlotsPerSegment()) {}
 
   HistogramCut Cut() {
@@ -32,13 +30,14 @@ class Cutter {
       return cut_;
     }
     PlaceTables();
-    ChooseWindow();
-    ShareOut();
+    if (!FitRows()) {
+      ChooseWindow();
+      ShareOut();
+    }
     if (spec_.grid.weighted) {
       Replicate(cut_.window, kWeightBytes);
     } else {
-      const auto words =
-          static_cast<uint32_t>(CeilDiv(uint64_t{cut_.window} * cut_.counter_bits, 32));
+      const auto words = static_cast<uint32_t>(CeilDiv(cut_.window, 32 / cut_.counter_bits));
       cut_.shared_bytes =
           cut_.counters_at + std::max<uint32_t>(Padded(words) + 1, kWarpSize) * sizeof(uint32_t);
     }
@@ -56,10 +55,33 @@ class Cutter {
   void PlaceTables() {
     for (uint32_t index = 0; index < spec_.grid.axis_count; ++index) {
       const Axis& axis = spec_.grid.axes[index];
-      if (axis.TableBytes() > Tuning::RoomForTable(Room(), axis.cells != 0)) continue;
+      if (axis.of_integers || axis.TableBytes() > Tuning::RoomForTable(Room(), axis.cells != 0))
+        continue;
       cut_.table_at[index] = cut_.counters_at;
       cut_.counters_at += RoundUp(axis.TableBytes(), kVectorBytes);
     }
+  }
+
+  bool IsSparse() const {
+    return spec_.Items() * spec_.grid.channels < Tuning::kLeastSamplesPerSlot * segments_ * slots_;
+  }
+
+  // Short rows of one length can be shared out so that each block has a word for each of its slots.
+  bool FitRows() {
+    const uint64_t rows_that_fit = SlotsThatFit(32) / slots_;
+    if (!spec_.ShortRows() || IsSparse() || rows_that_fit < Tuning::kLeastRowsInBlock) return false;
+    // A share's first and last rows may be partial.
+    const uint64_t most_granules = (rows_that_fit - 2) * spec_.segments.length / kShareGranule;
+    if (most_granules == 0) return false;
+    const uint64_t granules = CeilDiv(spec_.Items(), kShareGranule);
+    const uint64_t blocks = gpu_.multiprocessors;
+    const uint64_t least = CeilDiv(granules, most_granules);
+    cut_.units = cut_.shares =
+        least > blocks ? RoundUp(least, blocks)
+                       : std::max(least, SharesOf(spec_.Items(), spec_.BytesPerItem(), blocks));
+    cut_.window =
+        (CeilDiv(granules, cut_.shares) * kShareGranule / spec_.segments.length + 2) * slots_;
+    return true;
   }
 
   void ChooseWindow() {
@@ -67,19 +89,17 @@ class Cutter {
     if (spec_.LongSegments() && slots_ <= SlotsThatFit(32)) return;
 
     cut_.counter_bits = 16;
-    const uint64_t samples = spec_.Items() * spec_.grid.channels;
-    const bool sparse = samples < Tuning::kLeastSamplesPerSlot * segments_ * slots_;
+    const bool sparse = IsSparse();
     if (!spec_.LongSegments()) {
       cut_.spills = true;
       cut_.window = sparse ? 0 : std::min<uint64_t>(segments_ * slots_, SlotsThatFit(16));
       return;
     }
-    while (cut_.counter_bits > Tuning::kNarrowestCounterBits &&
-           slots_ > SlotsThatFit(cut_.counter_bits)) {
-      cut_.counter_bits /= 2;
-    }
-    const uint64_t slices = CeilDiv(slots_, SlotsThatFit(cut_.counter_bits));
-    cut_.spills = sparse || slices > Tuning::kMostSlices;
+    const auto slices_with = [&](uint32_t bits) { return CeilDiv(slots_, SlotsThatFit(bits)); };
+    cut_.counter_bits = std::ranges::min(Tuning::kPackedCounterBits, {}, slices_with);
+    const uint64_t slices = slices_with(cut_.counter_bits);
+    cut_.spills = sparse || slices > (spec_.grid.weighted ? Tuning::kMostWeightedSlices
+                                                          : Tuning::kMostSlices);
     cut_.slices = cut_.spills ? 1 : slices;
     cut_.window = cut_.spills ? 0 : CeilDiv(slots_, slices);
   }

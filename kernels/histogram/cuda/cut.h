@@ -5,12 +5,18 @@
 #include <cstdint>
 
 #include "kernels/core/cuda/launch.h"
+#include "kernels/histogram/cuda/exact_sums.h"
 #include "kernels/histogram/spec.h"
 
 namespace primd::kernels::gpu {
 
 inline constexpr uint32_t kByteValues = 256;
-inline constexpr uint32_t kBlockHeaderBytes = 768;
+inline constexpr uint32_t kBlockHeaderBytes = 1024;
+
+// In shared memory: the words for each copy of a slot's limbs, whose number is odd so that copies
+// lie in different banks, and what a limb starts as.
+inline constexpr uint32_t kLimbStride = kLimbs | 1;
+inline constexpr uint32_t kEmptyLimb = 1U << 31;
 
 // A word is left out after each 32, so that slots a power of two apart lie in different banks.
 constexpr uint32_t Padded(uint32_t word) { return word + word / 32; }
@@ -28,6 +34,7 @@ struct HistogramCut {
   uint32_t counter_bits = 32;  // With fewer, several counters share a word.
   uint32_t copies = 1;         // Of each counter of weights or of byte values. A power of two.
   bool spills = false;
+  ExactSums sums;  // The launch sets them.
 
   // Shared memory holds the HistogramBlock, the tables that fit, and the counters.
   std::array<uint32_t, kMaxAxes> table_at{};  // 0 for a table that stays where it is.

@@ -37,8 +37,8 @@ PRIMD_ON_DEVICE void ExtendByTile(const Problem<ExtentSpec>& problem, const Warp
   DropUnselected(problem, tile, slots);
   for (uint32_t channel = 0; channel < raster.selected_count; ++channel) {
     const auto samples =
-        ReadDoubles(tile, SamplesOf(problem.buffers[ExtentSpec::kSamples], spec.sample_type, raster,
-                                    tile.stretch, channel));
+        ReadReals(tile, SamplesOf(problem.buffers[ExtentSpec::kSamples], spec.sample_type, raster,
+                                  tile.stretch, channel));
     ForEachItem(tile, [&](uint32_t i) {
       if (slots[i] != kNoSlot) finder.Add(samples[i]);
     });

@@ -5,18 +5,21 @@
 //
 //   where samples come from    one column of vectors, or tiles of any columns    samples.cuh
 //   how they find their slots  a guess, or a guided search                       bin_finder.h
-//   what is added, and where   words, packed counters, or weights                tallies.cuh
+//   what is added, and where   words, packed counters or limbs  tallies.cuh, weight_tally.cuh
 //
 // Counts are exact because BinFinder is, and because no counter overflows unnoticed.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
+#include <vector>
 
 #include "kernels/core/cuda/launch.h"
 #include "kernels/histogram/bin_finder.h"
 #include "kernels/histogram/cuda/block.cuh"
 #include "kernels/histogram/cuda/tallies.cuh"
+#include "kernels/histogram/cuda/weight_tally.cuh"
 #include "kernels/histogram/tile_stages.h"
 
 namespace primd::kernels::gpu {
@@ -57,11 +60,12 @@ struct OneColumn {
   __device__ static void Count(const HistogramBlock& block) {
     const Problem<HistogramSpec>& problem = block.problem;
     WithCountTally</*kDrops=*/false>(block, [&](auto& tally) {
-      FinderOf<Sample>(problem).With([&](auto slots_of) {
+      const auto count = [&](auto slots_of) {
         ForEachVector<Sample>(
             problem.buffers[HistogramSpec::kSamples], problem.spec.selection.raster, block.items,
             [&](const auto& samples, uint32_t) { tally.Add(slots_of(ToKeys(samples))); });
-      });
+      };
+      FinderOf<Sample>(problem).With(count, tally.EdgesThatMatter());
     });
   }
 };
@@ -120,36 +124,35 @@ struct Bytes {
   }
 };
 
-// Calls `tally.Add(slot, weight)` for each selected sample or, without weights, `tally.Add(slots)`
-// with arrays that may hold kNoSlot.
-template <bool kWeighted, typename Tally>
+// Calls `tally.Add(slot, weight)` for each sample or, if `Weight` is void, `tally.Add(slots)` with
+// arrays. A slot may be kNoSlot.
+template <typename Weight, typename Tally>
 PRIMD_ON_DEVICE void CountTile(const Problem<HistogramSpec>& problem, const WarpTile& tile,
                                const Interval& segments, Tally& tally) {
   for (uint32_t channel = 0; channel < problem.spec.grid.channels; ++channel) {
     const auto slots = FindSlots(problem, tile, segments, channel);
-    if constexpr (kWeighted) {
-      const auto weights = ReadWeights(problem, tile);
-      ForEachItem(tile, [&](uint32_t i) {
-        if (slots[i] != kNoSlot) tally.Add(slots[i], weights[i]);
-      });
+    if constexpr (!std::is_void_v<Weight>) {
+      const auto weights = ReadWeights<Weight>(problem, tile);
+      ForEachItem(tile, [&](uint32_t i) { tally.Add(slots[i], weights[i]); });
     } else {
       ForEachGroup(tile, slots, [&](uint32_t, const auto& group) { tally.Add(group); });
     }
   }
 }
 
-template <bool kWeighted>
+template <typename Weight>
 struct AnyColumns {
   __device__ static void Count(const HistogramBlock& block) {
     const Problem<HistogramSpec>& problem = block.problem;
     const auto count = [&](auto& tally) {
       ForEachStretch<WarpTile::kItems>(
           problem.spec.selection.raster, block.items, [&](const Stretch& stretch) {
-            CountTile<kWeighted>(problem, WarpTile{stretch}, block.segments, tally);
+            block.prefetcher.FetchNext(stretch, block.items.end);
+            CountTile<Weight>(problem, WarpTile{stretch}, block.segments, tally);
           });
     };
-    if constexpr (kWeighted) {
-      WithTally<WeightTally>(block, count);
+    if constexpr (!std::is_void_v<Weight>) {
+      WithTally<WeightTally<Weight>>(block, count);
     } else {
       WithCountTally</*kDrops=*/true>(block, count);
     }
@@ -167,34 +170,48 @@ __global__ void __launch_bounds__(SampleTuning::kThreads, 1)
 
 // `kernel` is a HistogramSpec::Kernel().
 auto KernelFor(uint32_t kernel) {
-  if (kernel == kElementTypes.size()) return &HistogramKernel<AnyColumns<false>>;
-  if (kernel > kElementTypes.size()) return &HistogramKernel<AnyColumns<true>>;
+  if (kernel == HistogramSpec::kAnyCounts) return &HistogramKernel<AnyColumns<void>>;
+  if (kernel == HistogramSpec::kFloatWeights) return &HistogramKernel<AnyColumns<float>>;
+  if (kernel == HistogramSpec::kDoubleWeights) return &HistogramKernel<AnyColumns<double>>;
   return Visit(static_cast<ElementType>(kernel), []<typename Sample>(Sample) {
     return &HistogramKernel<std::conditional_t<sizeof(Sample) == 1, Bytes, OneColumn<Sample>>>;
   });
+}
+
+uint64_t SumsBytes(Batch<HistogramSpec> batch) {
+  uint64_t bytes = 0;
+  for (const Problem<HistogramSpec>& problem : batch) bytes += ExactSums::Bytes(problem.spec);
+  return bytes;
 }
 
 }  // namespace
 
 template <>
 cudaError_t Launcher<HistogramSpec>::Load(const Capacity& gpu) {
-  for (uint32_t kernel = 0; kernel < kElementTypes.size() + 2; ++kernel) {
+  for (uint32_t kernel = 0; kernel < HistogramSpec::kKernelCount; ++kernel) {
     PRIMD_RETURN_IF_CUDA_ERROR(LoadKernel(KernelFor(kernel), gpu.shared_bytes));
   }
-  return cudaSuccess;
+  return ExactSums::Load();
 }
 
 template <>
 size_t Launcher<HistogramSpec>::ScratchBytes(Batch<HistogramSpec> batch) {
-  return HistogramTable::ScratchBytes(batch);
+  return HistogramTable::ScratchBytes(batch) + ScratchFor<std::byte>(SumsBytes(batch)) +
+         ExactSums::RoundingBytes(batch);
 }
 
 template <>
 cudaError_t Launcher<HistogramSpec>::Launch(Batch<HistogramSpec> batch, Workspace workspace) {
+  const bool weighted = batch.front().spec.grid.weighted;
+  auto* memory = TakeScratch<std::byte>(workspace, SumsBytes(batch));
+  if (weighted)
+    PRIMD_RETURN_IF_CUDA_ERROR(cudaMemsetAsync(memory, 0, SumsBytes(batch), workspace.stream));
+  std::vector<ExactSums> sums;
   uint32_t shared_bytes = 0;
   HistogramTable table;
   PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [&](const HistogramSpec& spec) {
-    const HistogramCut cut = CutHistogram(spec, workspace.gpu);
+    HistogramCut cut = CutHistogram(spec, workspace.gpu);
+    if (weighted) cut.sums = sums.emplace_back(ExactSums::Take(spec, memory));
     shared_bytes = std::max(shared_bytes, cut.shared_bytes);
     return cut;
   }));
@@ -202,7 +219,8 @@ cudaError_t Launcher<HistogramSpec>::Launch(Batch<HistogramSpec> batch, Workspac
 
   const auto kernel = KernelFor(batch.front().spec.Kernel());
   kernel<<<table.units(), SampleTuning::kThreads, shared_bytes, workspace.stream>>>(table);
-  return cudaGetLastError();
+  PRIMD_RETURN_IF_CUDA_ERROR(cudaGetLastError());
+  return weighted ? ExactSums::AddToResults(batch, sums, workspace) : cudaSuccess;
 }
 
 }  // namespace primd::kernels::gpu

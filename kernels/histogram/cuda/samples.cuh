@@ -24,11 +24,12 @@ constexpr uint64_t SharesOf(uint64_t items, uint64_t item_bytes, uint64_t most) 
 }
 
 // Shares start a whole number of cache lines apart, whatever the type.
+inline constexpr uint64_t kShareGranule = 128;
+
 constexpr Interval ShareOf(Interval items, uint32_t share, uint32_t shares) {
-  constexpr uint64_t kGranule = 128;
-  const auto [begin, end] = PartOf(CeilDiv(items.size(), kGranule), share, shares);
-  return {std::min(items.end, items.begin + begin * kGranule),
-          std::min(items.end, items.begin + end * kGranule)};
+  const auto [begin, end] = PartOf(CeilDiv(items.size(), kShareGranule), share, shares);
+  return {std::min(items.end, items.begin + begin * kShareGranule),
+          std::min(items.end, items.begin + end * kShareGranule)};
 }
 
 // Each row is cut into stretches of `most` items. Those are numbered through all rows.

@@ -19,6 +19,8 @@ class WordTally {
   __device__ explicit WordTally(const HistogramBlock& block)
       : block_(block), words_(block.Counters<uint32_t>()), slots_(block.window_size) {}
 
+  __device__ static EveryEdge EdgesThatMatter() { return {}; }
+
   template <size_t kCount>
   __device__ void Add(const std::array<uint32_t, kCount>& slots) {
     for (const uint32_t slot : slots)
@@ -49,7 +51,16 @@ class PackedTally {
         first_(kHoldsAll ? 0 : block.window_first),
         size_(block.window_size),
         bits_(block.cut.counter_bits),
+        per_word_(32 / bits_),
+        reciprocal_(~0U / per_word_ + 1),
         spills_(block.cut.spills) {}
+
+  // A slice is spared the loads of the other slices' thresholds.
+  __device__ auto EdgesThatMatter() const {
+    return [first = first_, size = spills_ ? ~0U : size_](uint32_t edge) {
+      return kHoldsAll || edge + 1 - first <= size;
+    };
+  }
 
   template <size_t kCount>
   __device__ void Add(const std::array<uint32_t, kCount>& slots) {
@@ -63,9 +74,9 @@ class PackedTally {
 #pragma unroll
     for (size_t i = 0; i < kCount; ++i) {
       // For a slot outside the window, each lane adds 0 to another word. A branch would cost more.
-      const uint32_t bit = Holds(slots[i]) ? (slots[i] - first_) * bits_ : LaneId() * 32;
-      before[i] =
-          atomicAdd(&words_[Padded(bit / 32)], uint32_t{Holds(slots[i])} << bit % 32) >> bit % 32;
+      const auto [word, shift] =
+          FieldOf(Holds(slots[i]) ? slots[i] - first_ : LaneId() * per_word_);
+      before[i] = atomicAdd(word, uint32_t{Holds(slots[i])} << shift) >> shift;
       overflow |= IsFull(before[i], bits_);
     }
     if (!overflow) [[likely]] {
@@ -81,13 +92,22 @@ class PackedTally {
   __device__ void Flush() {
     __syncthreads();
     for (uint32_t own = threadIdx.x; own < size_; own += SampleTuning::kThreads) {
-      const uint32_t bit = own * bits_;
-      const uint32_t count = words_[Padded(bit / 32)] >> bit % 32 & Mask(bits_);
+      const auto [word, shift] = FieldOf(own);
+      const uint32_t count = *word >> shift & Mask(bits_);
       if (count != 0) block_.AddToResult(first_ + own, count);
     }
   }
 
  private:
+  struct Field {
+    uint32_t* word;
+    uint32_t shift;
+  };
+
+  __device__ Field FieldOf(uint32_t own) const {
+    const uint32_t word = __umulhi(own, reciprocal_);
+    return {&words_[Padded(word)], (own - word * per_word_) * bits_};
+  }
   __device__ bool Holds(uint32_t slot) const { return kHoldsAll || slot - first_ < size_; }
   static constexpr uint32_t Mask(uint32_t bits) { return (1U << bits) - 1; }
   static constexpr bool IsFull(uint32_t counter, uint32_t bits) {
@@ -101,7 +121,7 @@ class PackedTally {
     for (const uint32_t bits = block.cut.counter_bits; IsFull(before, bits); before >>= bits) {
       block.AddToResult(slot, int64_t{1} << bits);
       const uint32_t next = ++slot - block.window_first;
-      if (next * bits % 32 == 0 || next == block.window_size) return;
+      if (next % (32 / bits) == 0 || next == block.window_size) return;
       block.AddToResult(slot, -1);
     }
   }
@@ -118,73 +138,9 @@ class PackedTally {
   uint32_t first_;
   uint32_t size_;
   uint32_t bits_;
+  uint32_t per_word_;
+  uint32_t reciprocal_;  // Of that, times 2^32.
   bool spills_;
-};
-
-// Sums of weights and of their squares. Shared memory adds doubles by compare-and-swap, which slows
-// down as threads collide. So lanes use different copies, and each first adds up a run of one slot.
-class WeightTally {
- public:
-  __device__ explicit WeightTally(const HistogramBlock& block)
-      : block_(block),
-        sums_(block.Counters<double>()),
-        first_(block.window_first),
-        size_(block.window_size),
-        copies_(block.cut.copies) {}
-
-  __device__ void Add(uint32_t slot, double weight) {
-    if (slot != run_slot_) {
-      EndRun();
-      run_slot_ = slot;
-      run_sum_ = run_squares_ = 0;
-    }
-    run_sum_ += weight;
-    run_squares_ += weight * weight;
-  }
-
-  __device__ void Flush() {
-    EndRun();
-    __syncthreads();
-    for (uint32_t own = threadIdx.x; own < size_; own += SampleTuning::kThreads) {
-      double sum = 0;
-      double squares = 0;
-      for (uint32_t copy = 0; copy < copies_; ++copy) {
-        sum += *Sum(own, LaneId() + copy);
-        squares += *Squares(own, LaneId() + copy);
-      }
-      if (sum != 0 || squares != 0) block_.AddToResult(first_ + own, sum, squares);
-    }
-  }
-
- private:
-  __device__ double* Sum(uint32_t own, uint32_t lane) const {
-    return sums_ + (own * copies_ + (lane & (copies_ - 1)));
-  }
-  __device__ double* Squares(uint32_t own, uint32_t lane) const { return Sum(size_ + own, lane); }
-
-  __device__ void EndRun() {
-    if (const uint32_t own = run_slot_ - first_; own < size_) {
-      atomicAdd(Sum(own, LaneId()), run_sum_);
-      atomicAdd(Squares(own, LaneId()), run_squares_);
-    } else if (block_.cut.spills && run_slot_ != kNoSlot) {
-      Spill(block_, run_slot_, run_sum_, run_squares_);
-    }
-  }
-
-  [[gnu::noinline]] __device__ static void Spill(const HistogramBlock& block, uint32_t slot,
-                                                 double sum, double squares) {
-    __builtin_assume(__isShared(&block));
-    block.AddToResult(slot, sum, squares);
-  }
-
-  const HistogramBlock& block_;
-  double* sums_;
-  uint32_t first_;
-  uint32_t size_;
-  uint32_t copies_;
-  uint32_t run_slot_ = kNoSlot;
-  double run_sum_ = 0;
-  double run_squares_ = 0;
 };
 
 }  // namespace primd::kernels::gpu

@@ -5,10 +5,10 @@
 #include <limits>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "absl/hash/hash.h"
 #include "base/status_macros.h"
+#include "kernels/histogram/ruled_axis.h"
 #include "server/errors/error.h"
 
 namespace primd::plan {
@@ -17,7 +17,8 @@ namespace {
 using errors::Error;
 using errors::Exactly;
 using errors::Reason;
-using kernels::Edges;
+using kernels::EdgeRule;
+using kernels::EdgesSpec;
 using kernels::Exact;
 using kernels::ExtentSpec;
 
@@ -136,9 +137,12 @@ void Axis::FindExtentOnHost() {
 
 absl::StatusOr<bool> Axis::Prepare() {
   if (built_ || !count_ || FetchesEdges() || (NeedsExtent() && !RangeOnHost())) return true;
-  // Many bins are large work from their first piece on, and so wait their turn for it.
-  if (*count_ >= kPieceEdges && !std::exchange(has_waited_, true)) return false;
-  if (NeedsExtent() && added_edges_ == 0) FindExtentOnHost();
+  if (!has_tried_rule_) {
+    if (NeedsExtent()) FindExtentOnHost();
+    TryRule();
+    // To build many bins is large work from its first piece on, and so waits its turn.
+    if (built_ || *count_ >= kPieceEdges) return built_;
+  }
   PRIMD_RETURN_IF_ERROR(BuildPiece());
   return built_;
 }
@@ -163,16 +167,23 @@ Procedure Axis::Look(Context& context) {
   co_return SetCount(".integers needs ", std::max<Exact>(needed, *bins_.min_integers), " bins", 0);
 }
 
-Edges Axis::RuledEdges() const {
+EdgeRule Axis::Rule() const {
   const ElementType type = edge_type();
   const uint32_t count = count_.value_or(0);
-  if (bins_.min_integers) return Edges::Integers(type, count, bins_.range ? bins_.range->lo : 0);
+  if (bins_.min_integers) return EdgeRule::Integers(type, count, bins_.range ? bins_.range->lo : 0);
   // NumPy computes in the type of the range's ends.
   if (!bins_.range && !extent_.empty()) {
-    return Edges::Even(type, count, extent_.lo(), extent_.hi(), Edges::Arithmetic::kInTheirType);
+    return EdgeRule::Even(type, count, extent_.lo(), extent_.hi(),
+                          EdgeRule::Arithmetic::kInTheirType);
   }
   const auto [lo, hi] = bins_.range.value_or(BinRange{0, 1});
-  return Edges::Even(type, count, static_cast<double>(lo), static_cast<double>(hi));
+  return EdgeRule::Even(type, count, static_cast<double>(lo), static_cast<double>(hi));
+}
+
+void Axis::TryRule() {
+  if (std::exchange(has_tried_rule_, true) || bins_.edges) return;
+  ruled_ = kernels::RuledAxis(Rule(), samples_->type, open_end());
+  built_ = ruled_ && !fingerprinted_;
 }
 
 absl::Status Axis::WrongEdge(uint32_t index, Exact edge) const {
@@ -196,40 +207,52 @@ uint32_t Axis::NextEdgeCount() const {
   return std::min(count_.value_or(0) + 1 - added_edges_, kPieceEdges);
 }
 
-absl::Status Axis::AddEdges() {
-  std::vector<Exact> piece(NextEdgeCount());
-  const void* given =
-      bins_.edges ? (*bins_.edges)->Items(added_edges_, piece.size()).data : nullptr;
-  const Edges edges = bins_.edges ? Edges::Given(edge_type(), piece.size() - 1,
-                                                 FetchesEdges() ? edge_bytes_.data() : given)
-                                  : RuledEdges();
-  const uint32_t first = bins_.edges ? 0 : added_edges_;
-  for (uint32_t i = 0; i < piece.size(); ++i) {
-    const Exact edge = piece[i] = edges[first + i];
+template <typename Edge>
+absl::Status Axis::CheckEdges(std::span<const Edge> edges) {
+  const bool given = bins_.edges.has_value();
+  const auto may_follow = [given](auto last, auto edge) {
+    return given ? edge >= last : edge > last && std::isfinite(edge);
+  };
+  for (uint32_t i = 0; i < edges.size(); ++i) {
+    const auto edge = kernels::Widen(edges[i]);
     const bool in_order =
-        bins_.edges ? edge >= last_edge_ : edge > last_edge_ && std::isfinite(edge);
+        i == 0 ? may_follow(last_edge_, edge) : may_follow(kernels::Widen(edges[i - 1]), edge);
     if (!in_order) return WrongEdge(added_edges_ + i, edge);
-    last_edge_ = edge;
-    if (!fingerprinted_) continue;
-    const auto rounded = static_cast<double>(edge);
-    fingerprint_ = absl::HashOf(fingerprint_, rounded,
-                                edge == rounded ? 0 : static_cast<double>(edge - rounded));
+    if (fingerprinted_) fingerprint_ = absl::HashOf(fingerprint_, edge);
   }
-  if (added_edges_ == 0)
+  last_edge_ = kernels::Widen(edges.back());
+  return absl::OkStatus();
+}
+
+absl::Status Axis::AddEdges() {
+  const uint32_t count = NextEdgeCount();
+  Buffer piece = bins_.edges ? (*bins_.edges)->Items(added_edges_, count) : Buffer();
+  if (!bins_.edges || FetchesEdges()) {
+    edge_bytes_.resize(count * SizeOf(edge_type()));
+    piece = Buffer::OnHost(std::span(edge_bytes_));
+  }
+  if (!bins_.edges)
+    Launch{EdgesSpec{.rule = Rule(), .first = added_edges_, .count = count}, {piece}}.RunOnHost();
+  PRIMD_RETURN_IF_ERROR(Visit(edge_type(), [&]<typename Edge>(Edge) {
+    return CheckEdges(std::span(reinterpret_cast<const Edge*>(piece.data), count));
+  }));
+  added_edges_ += count;
+  if (ruled_) return absl::OkStatus();
+  if (builder_ == nullptr)
     builder_ =
         kernels::AxisBuilder::For(samples_->type, edge_type(), count_.value_or(0), open_end());
-  builder_->Add(piece);
-  added_edges_ += piece.size();
+  builder_->Add({piece.data, piece.size});
   return absl::OkStatus();
 }
 
 absl::Status Axis::BuildPiece() {
   if (NextEdgeCount() != 0) PRIMD_RETURN_IF_ERROR(AddEdges());
-  built_ = NextEdgeCount() == 0 && builder_->Continue();
+  built_ = NextEdgeCount() == 0 && (ruled_ || builder_->Continue());
   return absl::OkStatus();
 }
 
 Procedure Axis::Build(Context& context) {
+  TryRule();
   while (!built_) {
     if (bins_.edges && FetchesEdges() && NextEdgeCount() != 0) {
       const Buffer piece = (*bins_.edges)->Items(added_edges_, NextEdgeCount());
@@ -245,17 +268,50 @@ Procedure Axis::Build(Context& context) {
   co_return absl::OkStatus();
 }
 
-Procedure Axis::WriteEdges(Context& context, Buffer to) {
-  if (bins_.edges) co_return co_await context.Copy((*bins_.edges)->buffer, to);
-  const Edges edges = RuledEdges();
-  const uint64_t piece_bytes = kPieceEdges * SizeOf(edges.type());
-  for (uint64_t at = 0; at < to.size; at += piece_bytes) {
-    if (at != 0) co_await context.Yield();  // The last piece has then left, too.
-    edge_bytes_.resize(std::min(piece_bytes, to.size - at));
-    const Buffer piece = Buffer::OnHost(std::span(edge_bytes_));
-    edges.Write(at / SizeOf(edges.type()), {piece.data, piece.size});
-    PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy(piece, to.Sub(at, piece.size)));
+Procedure Axis::WriteList(Context& context, EdgesSpec::List list, Buffer to) const {
+  EdgesSpec spec{Rule(), list, axis(), open_end()};
+  const Value entries{.type = ElementType::kU8, .buffer = to};
+  const uint64_t piece = context.ItemsPerPiece({&entries});
+  const bool is_brief = !to.on_device && spec.rule.bins <= kernels::HistogramTuning::kMostHostBins;
+  for (uint64_t at = 0; at < to.size; at += piece) {
+    const Buffer part = to.Sub(at, std::min(piece, to.size - at));
+    spec.first = at / spec.EntryBytes();
+    spec.count = part.size / spec.EntryBytes();
+    const Launch launch{spec, {part}};
+    if (is_brief) {
+      launch.RunOnHost();
+    } else {
+      co_await context.Emit(launch);
+    }
   }
+  co_return absl::OkStatus();
+}
+
+Procedure Axis::WriteEdges(Context& context, Buffer to) const {
+  return bins_.edges ? context.Copy((*bins_.edges)->buffer, to)
+                     : WriteList(context, EdgesSpec::kEdges, to);
+}
+
+Procedure Axis::WriteTable(Context& context, Buffer to) const {
+  if (!ruled_) co_return co_await context.Copy(Buffer::OnHost(std::span(builder_->table())), to);
+  const uint64_t guide = ruled_->cells == 0 ? 0 : (ruled_->cells + 1) * sizeof(uint32_t);
+  PRIMD_CO_RETURN_IF_ERROR(
+      co_await WriteList(context, EdgesSpec::kThresholds, to.Sub(0, to.size - guide)));
+  co_return co_await WriteList(context, EdgesSpec::kGuide, to.Sub(to.size - guide, guide));
+}
+
+Procedure Axis::PlaceTable(Context& context, bool in_pieces) {
+  const uint64_t bytes = axis().TableBytes();
+  if (bytes == 0) co_return absl::OkStatus();
+  table_ = {ElementType::kU8, Shape{bytes}};
+  if ((ruled_ || (in_pieces && bytes > kMostCarriedBytes)) && context.AllocateOnDevice(table_).ok())
+    co_return co_await WriteTable(context, table_.buffer);
+  if (ruled_) {
+    ruled_table_.resize(bytes);
+    PRIMD_CO_RETURN_IF_ERROR(co_await WriteTable(context, Buffer::OnHost(std::span(ruled_table_))));
+    co_await context.Sync();
+  }
+  table_.buffer = Buffer::OnHost(std::span(ruled_ ? ruled_table_ : builder_->table()));
   co_return absl::OkStatus();
 }
 

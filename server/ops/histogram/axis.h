@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "absl/status/status.h"
@@ -43,6 +44,9 @@ struct AxisFields {
 inline constexpr auto kAxisFields = std::to_array<AxisFields>(
     {{"bins", "bins.range_of", "bins.edges"}, {"y_bins", "y_bins.range_of", "y_bins.edges"}});
 
+// A longer table, or longer counters, stay on the device rather than travel with each piece.
+inline constexpr uint64_t kMostCarriedBytes = 256 << 10;
+
 // Takes the bins of one axis from what was asked for to what the kernels need.
 //
 // Its steps are Check, Prepare, Look and Build. Prepare does the last two if it needs no device.
@@ -67,11 +71,14 @@ class Axis {
   uint64_t WorkingBytes() const;
 
   // These follow Build.
-  const kernels::Axis& axis() const { return builder_->axis(); }
-  Buffer table() const { return Buffer::OnHost(std::span(builder_->table())); }
+  const kernels::Axis& axis() const { return ruled_ ? *ruled_ : builder_->axis(); }
   // Equal for equal edges and, but for a chance of 2^-64, for no others.
   uint64_t fingerprint() const { return fingerprint_; }
-  Procedure WriteEdges(Context& context, Buffer to);
+  Procedure WriteEdges(Context& context, Buffer to) const;
+  Procedure WriteTable(Context& context, Buffer to) const;
+  // Keeps the table where it is quickest to use: in one launch, or `in_pieces`.
+  Procedure PlaceTable(Context& context, bool in_pieces);
+  Buffer table() const { return table_.buffer; }
 
  private:
   absl::Status CheckOptions() const;
@@ -85,9 +92,13 @@ class Axis {
   void FindExtentOnHost();
   bool FetchesEdges() const { return bins_.edges && (*bins_.edges)->buffer.on_device; }
   uint32_t NextEdgeCount() const;
-  kernels::Edges RuledEdges() const;
+  kernels::EdgeRule Rule() const;
+  void TryRule();
+  Procedure WriteList(Context& context, kernels::EdgesSpec::List list, Buffer to) const;
   absl::Status BuildPiece();
   absl::Status AddEdges();
+  template <typename Edge>
+  absl::Status CheckEdges(std::span<const Edge> edges);
   absl::Status WrongEdge(uint32_t index, kernels::Exact edge) const;
 
   const char* const field_;
@@ -99,13 +110,16 @@ class Axis {
   uint64_t max_bins_ = 0;
   std::optional<uint32_t> count_;
   kernels::Extent extent_{};
-  std::string edge_bytes_;  // A piece of the edges, on its way from the device or to it.
+  std::string edge_bytes_;              // A piece of the edges, unless the host has them anyway.
+  std::optional<kernels::Axis> ruled_;  // If there is none, the builder makes the axis.
   std::unique_ptr<kernels::AxisBuilder> builder_;
+  std::string ruled_table_;  // If the device has no room for it.
+  Value table_;
   uint32_t added_edges_ = 0;
   kernels::Exact last_edge_ = -std::numeric_limits<kernels::Exact>::infinity();
   uint64_t fingerprint_ = 0;
   const bool fingerprinted_;
-  bool has_waited_ = false;
+  bool has_tried_rule_ = false;
   bool built_ = false;
 };
 

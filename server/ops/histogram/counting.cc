@@ -1,6 +1,8 @@
 #include "server/ops/histogram/counting.h"
 
 #include <algorithm>
+#include <bit>
+#include <limits>
 #include <utility>
 
 #include "base/status_macros.h"
@@ -12,10 +14,20 @@ namespace primd::plan {
 using errors::Error;
 using errors::Reason;
 using kernels::HistogramSpec;
+using Tuning = kernels::HistogramTuning;
 
 namespace {
 
 constexpr uint64_t kConvertedElements = 1 << 22;  // Of one piece.
+
+// Of a piece that reaches few enough counters.
+uint64_t MostWeightedElements(const HistogramSpec& spec) {
+  if (spec.grid.Counters() <= Tuning::kMostWeightedCounters)
+    return std::numeric_limits<uint64_t>::max();
+  const uint64_t reached = Tuning::kMostWeightedCounters / 2;
+  return std::max(reached,
+                  SaturatingProduct(reached / spec.grid.SlotsPerSegment(), spec.segments.length));
+}
 
 }  // namespace
 
@@ -95,13 +107,28 @@ std::pair<uint64_t, uint64_t> Counting::PieceSizes(const Context& context,
   uint64_t most = selection_.ElementsPerPiece(context, columns);
   if (converted_[0].shape || converted_[1].shape) most = std::min(most, kConvertedElements);
   const uint64_t safe = context.ItemsPerPiece(spec.WorkPerItem()) * spec.selection.raster.channels;
-  return {std::min(safe, most), most};
+  if (!weights_) return {std::min(safe, most), most};
+  // Where they are cut decides the last bits of their sums, so that may not depend on the time.
+  most = std::min({most, Tuning::kWeightedPieceFactor * safe, MostWeightedElements(spec)});
+  return {most, most};
 }
 
 bool Counting::TakesPieces(const Context& context, const kernels::Grid& grid) const {
   const uint64_t items = selection_.items().value_or(0);
   return items != 0 &&
          selection_.PieceAt(0, PieceSizes(context, SpecFor(grid)).first).end() < items;
+}
+
+Procedure Counting::AddEveryBand(Context& context, Launch launch) {
+  uint64_t other_bands = 0;
+  launch.buffers[HistogramSpec::kOtherBands] = Buffer::OfObject(other_bands);
+  while (true) {
+    co_await context.Emit(launch);
+    co_await context.Sync();
+    if (other_bands == 0) co_return absl::OkStatus();
+    std::get<HistogramSpec>(launch.spec).band = std::countr_zero(other_bands);
+    other_bands &= other_bands - 1;
+  }
 }
 
 // Pieces start short, and grow for as long as they prove quick.
@@ -137,7 +164,11 @@ Procedure Counting::Count(Context& context, const kernels::Grid& grid, Tables ta
     }
     if (weights_) launch.buffers[HistogramSpec::kWeights] = piece.Items(*weights_->value);
     selection_.BindFilters(piece, launch, HistogramSpec::kFilters);
-    co_await context.Emit(launch);
+    if (weights_) {
+      PRIMD_CO_RETURN_IF_ERROR(co_await AddEveryBand(context, launch));
+    } else {
+      co_await context.Emit(launch);
+    }
   }
   co_return absl::OkStatus();
 }

@@ -63,6 +63,7 @@ class Counting {
  private:
   absl::Status CheckSegments(const Segments& segments) const;
   kernels::HistogramSpec SpecFor(const kernels::Grid& grid) const;
+  static Procedure AddEveryBand(Context& context, Launch launch);
   // The sizes, in elements, of a piece that is short whatever the data, and of the longest.
   std::pair<uint64_t, uint64_t> PieceSizes(const Context& context,
                                            const kernels::HistogramSpec& spec) const;

@@ -15,12 +15,6 @@ namespace primd::plan {
 using errors::Error;
 using errors::Reason;
 
-namespace {
-
-constexpr uint64_t kMostCarriedBytes = 256 << 10;
-
-}  // namespace
-
 Histogram::Histogram(Arguments arguments)
     : counting_(std::move(arguments.samples)),
       results_(std::move(arguments.to), counting_.axis_count(), counting_.weighted()) {
@@ -125,7 +119,7 @@ Procedure Histogram::CountIntoAccumulator(Context& context, Result& result) {
   uint32_t index = 0;
   for (Axis& axis : axes_) {
     tables[index] = made.buffer.Sub(accumulator.TableAt(index));
-    PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy(axis.table(), tables[index]));
+    PRIMD_CO_RETURN_IF_ERROR(co_await axis.WriteTable(context, tables[index]));
     PRIMD_CO_RETURN_IF_ERROR(
         co_await axis.WriteEdges(context, made.buffer.Sub(accumulator.EdgesAt(index))));
     ++index;
@@ -135,17 +129,14 @@ Procedure Histogram::CountIntoAccumulator(Context& context, Result& result) {
   co_return co_await counting_.Count(context, binning_.grid, tables, counters);
 }
 
-// Counters and tables on the host travel with each piece, which is quickest if there is one or they
-// are small. Else they stay on the device, if that has room.
+// Counters on the host travel with each piece, which is quickest if there is one or they are small.
+// Else they stay on the device, if that has room.
 Procedure Histogram::CountIntoResults(Context& context) {
   PRIMD_CO_RETURN_IF_ERROR(context.Reserve(*this));
   const bool in_pieces = counting_.TakesPieces(context, binning_.grid);
-  const auto keep_on_device = [&](Value& value, uint64_t bytes) {
-    value = {ElementType::kU8, Shape{bytes}};
-    return in_pieces && bytes > kMostCarriedBytes && context.AllocateOnDevice(value).ok();
-  };
-
-  if (!keep_on_device(counters_, binning_.grid.CounterBytes())) {
+  counters_ = {ElementType::kU8, Shape{binning_.grid.CounterBytes()}};
+  if (!in_pieces || counters_.bytes() <= kMostCarriedBytes ||
+      !context.AllocateOnDevice(counters_).ok()) {
     if (results_.CanCountOnHost()) {
       host_counters_.resize(counters_.bytes() / sizeof(uint64_t));
       counters_.buffer = Buffer::OnHost(std::span(host_counters_));
@@ -156,12 +147,8 @@ Procedure Histogram::CountIntoResults(Context& context) {
   const Buffer counters = counters_.buffer;
   PRIMD_CO_RETURN_IF_ERROR(co_await context.Zero(counters));
 
-  Counting::Tables tables = {axes_.front().table(), axes_.back().table()};
-  for (uint32_t axis = 0; axis < counting_.axis_count(); ++axis) {
-    if (!keep_on_device(tables_[axis], tables[axis].size)) continue;
-    PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy(tables[axis], tables_[axis].buffer));
-    tables[axis] = tables_[axis].buffer;
-  }
+  for (Axis& axis : axes_) PRIMD_CO_RETURN_IF_ERROR(co_await axis.PlaceTable(context, in_pieces));
+  const Counting::Tables tables = {axes_.front().table(), axes_.back().table()};
   PRIMD_CO_RETURN_IF_ERROR(co_await counting_.Count(context, binning_.grid, tables, counters));
 
   uint32_t index = 0;

@@ -49,7 +49,6 @@ class Histogram final : public Operation {
   arrays::Binning binning_;
   std::vector<uint64_t> host_counters_;
   Value counters_;
-  std::array<Value, kernels::kMaxAxes> tables_;  // If they are on the device.
 };
 
 }  // namespace primd::plan

@@ -27,7 +27,8 @@ import primd
 
 _PROGRAMS = Path(os.environ["PRIMD_BIN"])
 # Of our speed over the peer's, by transport and by the size's logarithm.
-_LEAST_MEAN = {"local": {12: 0.5, 20: 0.6, 27: 1.5}, "grpc": {27: 0.7}}
+_LEAST_MEAN = {"local": {12: 0.7, 20: 1, 27: 3}, "grpc": {27: 0.7}}
+_LEAST_OF_EACH = {"local": {20: 0.4, 27: 0.85}, "grpc": {}}
 # On the CPU device, these cells alone have a floor.
 _CPU_FLOORS = re.compile(
     r"(histogram/(100-bins|weights|two-axes|log-edges|bincount-bytes)|scan/plain|copy/lookup)/2\^24"
@@ -69,10 +70,8 @@ def cells_over(
             gpu.cumsum([1])
         if executions[0].transport != transport:
             sys.exit(f"calls do not take the transport {transport}")
-        setup, least = Setup(gpu, local, _PROGRAMS, peers), _LEAST_MEAN[transport]
-        cells = [
-            c for n in options.sizes for c in cells_of_size(setup, n, least.get(n, 0), options)
-        ]
+        setup = Setup(gpu, local, _PROGRAMS, peers)
+        cells = [c for n in options.sizes for c in cells_of_size(setup, n, transport, options)]
         for name, measure in (FLOORS if options.device == "cpu" else FLOORS | GPU_FLOORS).items():
             if options.seed is None and options.wants(name):
                 cells += measure(setup)
@@ -86,13 +85,15 @@ def meets_cpu_floor(cell: Cell) -> bool:
 
 
 def cells_of_size(
-    setup: Setup, log2: int, least_mean: float, options: argparse.Namespace
+    setup: Setup, log2: int, transport: str, options: argparse.Namespace
 ) -> list[Cell]:
     size, label = 1 << log2, f"2^{log2}"
     if options.seed is not None:
         size = round(size * random.Random(options.seed + log2).uniform(0.7, 1.4))
     cases = [case for case in CASES if options.wants(f"{case.name}/{label}")]
     cells = grid.measure(setup.gpu, setup.peers, cases, size, label) if cases else []
+    least, least_mean = (each[transport].get(log2, 0) for each in (_LEAST_OF_EACH, _LEAST_MEAN))
+    cells = [replace(cell, floor_met=(cell.speed or least) >= least) for cell in cells]
     speeds = [cell.speed for cell in cells if cell.speed]
     if len(speeds) == len(CASES):
         mean = statistics.geometric_mean(speeds)

@@ -229,6 +229,29 @@ TEST_P(HistogramBins, GivenEdgesMayCrowdIntoOneCell) {
                   .edges == Decode(Type::kF64, Encode(Type::kF64, edges)));
 }
 
+TEST_P(HistogramBins, LogarithmicEdgesAreRightOverAnyNumberOfDecades) {
+  for (const Type type : {Type::kF32, Type::kF64, Type::kBF16, Type::kI64}) {
+    std::vector<plan::Bins> all;
+    for (const long double decades : {2, 9, 60}) {
+      Numbers edges(1001);
+      for (size_t i = 0; i < edges.size(); ++i) edges[i] = std::pow(10, decades * (i / 1e3L - 0.5));
+      all.push_back(Given(Type::kF64, edges));
+      edges.insert(edges.begin(), {-kInfinity, -1, 0});
+      all.push_back(Given(Type::kF32, edges));
+    }
+    ExpectRightAroundEdges(type, all);
+  }
+}
+
+TEST_P(HistogramBins, ManyEvenBinsAgreeWithTheirEdges) {
+  for (const Type type : {Type::kF32, Type::kF64, Type::kI32, Type::kU64, Type::kU16}) {
+    ExpectRightAroundEdges(type, {{70'001, {{0, 0.73}}},
+                                  {33'333, {{-1e5, 7e4}}},
+                                  {9'000, {{1e6, 1.002e6}}},
+                                  {.count = 20'000, .range = {{3, 60'000}}, .f64_edges = true}});
+  }
+}
+
 TEST_P(HistogramBins, IntegerBinsAreExactToTheEndsOfTheirType) {
   for (const Type type : kernels::kElementTypes) {
     if (IsFloat(type)) continue;

@@ -28,7 +28,7 @@ class Ordering : public Engine {
 
   static plan::Operand NewAccumulator() {
     static tenants::Pool room({"the limit", "writers", 100, errors::Reason::kQuotaFull});
-    const auto [axis, table] = BuildAxis(kernels::Edges::Even(Type::kF64, 1, 0, 256), Type::kU8);
+    const auto [axis, table] = BuildAxis(std::vector{0.0, 256.0}, Type::kU8);
     const plan::Operand storage =
         NewArray(Encode(Type::kI64, {0, 0, 0, 0}) + table + Encode(Type::kF64, {0, 256}));
     storage->array->type = Type::kI64;

@@ -1,0 +1,187 @@
+// Adds weights, and their squares, as integers. Shared memory has atomics for those, where a double
+// would take a compare-and-swap.
+//
+// A weight's mantissa is shifted by its exponent, and so covers two or three limbs of its slot.
+// Here a limb has 32 bits, and starts in the middle of its range. Each atomic returns what the limb
+// held, which shows the carry into the next. The last seldom overflows, and that is made up for in
+// the ExactSums, to which the block adds its limbs at its end.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "kernels/histogram/cuda/block.cuh"
+#include "kernels/histogram/tile_stages.h"
+
+namespace primd::kernels::gpu {
+
+// A number that is shifted by up to 31 bits, as the digits that it adds to consecutive limbs. The
+// last is signed.
+template <size_t kCount>
+struct Digits {
+  __device__ Digits(int64_t number, uint32_t first_limb, uint32_t shift)
+      : limb(first_limb + shift / 32) {
+    const auto low = static_cast<uint32_t>(number);
+    const auto high = static_cast<uint32_t>(number >> 32);
+    values[0] = low << shift % 32;
+    values[1] = __funnelshift_l(low, high, shift);
+    if constexpr (kCount == 3)
+      values[2] = __funnelshift_l(high, static_cast<uint32_t>(number >> 63), shift);
+  }
+
+  uint32_t limb;
+  std::array<uint32_t, kCount> values;
+};
+
+// `Real` is float for weights that FitsFloat, and else double.
+template <typename Real>
+class WeightTally {
+ public:
+  __device__ explicit WeightTally(const HistogramBlock& block)
+      : block_(block),
+        own_(block.Counters<uint32_t>() + (LaneId() & (block.cut.copies - 1)) * kLimbStride),
+        slot_words_(block.cut.copies * kLimbStride),
+        first_(block.window_first),
+        size_(block.window_size),
+        half_scale_(ldexp(Real{1}, -FirstExponentOf(block.problem.spec.band) / 2)) {}
+
+  __device__ void Add(uint32_t slot, Real weight) {
+    const Real scaled = weight * half_scale_ * half_scale_;  // The whole scale may overflow.
+    const uint32_t own = slot - first_;
+    if (own < size_ && ExponentOf(scaled) < kBandExponents) [[likely]] {
+      Cut(scaled, [&](const auto& digits) { AddToLimbs(slot, own_ + own * slot_words_, digits); });
+    } else if ((own < size_ || (block_.cut.spills && slot != kNoSlot)) && weight != 0) {
+      other_bands_ |= AddElsewhere(block_, slot, weight, scaled);
+    }
+  }
+
+  __device__ void Flush() {
+    __syncthreads();
+    const uint32_t* words = block_.Counters<uint32_t>();
+    for (uint32_t i = threadIdx.x; i < size_ * kLimbs; i += SampleTuning::kThreads) {
+      int64_t sum = 0;
+      for (uint32_t at = i % kLimbs; at < slot_words_; at += kLimbStride)
+        sum += int64_t{words[i / kLimbs * slot_words_ + at]} - kEmptyLimb;
+      if (sum != 0) AddToSums(block_, first_ + i / kLimbs, i % kLimbs, sum);
+    }
+    auto* bands = block_.problem.Get<Atomic64>(HistogramSpec::kOtherBands);
+    if (other_bands_ != 0 && (other_bands_ & ~__ldcg(bands)) != 0) atomicOr(bands, other_bands_);
+  }
+
+ private:
+  using Bits = std::conditional_t<std::is_same_v<Real, float>, uint32_t, uint64_t>;
+  static constexpr int kFraction = std::numeric_limits<Real>::digits - 1;
+  static constexpr uint32_t kBias = std::numeric_limits<Real>::max_exponent - 1;
+
+  // That of a number below 1 wraps round, and so is large.
+  __device__ static uint32_t ExponentOf(Real number) {
+    return static_cast<uint32_t>(std::bit_cast<Bits>(number) << 1 >> (kFraction + 1)) - kBias;
+  }
+  __device__ static std::make_signed_t<Bits> MantissaOf(Real number) {
+    constexpr Bits kLeadingBit = Bits{1} << kFraction;
+    return std::bit_cast<Bits>(number) % kLeadingBit | kLeadingBit;
+  }
+
+  // Calls `add` with the Digits of a weight that its band has scaled, and with those of its square.
+  __device__ static void Cut(Real scaled, auto add) {
+    const auto mantissa = MantissaOf(scaled);
+    const uint32_t exponent = ExponentOf(scaled);
+    add(Digits<sizeof(Real) / 4 + 1>(scaled < 0 ? -mantissa : mantissa, 0, exponent));
+    if constexpr (std::is_same_v<Real, float>) {
+      add(Digits<3>(int64_t{mantissa} * mantissa, kSumLimbs, 2 * exponent));
+    } else {
+      add(Digits<3>(MantissaOf(scaled * scaled), kSumLimbs, ExponentOf(scaled * scaled)));
+    }
+  }
+
+  template <size_t kCount>
+  __device__ void AddToLimbs(uint32_t slot, uint32_t* limbs, const Digits<kCount>& digits) const {
+    limbs += digits.limb;
+    uint32_t carry = 0;
+#pragma unroll
+    for (size_t i = 0; i + 1 < kCount; ++i) {
+      const uint32_t before = atomicAdd(limbs + i, digits.values[i] + carry);
+      carry = (uint64_t{before} + digits.values[i] + carry) >> 32;
+    }
+    const auto last = static_cast<int32_t>(digits.values.back() + carry);
+    const uint32_t before = atomicAdd(limbs + kCount - 1, last);
+    if ((before + last < before) != (last < 0)) [[unlikely]] {
+      AddToSums(block_, slot, digits.limb + kCount - 1, (last < 0 ? -1 : 1) * (int64_t{1} << 32));
+    }
+  }
+
+  __device__ static Atomic64* LimbsOf(const HistogramBlock& block, uint32_t slot) {
+    constexpr uint32_t kGoldenRatio = 0x9E3779B9;
+    const ExactSums& sums = block.cut.sums;
+    const uint32_t counter = block.CounterOf(slot);
+    uint32_t entry = counter;
+    if (sums.keys != nullptr) {
+      for (entry = __umulhi(counter * kGoldenRatio, sums.entries);;
+           entry = (entry + 1) & (sums.entries - 1)) {
+        uint32_t key = __ldcg(sums.keys + entry);
+        if (key == 0) key = atomicCAS(sums.keys + entry, 0, counter + 1);
+        if (key == 0 || key == counter + 1) break;
+      }
+    }
+    return reinterpret_cast<Atomic64*>(sums.limbs) + uint64_t{entry} * kLimbs;
+  }
+
+  [[gnu::noinline]] __device__ static void AddToSums(const HistogramBlock& block, uint32_t slot,
+                                                     uint32_t limb, int64_t amount) {
+    __builtin_assume(__isShared(&block));
+    atomicAdd(LimbsOf(block, slot) + limb, amount);
+  }
+
+  // For a weight outside the band, or a slot outside the window. Returns the bit of a band that has
+  // yet to be added.
+  [[gnu::noinline]] __device__ static uint64_t AddElsewhere(const HistogramBlock& block,
+                                                            uint32_t slot, Real weight,
+                                                            Real scaled) {
+    __builtin_assume(__isShared(&block));
+    if (ExponentOf(scaled) < kBandExponents) {
+      Atomic64* limbs = LimbsOf(block, slot);
+      Cut(scaled, [&](const auto& digits) { Spill(limbs, digits); });
+      return 0;
+    }
+    if (block.problem.spec.band != kUsualBand) return 0;
+    if (isfinite(weight)) return uint64_t{1} << BandOfExponent(ilogb(weight));
+    // These need no order. All NaNs become that of infinity minus infinity, to have one pattern.
+    const double value = isnan(weight) ? __longlong_as_double(0xFFF8000000000000) : weight;
+    double* sum = block.problem.Get<double>(HistogramSpec::kCounters) + block.CounterOf(slot);
+    if (const double held = __ldcg(sum); held != value && !isnan(held)) atomicAdd(sum, value);
+    double* squares = sum + block.problem.spec.grid.Counters();
+    if (const double held = __ldcg(squares); held != fabs(value) && !isnan(held))
+      atomicAdd(squares, fabs(value));
+    return 0;
+  }
+
+  // Lanes with the same limbs make one atomic for each, or a crowded bin would serialise them all.
+  template <size_t kCount>
+  __device__ static void Spill(Atomic64* limbs, const Digits<kCount>& digits) {
+    limbs += digits.limb;
+    const uint32_t lanes = __match_any_sync(__activemask(), reinterpret_cast<uintptr_t>(limbs));
+#pragma unroll
+    for (size_t i = 0; i < kCount; ++i) {
+      const int64_t own =
+          i + 1 == kCount ? int64_t{static_cast<int32_t>(digits.values[i])} : digits.values[i];
+      int64_t sum = 0;
+      for (uint32_t left = lanes; left != 0; left &= left - 1)
+        sum += lanes == 1U << LaneId() ? own
+                                       : __shfl_sync(lanes, own, __ffs(static_cast<int>(left)) - 1);
+      if (lanes >> LaneId() == 1 && sum != 0) atomicAdd(limbs + i, sum);
+    }
+  }
+
+  const HistogramBlock& block_;
+  uint32_t* own_;  // This lane's copy of the first slot's limbs.
+  uint32_t slot_words_;
+  uint32_t first_;
+  uint32_t size_;
+  Real half_scale_;
+  uint64_t other_bands_ = 0;
+};
+
+}  // namespace primd::kernels::gpu
