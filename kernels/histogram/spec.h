@@ -46,7 +46,8 @@ struct Grid {
   constexpr uint32_t CounterOf(uint32_t slot) const {
     const uint32_t histogram = slot < Slots() ? 0 : slot / Slots();
     const auto flow = [&](uint32_t axis, uint32_t outside) {
-      const uint32_t cause = outside == 0 ? uint32_t{kBelow} : outside - axes[axis].bins;
+      const uint32_t cause =
+          outside == 0 ? uint32_t{kBelow} : outside - (axis == 0 ? axes[0].bins : axes[1].bins);
       return Histograms() * Bins() + histogram * Flows() + axis * kFlowCount + cause;
     };
     slot -= histogram * Slots();

@@ -10,7 +10,7 @@ struct RangeSumsTuning {
   static constexpr int kThreads = 512;
   static constexpr int kBlocksPerMultiprocessor = 2;
   static constexpr int kBundlesInFlight = 4;
-  static constexpr int kIndicesInFlight = 16;
+  static constexpr int kLoadsInFlight = 8;
   // Each block of the copy that follows has a thread for each section.
   static constexpr int kMaxSections = 256;
   static constexpr uint64_t kMinSectionBundles = 16;

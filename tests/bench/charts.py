@@ -1,6 +1,6 @@
-"""Draws serving.svg and calls.svg from the JSON of `primd_bench serving`.
+"""Draws the manual's charts from the JSON of `./dev bench serving` or `./dev bench calls`.
 
-scripts/python.sh run tests/bench/charts.py SERVING.json docs/
+scripts/python.sh run tests/bench/charts.py REPORT.json docs/
 """
 
 import argparse
@@ -24,6 +24,7 @@ CROWDS = {
 CONTENDERS = (("primd", BLUE), ("plain server", ORANGE), ("echo (the limit)", INK))
 OPERATIONS = ("scan", "histogram")
 PLACES = (("inline", ORANGE, "o"), ("shared", GREEN, "s"), ("resident", BLUE, "^"))
+SIZES = ((12, ORANGE, "o"), (20, GREEN, "s"), (27, BLUE, "^"))
 
 
 class Cell(NamedTuple):
@@ -86,6 +87,33 @@ def draw_calls(cells: dict[str, Cell], device: str) -> Figure:
     return figure
 
 
+def draw_whole_calls(cells: dict[str, Cell], device: str) -> Figure:
+    speeds: dict[str, dict[int, float]] = {}
+    for name, cell in cells.items():
+        match = re.fullmatch(r"local/((?:scan|histogram|copy|transfer)/.+)/2\^(\d+)", name)
+        if match and cell.peer:
+            speeds.setdefault(match[1], {})[int(match[2])] = cell.peer / cell.ours
+    if not speeds:
+        raise ValueError("it has no whole calls over the local path")
+    rows = sorted(speeds, key=lambda case: speeds[case][max(speeds[case])])
+    figure = Figure((7.2, 6), layout="constrained")
+    axes = figure.subplots()
+    for log2, colour, marker in SIZES:
+        points = {row: speeds[case][log2] for row, case in enumerate(rows) if log2 in speeds[case]}
+        label = f"2^{log2} elements"
+        axes.plot([*points.values()], [*points], marker, color=colour, label=label)
+    axes.axvline(1, color=INK, linewidth=1)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:g}x")
+    axes.set_yticks(range(len(rows)), [case.replace("/", ": ").replace("-", " ") for case in rows])
+    axes.tick_params(axis="y", length=0)
+    axes.margins(y=0.02)
+    axes.grid(color=INK, alpha=0.25, linewidth=0.5)
+    figure.legend(loc="outside lower center", ncols=len(SIZES))
+    figure.suptitle(f"Speed of a whole call over the faster of PyTorch and CuPy, on {device}")
+    return figure
+
+
 def by_size(cells: dict[str, Cell], prefix: str) -> dict[int, Cell]:
     """The cells whose names go on with a size, in order of their KiB."""
     matches = (re.fullmatch(rf"{prefix}(\d+)KiB", name) for name in cells)
@@ -123,17 +151,17 @@ def main() -> None:
     try:
         report = json.loads(arguments.report.read_text(encoding="utf-8"))
         cells = {c["name"]: Cell(c["ours"], c["peer"], c["limit"]) for c in report["cells"]}
-        charts = {
-            "serving.svg": draw_serving(cells, report["device"]),
-            "calls.svg": draw_calls(cells, report["device"]),
-        }
+        drawers = {"whole-calls.svg": draw_whole_calls}
+        if any(name.startswith(("serving/", "call/")) for name in cells):
+            drawers = {"serving.svg": draw_serving, "calls.svg": draw_calls}
+        charts = {name: draw(cells, report["device"]) for name, draw in drawers.items()}
         for name, figure in charts.items():
             metadata = {"Date": None, "Creator": None}
             figure.savefig(arguments.folder / name, transparent=True, metadata=metadata)
     except OSError as error:
         parser.error(str(error))
     except (ValueError, KeyError, TypeError) as error:
-        parser.error(f"{arguments.report} is not a report of `primd_bench serving`: {error}")
+        parser.error(f"{arguments.report} is not a report of those benchmarks: {error}")
 
 
 if __name__ == "__main__":

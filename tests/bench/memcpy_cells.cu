@@ -157,6 +157,7 @@ void RunMemcpyCells(const Harness& harness) {
   RunItemCell<uint32_t>(harness, "4KiB", 4 * kKiB, 1 << 20);
   RunItemCell<uint32_t>(harness, "256B", 256, 1 << 24);
   RunItemCell<uint32_t>(harness, "4B-of-65536", 4, 1 << 16, {.of_limit = 0.4});
+  RunItemCell<uint16_t>(harness, "4B-of-65536-by-u16", 4, 1 << 16);
   RunItemCell<uint8_t>(harness, "1B-of-256", 1, 1 << 8, {.of_limit = 0.65});
 }
 

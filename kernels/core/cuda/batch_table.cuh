@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <type_traits>
 #include <vector>
 
 #include "base/check.h"
@@ -33,6 +34,15 @@ __device__ inline uint32_t WarpId() { return threadIdx.x / kWarpSize; }
 // How far `address` lies past the last vector boundary.
 __device__ inline uint32_t Misalignment(const void* address) {
   return reinterpret_cast<uintptr_t>(address) % kVectorBytes;
+}
+
+// For what a block reads again and again. Its first four warps call it, and a barrier must follow.
+template <typename T>
+__device__ void CopyToShared(const T& object, void* shared) {
+  static_assert(alignof(T) == sizeof(uint64_t) && sizeof(T) <= 4 * kWarpSize * sizeof(uint64_t));
+  if (threadIdx.x >= sizeof(T) / sizeof(uint64_t)) return;
+  static_cast<uint64_t*>(shared)[threadIdx.x] =
+      reinterpret_cast<const uint64_t*>(&object)[threadIdx.x];
 }
 
 // Loads `kernel` on the current device, and allows it `shared_bytes` of dynamic shared memory.
@@ -72,13 +82,13 @@ class BatchTable {
 
   static size_t ScratchBytes(Batch<Spec> batch) { return ScratchFor<Row>(batch.size()); }
 
-  // Cuts each problem as `Cut{cut(spec)}` says, and queues the table's upload.
+  // Cuts each problem as `cut` says, given the problem or its spec, and queues the table's upload.
   template <typename Cutter>
   cudaError_t Build(Batch<Spec> batch, Workspace& workspace, Cutter cut) {
     std::vector<Row> rows;
     rows.reserve(batch.size());
     for (const Problem<Spec>& problem : batch) {
-      const Row row{{cut(problem.spec)}, problem, units_};
+      const Row row{{CutOf(problem, cut)}, problem, units_};
       if (row.units != 0) rows.push_back(row);
       units_ += row.units;
     }
@@ -107,6 +117,14 @@ class BatchTable {
   }
 
  private:
+  static auto CutOf(const Problem<Spec>& problem, auto& cut) {
+    if constexpr (std::is_invocable_v<decltype(cut), Spec>) {
+      return cut(problem.spec);
+    } else {
+      return cut(problem);
+    }
+  }
+
   __device__ const Row& Search(uint64_t unit) const {
     return rows_[LastAtOrBelow(size_, [&](uint32_t i) { return rows_[i].first_unit; }, unit)];
   }

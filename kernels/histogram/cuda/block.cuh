@@ -51,12 +51,16 @@ struct HistogramBlock {
     return At<T>(cut.counters_at);
   }
 
-  // Other blocks and launches add to the result as well.
-  __device__ void AddToResult(uint32_t slot, int64_t amount) const {
-    auto* counters = problem.Get<Atomic64>(HistogramSpec::kCounters);
-    __builtin_assume(__isGlobal(counters));
-    atomicAdd(counters + CounterOf(slot), static_cast<Atomic64>(amount));
+  // A function that adds an amount to a slot's counter, as other blocks and launches do too. It has
+  // its own copy of the grid, so that a loop prepares each division only once.
+  __device__ auto ResultAdder() const {
+    return [counters = problem.Get<Atomic64>(HistogramSpec::kCounters), grid = problem.spec.grid,
+            first = first_slot](uint32_t slot, int64_t amount) {
+      __builtin_assume(__isGlobal(counters));
+      atomicAdd(counters + grid.CounterOf(first + slot), static_cast<Atomic64>(amount));
+    };
   }
+  __device__ void AddToResult(uint32_t slot, int64_t amount) const { ResultAdder()(slot, amount); }
 
   __device__ uint32_t CounterOf(uint32_t slot) const {
     return problem.spec.grid.CounterOf(first_slot + slot);

@@ -144,15 +144,4 @@ struct WarpTile {
   Stretch stretch;
 };
 
-// For a problem, which the stages read anew for every stretch. All threads call it, and a block
-// barrier must follow.
-template <typename T>
-__device__ void CopyToShared(const T& object, void* shared) {
-  static_assert(alignof(T) == sizeof(uint64_t) &&
-                sizeof(T) <= SampleTuning::kThreads * sizeof(uint64_t));
-  if (threadIdx.x >= sizeof(T) / sizeof(uint64_t)) return;
-  static_cast<uint64_t*>(shared)[threadIdx.x] =
-      reinterpret_cast<const uint64_t*>(&object)[threadIdx.x];
-}
-
 }  // namespace primd::kernels::gpu

@@ -29,8 +29,10 @@ class WordTally {
 
   __device__ void Flush() {
     __syncthreads();
+    const auto add = block_.ResultAdder();
+#pragma unroll 4
     for (uint32_t slot = threadIdx.x; slot < slots_; slot += SampleTuning::kThreads) {
-      if (const uint32_t count = words_[Padded(slot)]; count != 0) block_.AddToResult(slot, count);
+      if (const uint32_t count = words_[Padded(slot)]; count != 0) add(slot, count);
     }
   }
 
@@ -91,10 +93,15 @@ class PackedTally {
 
   __device__ void Flush() {
     __syncthreads();
-    for (uint32_t own = threadIdx.x; own < size_; own += SampleTuning::kThreads) {
+    // Blocks start at different slots, so that their atomics do not queue for the same ones.
+    const uint32_t start = size_ / gridDim.x * blockIdx.x;
+    const auto add = block_.ResultAdder();
+#pragma unroll 4
+    for (uint32_t i = threadIdx.x; i < size_; i += SampleTuning::kThreads) {
+      const uint32_t own = min(start + i, start + i - size_);
       const auto [word, shift] = FieldOf(own);
       const uint32_t count = *word >> shift & Mask(bits_);
-      if (count != 0) block_.AddToResult(first_ + own, count);
+      if (count != 0) add(first_ + own, count);
     }
   }
 

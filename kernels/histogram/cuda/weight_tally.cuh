@@ -32,6 +32,8 @@ struct Digits {
       values[2] = __funnelshift_l(high, static_cast<uint32_t>(number >> 63), shift);
   }
 
+  __device__ uint32_t Last() const { return limb + kCount - 1; }
+
   uint32_t limb;
   std::array<uint32_t, kCount> values;
 };
@@ -42,17 +44,25 @@ class WeightTally {
  public:
   __device__ explicit WeightTally(const HistogramBlock& block)
       : block_(block),
-        own_(block.Counters<uint32_t>() + (LaneId() & (block.cut.copies - 1)) * kLimbStride),
+        own_(__cvta_generic_to_shared(block.Counters<uint32_t>() +
+                                      (LaneId() & (block.cut.copies - 1)) * kLimbStride)),
         slot_words_(block.cut.copies * kLimbStride),
         first_(block.window_first),
         size_(block.window_size),
-        half_scale_(ldexp(Real{1}, -FirstExponentOf(block.problem.spec.band) / 2)) {}
+        half_scale_(ldexp(Real{1}, -FirstExponentOf(block.problem.spec.band) / 2)) {
+    asm volatile("" : "+r"(own_));  // Or the compiler works it out anew for each weight.
+  }
 
   __device__ void Add(uint32_t slot, Real weight) {
     const Real scaled = weight * half_scale_ * half_scale_;  // The whole scale may overflow.
     const uint32_t own = slot - first_;
     if (own < size_ && ExponentOf(scaled) < kBandExponents) [[likely]] {
-      Cut(scaled, [&](const auto& digits) { AddToLimbs(slot, own_ + own * slot_words_, digits); });
+      auto* limbs = static_cast<uint32_t*>(__cvta_shared_to_generic(own_)) + own * slot_words_;
+      const int32_t sum_wraps = AddToLimbs(limbs, DigitsOf(scaled));
+      const int32_t square_wraps = AddToLimbs(limbs, DigitsOfSquare(scaled));
+      if ((sum_wraps | square_wraps) < 0) [[unlikely]] {
+        MakeUpForWraps(block_, slot, scaled, sum_wraps, square_wraps);
+      }
     } else if ((own < size_ || (block_.cut.spills && slot != kNoSlot)) && weight != 0) {
       other_bands_ |= AddElsewhere(block_, slot, weight, scaled);
     }
@@ -65,7 +75,7 @@ class WeightTally {
       int64_t sum = 0;
       for (uint32_t at = i % kLimbs; at < slot_words_; at += kLimbStride)
         sum += int64_t{words[i / kLimbs * slot_words_ + at]} - kEmptyLimb;
-      if (sum != 0) AddToSums(block_, first_ + i / kLimbs, i % kLimbs, sum);
+      if (sum != 0) atomicAdd(LimbsOf(block_, first_ + i / kLimbs) + i % kLimbs, sum);
     }
     auto* bands = block_.problem.Get<Atomic64>(HistogramSpec::kOtherBands);
     if (other_bands_ != 0 && (other_bands_ & ~__ldcg(bands)) != 0) atomicOr(bands, other_bands_);
@@ -85,20 +95,21 @@ class WeightTally {
     return std::bit_cast<Bits>(number) % kLeadingBit | kLeadingBit;
   }
 
-  // Calls `add` with the Digits of a weight that its band has scaled, and with those of its square.
-  __device__ static void Cut(Real scaled, auto add) {
-    const auto mantissa = MantissaOf(scaled);
-    const uint32_t exponent = ExponentOf(scaled);
-    add(Digits<sizeof(Real) / 4 + 1>(scaled < 0 ? -mantissa : mantissa, 0, exponent));
+  // These take a weight that its band has scaled.
+  __device__ static Digits<sizeof(Real) / 4 + 1> DigitsOf(Real scaled) {
+    return {scaled < 0 ? -MantissaOf(scaled) : MantissaOf(scaled), 0, ExponentOf(scaled)};
+  }
+  __device__ static Digits<3> DigitsOfSquare(Real scaled) {
     if constexpr (std::is_same_v<Real, float>) {
-      add(Digits<3>(int64_t{mantissa} * mantissa, kSumLimbs, 2 * exponent));
+      return {int64_t{MantissaOf(scaled)} * MantissaOf(scaled), kSumLimbs, 2 * ExponentOf(scaled)};
     } else {
-      add(Digits<3>(MantissaOf(scaled * scaled), kSumLimbs, ExponentOf(scaled * scaled)));
+      return {MantissaOf(scaled * scaled), kSumLimbs, ExponentOf(scaled * scaled)};
     }
   }
 
+  // The result is negative if the last limb has wrapped round.
   template <size_t kCount>
-  __device__ void AddToLimbs(uint32_t slot, uint32_t* limbs, const Digits<kCount>& digits) const {
+  __device__ static int32_t AddToLimbs(uint32_t* limbs, const Digits<kCount>& digits) {
     limbs += digits.limb;
     uint32_t carry = 0;
 #pragma unroll
@@ -106,11 +117,9 @@ class WeightTally {
       const uint32_t before = atomicAdd(limbs + i, digits.values[i] + carry);
       carry = (uint64_t{before} + digits.values[i] + carry) >> 32;
     }
-    const auto last = static_cast<int32_t>(digits.values.back() + carry);
+    const uint32_t last = digits.values.back() + carry;
     const uint32_t before = atomicAdd(limbs + kCount - 1, last);
-    if ((before + last < before) != (last < 0)) [[unlikely]] {
-      AddToSums(block_, slot, digits.limb + kCount - 1, (last < 0 ? -1 : 1) * (int64_t{1} << 32));
-    }
+    return static_cast<int32_t>((before ^ (before + last)) & (before ^ last));
   }
 
   __device__ static Atomic64* LimbsOf(const HistogramBlock& block, uint32_t slot) {
@@ -129,10 +138,14 @@ class WeightTally {
     return reinterpret_cast<Atomic64*>(sums.limbs) + uint64_t{entry} * kLimbs;
   }
 
-  [[gnu::noinline]] __device__ static void AddToSums(const HistogramBlock& block, uint32_t slot,
-                                                     uint32_t limb, int64_t amount) {
+  [[gnu::noinline]] __device__ static void MakeUpForWraps(const HistogramBlock& block,
+                                                          uint32_t slot, Real scaled,
+                                                          int32_t sum_wraps, int32_t square_wraps) {
     __builtin_assume(__isShared(&block));
-    atomicAdd(LimbsOf(block, slot) + limb, amount);
+    constexpr int64_t kWrap = int64_t{1} << 32;
+    Atomic64* limbs = LimbsOf(block, slot);
+    if (sum_wraps < 0) atomicAdd(limbs + DigitsOf(scaled).Last(), scaled < 0 ? -kWrap : kWrap);
+    if (square_wraps < 0) atomicAdd(limbs + DigitsOfSquare(scaled).Last(), kWrap);
   }
 
   // For a weight outside the band, or a slot outside the window. Returns the bit of a band that has
@@ -143,7 +156,8 @@ class WeightTally {
     __builtin_assume(__isShared(&block));
     if (ExponentOf(scaled) < kBandExponents) {
       Atomic64* limbs = LimbsOf(block, slot);
-      Cut(scaled, [&](const auto& digits) { Spill(limbs, digits); });
+      Spill(limbs, DigitsOf(scaled));
+      Spill(limbs, DigitsOfSquare(scaled));
       return 0;
     }
     if (block.problem.spec.band != kUsualBand) return 0;
@@ -176,7 +190,7 @@ class WeightTally {
   }
 
   const HistogramBlock& block_;
-  uint32_t* own_;  // This lane's copy of the first slot's limbs.
+  uint32_t own_;  // Where this lane's copy of the first slot's limbs is in shared memory.
   uint32_t slot_words_;
   uint32_t first_;
   uint32_t size_;

@@ -22,8 +22,8 @@ using Tuning = LookupTuning;
 
 // The first launch has found no index negative, so their bits are their values.
 template <typename Word, typename Index>
-__device__ void LookUp(const Table::Row& row, const Index* indices, const void* shared,
-                       uint32_t shared_bytes) {
+__device__ __forceinline__ void LookUp(const Table::Row& row, const Index* indices,
+                                       const void* shared, uint32_t shared_bytes) {
   constexpr int kItems = kVectorBytes / std::max(sizeof(Word), sizeof(Index));
   using Indices = Vector<Index, kItems>;
   using Words = Vector<Word, kItems>;
@@ -31,6 +31,9 @@ __device__ void LookUp(const Table::Row& row, const Index* indices, const void* 
   const auto* source = row.problem.Get<const Word>(MemcpySpec::kSource);
   auto* words = row.problem.Get<Word>(MemcpySpec::kDestination) + items.begin;
   indices += items.begin;
+  __builtin_assume(__isGlobal(indices));
+  __builtin_assume(__isGlobal(words));
+  __builtin_assume(__isShared(shared));
 
   const uint64_t thread = (blockIdx.x - row.first_unit) * Tuning::kThreads + threadIdx.x;
   const uint64_t threads = row.units * Tuning::kThreads;
@@ -42,11 +45,14 @@ __device__ void LookUp(const Table::Row& row, const Index* indices, const void* 
       for (int i = 0; i < Tuning::kLoadsInFlight; ++i)
         loaded[i] =
             reinterpret_cast<const Indices*>(indices)[min(first + i * threads, vectors - 1)];
+      Words found[Tuning::kLoadsInFlight];
+#pragma unroll
+      for (int i = 0; i < Tuning::kLoadsInFlight; ++i)
+        found[i] = Words::Of([&](int item) { return word_at(loaded[i].Get(item)); });
 #pragma unroll
       for (int i = 0; i < Tuning::kLoadsInFlight; ++i) {
-        if (first + i * threads >= vectors) break;
-        reinterpret_cast<Words*>(words)[first + i * threads] =
-            Words::Of([&](int item) { return word_at(loaded[i].Get(item)); });
+        if (first + i * threads < vectors)
+          reinterpret_cast<Words*>(words)[first + i * threads] = found[i];
       }
     }
   };
@@ -55,8 +61,10 @@ __device__ void LookUp(const Table::Row& row, const Index* indices, const void* 
   if (row.problem.spec.ranges.source_items <= kept_items) {
     look_up_all([=](uint32_t index) { return kept[index]; });
   } else {
-    look_up_all(
-        [=](uint32_t index) { return index < kept_items ? kept[index] : __ldg(source + index); });
+    look_up_all([=](uint32_t index) {
+      const Word word = kept[min(index, kept_items - 1)];
+      return index < kept_items ? word : __ldg(source + index);
+    });
   }
   if (const uint64_t i = vectors * kItems + thread; i < items.size()) words[i] = source[indices[i]];
 }

@@ -3,6 +3,7 @@
 #include <cub/warp/warp_reduce.cuh>
 
 #include "kernels/core/cuda/early_launch.cuh"
+#include "kernels/core/cuda/packed_vector.cuh"
 #include "kernels/core/interval.h"
 #include "kernels/memcpy/tuning.h"
 
@@ -47,13 +48,20 @@ __device__ __forceinline__ bool AddUpBundles(const Problem<MemcpySpec>& problem,
 // The greatest bits among this thread's share of a column's `entries`.
 __device__ uint64_t GreatestOf(const void* column, ElementType type, Interval entries) {
   return VisitIndexBits(column, type, [=]<typename Bits>(const Bits* values) -> uint64_t {
+    constexpr int kItems = kVectorBytes / sizeof(Bits);
     values += entries.begin;
+    const auto count = static_cast<uint32_t>(entries.size());
+    const uint32_t vectors = Misalignment(values) == 0 ? count / kItems : 0;
     Bits greatest = 0;
-#pragma unroll Tuning::kIndicesInFlight
-    for (uint32_t i = threadIdx.x; i < static_cast<uint32_t>(entries.size());
-         i += Tuning::kThreads) {
-      greatest = std::max(greatest, __ldg(values + i));
+#pragma unroll Tuning::kLoadsInFlight
+    for (uint32_t i = threadIdx.x; i < vectors; i += Tuning::kThreads) {
+      const auto vector = cuda::std::bit_cast<Vector<Bits, kItems>>(
+          __ldg(reinterpret_cast<const uint4*>(values) + i));
+      for (int item = 0; item < kItems; ++item) greatest = std::max(greatest, vector.Get(item));
     }
+#pragma unroll Tuning::kLoadsInFlight
+    for (uint32_t i = vectors * kItems + threadIdx.x; i < count; i += Tuning::kThreads)
+      greatest = std::max(greatest, __ldg(values + i));
     return greatest;
   });
 }

@@ -146,7 +146,7 @@ class BlockScan : ScanTuning {
     const Problem<ScanSpec>& problem = row.problem;
     const ScanSpec& spec = problem.spec;
     const auto index = static_cast<uint32_t>(ticket - row.first_unit);
-    const Interval items = ItemsOfTile(spec, index, row.units, Transfer::kTileItems);
+    const Interval items = ItemsOfTile(row, index, Transfer::kTileItems);
     const bool returns_carry = spec.returns_carry && index + 1 == row.units;
     tile = {Transfer::Start(StageOf(round), LoadOf(round), bulk_loads_, row, items),
             reinterpret_cast<PublishedTotal<Value>*>(state_.totals) + row.first_unit,
@@ -228,7 +228,9 @@ class BlockScan : ScanTuning {
                                    tile.leaves_totals ? 0 : own_heads, tile.seed);
       if (plain) Transfer::StorePlain(tile, row, scanned[row]);
     }
-    if (!plain) Transfer::Store(tile, scanned);
+    if (plain) return;
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) Transfer::Store(tile, row, scanned[row]);
   }
 
   // Called by the thread that published the tile's own total.

@@ -150,8 +150,7 @@ __global__ void __launch_bounds__(Tuning::kThreads)
   uint4* bits = all_bits + WarpId() * vectors;
   for (uint32_t i = LaneId(); i < vectors; i += kWarpSize) bits[i] = {};
   __syncwarp();
-  const Interval items =
-      ItemsOfTile(row.problem.spec, tile - row.first_unit, row.units, tile_items);
+  const Interval items = ItemsOfTile(row, tile - row.first_unit, tile_items);
   TileHeads(row.problem, items, tile_items, reinterpret_cast<uint32_t*>(bits)).Mark();
   __syncwarp();
   for (uint32_t i = LaneId(); i < vectors; i += kWarpSize) {

@@ -9,6 +9,8 @@
 
 #include "kernels/scan/cuda/narrow_columns.h"
 
+#include <cuda_pipeline_primitives.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -55,7 +57,26 @@ Cut CutOf(const ColumnScanSpec& spec, uint64_t& totals) {
   return cut;
 }
 
-// The output's stage is misaligned as the output is. An input of its size shares it.
+// The block copies items between places that are misaligned alike, most of them by `copy_vector`.
+template <typename T>
+__device__ void CopyAlike(const T* from, T* to, uint32_t items, auto copy_vector) {
+  constexpr uint32_t kVectorItems = kVectorBytes / sizeof(T);
+  const uint32_t head =
+      std::min<uint32_t>((kVectorBytes - Misalignment(to)) % kVectorBytes / sizeof(T), items);
+  const uint32_t vectors = (items - head) / kVectorItems;
+#pragma unroll 3
+  for (uint32_t i = threadIdx.x; i < vectors; i += Tuning::kThreads)
+    copy_vector(reinterpret_cast<const uint4*>(from + head) + i,
+                reinterpret_cast<uint4*>(to + head) + i);
+  const uint32_t loose = threadIdx.x + (threadIdx.x < head ? 0 : vectors * kVectorItems);
+  if (loose < items) to[loose] = from[loose];
+}
+
+[[gnu::noinline]] __device__ void LoadShifted(const void* global, void* shared, uint32_t bytes) {
+  CopyToShared(global, shared, bytes);
+}
+
+// Each is misaligned as its tile is in memory. But an input of the output's size shares its stage.
 template <typename Math>
 struct Stages {
   using In = Math::In;
@@ -63,23 +84,27 @@ struct Stages {
   static constexpr size_t kItems = Tuning::kThreads * RunRows(sizeof(Out));
   static constexpr size_t kOutputBytes = kItems * sizeof(Out) + kVectorBytes;
   static constexpr bool kShared = sizeof(In) == sizeof(Out);
-  static constexpr size_t kBytes = kOutputBytes + (kShared ? 0 : kItems * sizeof(In));
+  static constexpr size_t kBytes =
+      kOutputBytes + (kShared ? 0 : kItems * sizeof(In) + kVectorBytes);
 
-  __device__ Stages(std::byte* shared, const Out* destination)
-      : output(reinterpret_cast<Out*>(shared + Misalignment(destination))),
+  __device__ Stages(std::byte* shared, const In* from, const Out* to)
+      : output(reinterpret_cast<Out*>(shared + Misalignment(to))),
         input(kShared ? reinterpret_cast<In*>(output)
-                      : reinterpret_cast<In*>(shared + kOutputBytes)) {}
+                      : reinterpret_cast<In*>(shared + kOutputBytes + Misalignment(from))) {}
+
+  __device__ void Load(const In* from, uint32_t items) const {
+    if (Misalignment(from) != Misalignment(input))
+      return LoadShifted(from, input, items * sizeof(In));
+    CopyAlike(from, input, items, [](const uint4* global, uint4* shared) {
+      __pipeline_memcpy_async(shared, global, kVectorBytes);
+    });
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+  }
 
   __device__ void Store(Out* to, uint32_t items) const {
-    constexpr uint32_t kVectorItems = kVectorBytes / sizeof(Out);
-    const uint32_t head =
-        std::min<uint32_t>((kVectorBytes - Misalignment(to)) % kVectorBytes / sizeof(Out), items);
-    const uint32_t vectors = (items - head) / kVectorItems;
-    for (uint32_t i = threadIdx.x; i < vectors; i += Tuning::kThreads)
-      __stcs(reinterpret_cast<uint4*>(to + head) + i, reinterpret_cast<uint4*>(output + head)[i]);
-    if (threadIdx.x < head) to[threadIdx.x] = output[threadIdx.x];
-    if (const uint32_t i = head + vectors * kVectorItems + threadIdx.x; i < items)
-      to[i] = output[i];
+    CopyAlike(output, to, items,
+              [](const uint4* shared, uint4* global) { __stcs(global, *shared); });
   }
 
   Out* output;
@@ -134,13 +159,18 @@ __global__ void __launch_bounds__(Tuning::kThreads, Tuning::kBlocksPerMultiproce
   __shared__ Carry run_totals[Tuning::kThreads];
   __shared__ Carry earlier_tiles[Tuning::kMostColumns];
   __shared__ uint32_t ticket;
+  __shared__ alignas(Table::Row) std::byte own_row[sizeof(Table::Row)];
   if (threadIdx.x == 0) ticket = atomicAdd(tickets, 1);
   __syncthreads();
+  CopyToShared(table.FindInPlace(ticket), own_row);
+  __syncthreads();
 
-  const Table::Row& row = table.FindInPlace(ticket);
+  const auto& row = *reinterpret_cast<const Table::Row*>(own_row);
   const Problem<ColumnScanSpec>& problem = row.problem;
   const ColumnScanSpec& spec = problem.spec;
-  const ScanRule rule = spec.rule;
+  const ScanRule rule{.exclusive = spec.rule.exclusive,
+                      .reverse = spec.rule.reverse,
+                      .skip_nan = spec.rule.skip_nan};
   const auto columns = static_cast<uint32_t>(spec.slabs.columns);
   const auto unit = static_cast<uint32_t>(ticket - row.first_unit);
   const uint64_t slab = unit / row.tiles;
@@ -151,9 +181,9 @@ __global__ void __launch_bounds__(Tuning::kThreads, Tuning::kBlocksPerMultiproce
   const uint64_t first = (slab * spec.slabs.rows + top) * columns;
 
   auto* output = problem.Get<typename Math::Out>(ColumnScanSpec::kOutput) + first;
-  const Stages<Math> stages(shared, output);
-  CopyToShared(static_cast<const Math::In*>(ScannedItems(problem)) + first, stages.input,
-               rows * columns * sizeof(typename Math::In));
+  const auto* input = static_cast<const Math::In*>(ScannedItems(problem)) + first;
+  const Stages<Math> stages(shared, input, output);
+  stages.Load(input, rows * columns);
   __syncthreads();
 
   // Calls `body` with the place of each item of the thread's run, in the scan's order.

@@ -13,7 +13,13 @@
 namespace primd::kernels::gpu {
 namespace {
 
-uint64_t Tiles(const ScanSpec& spec) { return CeilDiv(spec.count, TileItems(spec)); }
+uint32_t LeadOf(const Problem<ScanSpec>& problem) {
+  const ScanSpec& spec = problem.spec;
+  const ElementType type = spec.rule.output_type;
+  if (IsFloat(type) || SizeOf(type) > 2 || spec.Segmented() || spec.count == 0) return 0;
+  return reinterpret_cast<uintptr_t>(problem.buffers[ScanSpec::kOutput]) % kVectorBytes /
+         SizeOf(type);
+}
 
 uint32_t TotalWords(const ScanSpec& spec) {
   return VisitMath(spec.rule, []<typename Math>(const Math&) {
@@ -21,13 +27,16 @@ uint32_t TotalWords(const ScanSpec& spec) {
   });
 }
 
-ScanCut Cut(const ScanSpec& spec) {
+ScanCut Cut(const Problem<ScanSpec>& problem) {
+  const ScanSpec& spec = problem.spec;
+  const uint32_t lead = LeadOf(problem);
   return VisitMath(spec.rule, [&]<typename Math>(const Math& math) {
     const auto seed = SeedOf(math, spec.rule);
-    return ScanCut{{Tiles(spec)},
+    return ScanCut{{CeilDiv(lead + spec.count, TileItems(spec))},
                    Pack<AnyCarry>(seed),
                    spec.carry.value_or(Pack<AnyCarry>(static_cast<Math::Carry>(seed))),
-                   ConvertsFirst(spec.rule) ? ScanSpec::kOutput : ScanSpec::kInput};
+                   ConvertsFirst(spec.rule) ? ScanSpec::kOutput : ScanSpec::kInput,
+                   lead};
   });
 }
 
@@ -46,7 +55,8 @@ cudaError_t Launcher<ScanSpec>::Load(const Capacity& gpu) {
 template <>
 size_t Launcher<ScanSpec>::ScratchBytes(Batch<ScanSpec> batch) {
   uint64_t tiles = 0;
-  for (const Problem<ScanSpec>& problem : batch) tiles += Tiles(problem.spec);
+  for (const Problem<ScanSpec>& problem : batch)
+    tiles += problem.spec.count / TileItems(problem.spec) + 2;
   const ScanSpec& spec = batch.front().spec;
   return std::max(Launcher<ConvertSpec>::ScratchBytes(ConversionsOf(batch)),
                   ScanTable::ScratchBytes(batch) + ScratchFor<uint32_t>(1) +

@@ -3,6 +3,9 @@
 // Tiles are cut from a problem's first item on, and are numbered in the scan's order. So the short
 // one is a forward scan's last, and a reverse scan's first. Positions within a tile are in the
 // scan's order too.
+//
+// Narrow integers are slow to store one by one, and their results do not depend on the cuts. So
+// their first tile is short too, if that aligns the output of the others.
 #pragma once
 
 #include <algorithm>
@@ -23,6 +26,7 @@ struct ScanCut : Units {
   AnyCarry seed;   // A packed Value.
   AnyCarry start;  // A packed Carry.
   ScanSpec::Buffer scanned;
+  uint32_t lead;  // The items that the first tile lacks.
 };
 using ScanTable = BatchTable<ScanSpec, ScanCut>;
 
@@ -34,11 +38,10 @@ constexpr uint32_t TileItems(const ScanSpec& spec) {
   return ScanTuning::kVectors * VectorItems(spec);
 }
 
-// The items of tile `index` of a problem that has `tiles`.
-constexpr Interval ItemsOfTile(const ScanSpec& spec, uint64_t index, uint64_t tiles,
-                               uint32_t tile_items) {
-  const uint64_t first = (spec.rule.reverse ? tiles - 1 - index : index) * tile_items;
-  return {first, std::min(spec.count, first + tile_items)};
+constexpr Interval ItemsOfTile(const ScanTable::Row& row, uint64_t index, uint32_t tile_items) {
+  const ScanSpec& spec = row.problem.spec;
+  const uint64_t first = (spec.rule.reverse ? row.units - 1 - index : index) * tile_items;
+  return {first == 0 ? 0 : first - row.lead, std::min(spec.count, first + tile_items - row.lead)};
 }
 
 // A tile's heads take a bit for each position, laid out so that a thread's own are one load.

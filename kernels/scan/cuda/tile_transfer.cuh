@@ -6,7 +6,6 @@
 
 #include <cstdint>
 #include <cuda/std/bit>
-#include <cuda/warp>
 
 #include "kernels/core/cuda/bulk_load.cuh"
 #include "kernels/core/cuda/warp_copy.cuh"
@@ -56,7 +55,7 @@ class TileTransfer : ScanTuning {
             .bulk_items = static_cast<uint32_t>(bulk_bytes / sizeof(In)),
             .mirror = spec.rule.reverse ? kVectors - 1U : 0,
             .skips_nan = spec.rule.skip_nan,
-            .pads = spec.rule.reverse || spec.returns_carry};
+            .pads = spec.rule.reverse || spec.returns_carry || items.end < spec.count};
   }
 
   // Called by each warp once the copy engine is done. Makes the warp's vectors ready to Read.
@@ -90,16 +89,7 @@ class TileTransfer : ScanTuning {
                scanned);
   }
 
-  // For a tile that is not plain.
-  __device__ static void Store(const Tile& tile, const Output (&scanned)[kRows]) {
-    if (kItems > 4 && tile.items == kTileItems && Misalignment(tile.output) != 0)
-      return StoreShifted(tile, scanned);
-#pragma unroll
-    for (int row = 0; row < kRows; ++row) StoreRow(tile, row, scanned[row]);
-  }
-
- private:
-  __device__ static void StoreRow(const Tile& tile, int row, const Output& scanned) {
+  __device__ static void Store(const Tile& tile, int row, const Output& scanned) {
     const Output vector = scanned.ReversedIf(tile.mirror != 0);
     const uint32_t first = VectorAt(tile, row) * kItems;
     if (first + kItems <= tile.items && Misalignment(tile.output) == 0)
@@ -110,27 +100,7 @@ class TileTransfer : ScanTuning {
     }
   }
 
-  // Each thread stores the aligned vector that lies across its own and the one before that.
-  __device__ static void StoreShifted(const Tile& tile, const Output (&scanned)[kRows]) {
-    const bool reverse = tile.mirror != 0;
-    const uint32_t skew = Misalignment(tile.output);
-    auto* aligned = reinterpret_cast<uint4*>(tile.output - skew / sizeof(Out)) + reverse;
-    const bool is_last = LaneId() == kWarpSize - 1;
-    uint4 above{};
-#pragma unroll
-    for (int row = 0; row < kRows; ++row) {
-      const auto own = cuda::std::bit_cast<uint4>(scanned[row].ReversedIf(reverse));
-      const uint4 before = cuda::device::warp_shuffle_idx(is_last ? above : own,
-                                                          (LaneId() + kWarpSize - 1) % kWarpSize);
-      above = own;
-      if (row == 0 && LaneId() == 0) continue;
-      __stcs(aligned + VectorAt(tile, row),
-             ShiftVector(reverse ? own : before, reverse ? before : own, kVectorBytes - skew));
-    }
-    if (LaneId() == 0) StoreRow(tile, 0, scanned[0]);
-    if (is_last) StoreRow(tile, kRows - 1, scanned[kRows - 1]);
-  }
-
+ private:
   // Where in memory a thread's vector is. In the scan's order, a warp owns a stretch of the tile,
   // and its lanes sit side by side in each row of that.
   __device__ static uint32_t VectorAt(const Tile& tile, int row) {
