@@ -125,6 +125,13 @@ absl::Status Context::AllocateOnDevice(Value& value, uint64_t extra_bytes) {
   return absl::OkStatus();
 }
 
+uint64_t Context::TemporaryBytes() const {
+  uint64_t total = 0;
+  for (const auto& [value, bytes] : allocated_)
+    total += value->memory != nullptr && value->array == nullptr ? bytes : 0;
+  return total;
+}
+
 void Context::FreeTemporaries(absl::FunctionRef<bool(const Value&)> is_needed) {
   for (const auto& [value, bytes] : allocated_) {
     if (value->memory == nullptr || is_needed(*value)) continue;

@@ -116,6 +116,7 @@ class Context {
   void Resume(std::chrono::duration<double> took);
   void NoteMayHaveRun() { has_changed_arrays_ |= launches_write_; }
   // For the plan, while no launch is waiting to run.
+  uint64_t TemporaryBytes() const;
   void FreeTemporaries(absl::FunctionRef<bool(const Value&)> is_needed);
   void FreeNewArrays();
 

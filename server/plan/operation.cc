@@ -34,6 +34,22 @@ absl::Status Operation::CheckApart(const Operand& written, const Operand* except
   return absl::OkStatus();
 }
 
+absl::Status Operation::CheckRoomsApart() const {
+  absl::InlinedVector<const Value*, 3> rooms;
+  for (const Result* result : results_) {
+    const auto* response = result->goes<ToResponse>();
+    if (response == nullptr || response->room == nullptr) continue;
+    const auto overlaps = [&](const Value* other) { return response->room->Overlaps(*other); };
+    const auto operand_of = [](const Use& use) { return use.operand->value.get(); };
+    if (std::ranges::any_of(rooms, overlaps) || std::ranges::any_of(uses_, overlaps, operand_of)) {
+      return Error(Reason::kOverlap, "the room for ", result->field,
+                   " overlaps an operand or another result; it may not");
+    }
+    rooms.push_back(response->room.get());
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Operation::CheckResultsApart() const {
   for (const Result* result : results_) {
     if (const Into* into = result->goes<Into>()) PRIMD_RETURN_IF_ERROR(CheckApart(into->slice));

@@ -51,6 +51,8 @@ class Operation {
   const auto& uses() const { return uses_; }
   const auto& results() const { return results_; }
   bool OperandsSized() const;
+  // An error if a result's room overlaps an operand, or another's room.
+  absl::Status CheckRoomsApart() const;
 
  protected:
   void Uses(const Operand& operand, Mode mode = Mode::kRead) { uses_.push_back({&operand, mode}); }

@@ -15,7 +15,7 @@ using errors::Reason;
 
 namespace {
 
-// A Run whose temporaries are less than both of these keeps them to its end. That saves it a wait
+// A Run whose temporaries are within both of these keeps them to its end. That saves it a wait
 // for the device after each step.
 constexpr uint64_t kKeptTemporaryBytes = 64 << 20;
 constexpr uint64_t kKeptPartOfFreeRoom = 8;
@@ -24,6 +24,7 @@ constexpr uint64_t kKeptPartOfFreeRoom = 8;
 
 absl::Status Plan::Append(std::unique_ptr<Operation> operation) {
   PRIMD_RETURN_IF_ERROR(operation->Check(budget_.limits()));
+  PRIMD_RETURN_IF_ERROR(operation->CheckRoomsApart());
   for (const Operation::Use& use : operation->uses()) PRIMD_RETURN_IF_ERROR(AddClaim(use));
   for (const Result* result : operation->results()) {
     makes_arrays_ |= result->goes<ToNewArray>() != nullptr;
@@ -172,9 +173,8 @@ absl::Status Plan::CheckRoom(const tenants::Pool& room, uint64_t claimed_bytes) 
   }
   const uint64_t free = room.FreeFor(tenant_);
   const uint64_t spare = free - std::min(free, lasting - claimed_bytes);
-  frees_between_steps_ =
-      all_temporaries != 0 &&
-      all_temporaries >= std::min(kKeptTemporaryBytes, spare / kKeptPartOfFreeRoom);
+  most_kept_bytes_ = std::min(kKeptTemporaryBytes, spare / kKeptPartOfFreeRoom);
+  if (all_temporaries > most_kept_bytes_) most_kept_bytes_ = 0;
   return absl::OkStatus();
 }
 
@@ -220,7 +220,7 @@ Procedure Plan::RunAll(Context& context) {
   for (size_t index = 0; index < entries_.size() && status.ok(); ++index) {
     status = co_await RunOne(entries_[index], context);
     status = AtStep(index, status);
-    if (!frees_between_steps_ || index + 1 == entries_.size()) continue;
+    if (index + 1 == entries_.size() || context.TemporaryBytes() <= most_kept_bytes_) continue;
     co_await context.Sync();
     context.FreeTemporaries([&](const Value& value) { return IsReadAfter(index, value); });
   }

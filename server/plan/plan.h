@@ -103,7 +103,7 @@ class Plan {
   std::optional<size_t> device_;
   const char* device_field_ = "";
   bool makes_arrays_ = false;
-  bool frees_between_steps_ = false;
+  uint64_t most_kept_bytes_ = 0;  // Of temporaries, from one step to the next.
 
   std::optional<Context> context_;
   std::optional<Procedure> procedure_;

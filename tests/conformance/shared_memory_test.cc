@@ -51,6 +51,17 @@ class SharedMemory : public ScanFixture {
 };
 PRIMD_ON_EVERY_DEVICE(SharedMemory);
 
+TEST_P(SharedMemory, TheRoomForAResultMayNotOverlapAnOperandOrAnotherRoom) {
+  const Operand input = Shared(MakeOperand(Type::kI64, Numbers{3, 1, 4}, "input"));
+  const plan::ToResponse apart{.room = Room(Type::kI64, 3).value};
+  const auto refused = testing::ThrowsMessage<std::exception>(testing::HasSubstr("overlaps"));
+  plan::Scan::Arguments scan{.input = input};
+  scan.output_to = plan::ToResponse{.room = input.value};
+  EXPECT_THAT([&] { RunFused<plan::Scan>({scan}); }, refused);
+  scan.output_to = scan.total_to = apart;
+  EXPECT_THAT([&] { RunFused<plan::Scan>({scan}); }, refused);
+}
+
 TEST_P(SharedMemory, ScansOfEveryFormAreRightHoweverTheyAreCut) {
   ForEachKind([&](Type type, ScanOp op, Type result_type) {
     pace_.shared_bytes = Coin() ? 1 << 30 : 16 << 10;

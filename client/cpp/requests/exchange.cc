@@ -351,7 +351,10 @@ absl::Status Exchange::TakeRoom() {
 }
 
 bool Exchange::LackedRoom(const absl::Status& failure) const {
-  return took_room_ && absl::IsResourceExhausted(failure) && !RetryHintOf(failure);
+  if (!took_room_ || failure.ok() || RetryHintOf(failure)) return false;
+  // These come before anything is written.
+  const std::string reason = ReasonOf(failure);
+  return reason == "QUOTA_FULL" || reason == "LIMIT_EXCEEDED";
 }
 
 absl::StatusOr<Array> Exchange::ToArray(const v1::Operand& message) {

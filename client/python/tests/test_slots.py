@@ -117,6 +117,16 @@ def test_calls_need_no_room_on_the_device_that_messages_would_not(rng):
             assert np.array_equal(counts, np.histogram(a[:9], size, (0, 1))[0])
 
 
+def test_a_step_leaves_the_room_of_its_edges_to_the_next(rng):
+    a = rng.random(100_000)
+    with Daemon("--max-array-bytes=1MiB") as daemon, primd.connect(daemon.address) as gpu:
+        chain = gpu.chain()
+        chain.count(a[:9], primd.EvenBins(60_000, (0, 1)))
+        sums = chain.cumsum(a)
+        (held,) = chain.run(sums.resident())
+        np.testing.assert_allclose(held.numpy(), np.cumsum(a))
+
+
 @pytest.mark.parametrize("limit", ["--max-touched-bytes=4MiB", "--max-arrays=2"])
 def test_they_need_no_more_of_the_daemon_than_messages_do(rng, limit):
     a, indices = rng.integers(0, 100, SIZES[-1]), np.arange(100_000)

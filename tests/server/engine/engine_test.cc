@@ -43,9 +43,9 @@ TEST_F(Engine, RunsAtOnceWhenIdleAndFusesWhatPilesUp) {
 TEST_F(Engine, ASubmitterRunsALoneJobButWaitsForNoOther) {
   Start({{.lanes = 2}});
   const auto submit = [this](const char* text) -> TestJob& {
-    fleet_->Submit(std::array<engine::Job*, 1>{&jobs_.emplace_back(text)},
-                   engine::Submitter::kMayRunIt);
-    return jobs_.back();
+    TestJob& job = jobs_.emplace_back(text);
+    fleet_->Submit(std::array<engine::Job*, 1>{&job}, engine::Submitter::kMayRunIt);
+    return job;
   };
   std::future<bool> ran_it =
       std::async(std::launch::async, [&] { return submit("lone").finished(); });

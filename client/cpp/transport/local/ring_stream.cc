@@ -19,7 +19,7 @@ namespace {
 
 // A server that is silent for so long is pinged, and after as long again is given up.
 constexpr std::chrono::milliseconds kPingTime(6000);
-constexpr std::chrono::microseconds kLongestRingSpin(200);
+constexpr std::chrono::microseconds kLongestRingSpin(1500);
 
 absl::Status NoAnswer(absl::string_view cause) {
   return absl::UnavailableError(absl::StrCat("no daemon answers on the local path: ", cause));

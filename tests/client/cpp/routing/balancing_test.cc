@@ -50,7 +50,7 @@ class Callers {
   void Repeat(size_t caller, const std::function<void()>& call) {
     callers_.emplace_back([&calls = calls_[caller], call](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
-        call();
+        if (!testing::Test::HasFailure()) call();
         ++calls;
         calls.notify_all();
       }
