@@ -27,8 +27,7 @@ selection='*RawMemory.*/cuda:TilePrefix*:*Boundaries/cuda:*Converts*/cuda:*Share
 selection+=':*Resident*/cuda:*Carries/cuda:*AnyMixIsRight/cuda:*Accumulator*/cuda'
 selection+=':*DownColumns/cuda:*InPlace/cuda:*MemcpyByIndex*/cuda:*HugeRangesIsRight/cuda'
 selection+=':*ShareABatchWithOthers/cuda:*Pages*/cuda:*ThereAndBack/cuda:*WroteThere/cuda'
-selection+=':*HistogramWeights*/cuda:*Logarithmic*/cuda:*ManyEvenBins*/cuda:*FewColumns*/cuda'
-selection+=':*MoreSlots*/cuda'
+selection+=':*EveryMagnitude*/cuda:*BothSigns*/cuda:*Logarithmic*/cuda:*FewColumns*/cuda'
 
 export PRIMD_REQUIRE_GPU=1 GTEST_BRIEF=1
 check() {

@@ -96,7 +96,8 @@ std::optional<Axis> RuledAxis(const EdgeRule& rule, ElementType sample_type, boo
     const Axis axis{.sample_type = sample_type, .bins = rule.bins, .reachable = rule.bins + 1};
     if (IsFloat(rule.type)) return OfEvenEdges(axis, keys, rule, open_end);
     if constexpr (std::is_integral_v<Key>) {
-      const Exact first = IsUnsigned(rule.type) ? Exact(rule.first) : Exact(rule.At<int64_t>(0));
+      const Exact first = IsUnsigned(rule.type) ? static_cast<Exact>(rule.first)
+                                                : static_cast<Exact>(rule.At<int64_t>(0));
       return OfIntegers(axis, keys, first, open_end);
     }
     return std::nullopt;

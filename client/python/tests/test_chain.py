@@ -8,12 +8,12 @@ from parity import assert_same
 
 def test_steps_feed_each_other_in_one_request(daemon, gpu, rng):
     table, indices = rng.integers(0, 9, (50, 4)), rng.integers(0, 50, 20)
-    before = daemon.requests("(?!release|renew)\\w+")
+    before = daemon.requests("(?!release|renew|get_ticket)\\w+")
     chain = gpu.chain()
     sums, totals = chain.scan(chain.take(table, indices), axis=-1, return_totals=True)
     counted = chain.count(totals, primd.IntegerBins(), where=totals.between(10, None))
     actual = chain.run(chain.cumsum(counted.counts), sums)
-    assert daemon.requests("(?!release|renew)\\w+") == before + 1
+    assert daemon.requests("(?!release|renew|get_ticket)\\w+") == before + 1
 
     rows = table[indices].sum(axis=1)
     assert_same(actual, (np.bincount(rows[rows >= 10]).cumsum(), table[indices].cumsum(axis=1)))

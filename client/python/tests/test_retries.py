@@ -79,6 +79,8 @@ def pause_a_future(stalling, gpu, streamed):
         future = gpu.submit(gpu.info)
         until(lambda: stalling.refused)
         stalling.refusal = None
+        gpu.info()  # Its answer comes behind the refusal, so that has arrived.
+        del stalling.metadata[-1]
         return future, None
     future, behind = gpu.submit(gpu.cumsum, [1]), gpu.submit(gpu.cumsum, [2])
     stream = stalling.accept()

@@ -63,9 +63,10 @@ class WeightTally {
       if ((sum_wraps | square_wraps) < 0) [[unlikely]] {
         MakeUpForWraps(block_, slot, scaled, sum_wraps, square_wraps);
       }
-    } else if ((own < size_ || (block_.cut.spills && slot != kNoSlot)) && weight != 0) {
-      other_bands_ |= AddElsewhere(block_, slot, weight, scaled);
+      return;
     }
+    if ((own < size_ || (block_.cut.spills && slot != kNoSlot)) && weight != 0)
+      other_bands_ |= AddElsewhere(block_, slot, weight, scaled);
   }
 
   __device__ void Flush() {
@@ -163,7 +164,7 @@ class WeightTally {
     if (block.problem.spec.band != kUsualBand) return 0;
     if (isfinite(weight)) return uint64_t{1} << BandOfExponent(ilogb(weight));
     // These need no order. All NaNs become that of infinity minus infinity, to have one pattern.
-    const double value = isnan(weight) ? __longlong_as_double(0xFFF8000000000000) : weight;
+    const double value = isnan(weight) ? std::bit_cast<double>(0xFFF8000000000000) : weight;
     double* sum = block.problem.Get<double>(HistogramSpec::kCounters) + block.CounterOf(slot);
     if (const double held = __ldcg(sum); held != value && !isnan(held)) atomicAdd(sum, value);
     double* squares = sum + block.problem.spec.grid.Counters();

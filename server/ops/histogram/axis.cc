@@ -138,10 +138,11 @@ void Axis::FindExtentOnHost() {
 absl::StatusOr<bool> Axis::Prepare() {
   if (built_ || !count_ || FetchesEdges() || (NeedsExtent() && !RangeOnHost())) return true;
   if (!has_tried_rule_) {
+    const bool is_large = *count_ >= kPieceEdges;
     if (NeedsExtent()) FindExtentOnHost();
     TryRule();
     // To build many bins is large work from its first piece on, and so waits its turn.
-    if (built_ || *count_ >= kPieceEdges) return built_;
+    if (built_ || is_large) return built_;
   }
   PRIMD_RETURN_IF_ERROR(BuildPiece());
   return built_;

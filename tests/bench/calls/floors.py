@@ -18,6 +18,7 @@ import primd
 
 _TURNS, _FUTURES, _GIB = 5, 20_000, 1 << 30
 _PROCESSES, _FLOOD_SECONDS = 8, 4
+_WARM_UP_SECONDS = 0.2 * _FLOOD_SECONDS  # In which primctl does not count its calls.
 
 
 @dataclass
@@ -88,7 +89,7 @@ def processes(setup: Setup) -> Iterator[Cell]:
     start = time.perf_counter()
     running = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(_PROCESSES)]
     reports = [process.communicate()[0] for process in running]
-    seconds = time.perf_counter() - start
+    seconds = time.perf_counter() - start - _WARM_UP_SECONDS
     _require(not any(process.returncode for process in running), "a flood")
     rate = sum(json.loads(report)["rows"][0]["calls"] for report in reports) / seconds
     yield Cell("floor/processes/4KiB-scans", rate, None, None, "/s", rate >= 1e6 or not setup.local)

@@ -32,7 +32,7 @@ PRIMD_ON_EVERY_DEVICE(HistogramWeights);
 TEST_P(HistogramWeights, OfEveryMagnitudeAddUpSideBySide) {
   for (const auto& [type, least, most] :
        {std::tuple(Type::kF64, -1074, 1000), {Type::kF32, -149, 115}, {Type::kI64, 0, 54}}) {
-    const auto bins = static_cast<uint64_t>(most - least + 1);
+    const auto bins = static_cast<uint64_t>(most - least) + 1;
     Numbers weights(30 * bins);
     for (size_t i = 0; i < weights.size(); ++i)
       weights[i] = std::ldexp(Between(random_, 0, 200) - 70.0L, least + static_cast<int>(i % bins));
@@ -40,6 +40,18 @@ TEST_P(HistogramWeights, OfEveryMagnitudeAddUpSideBySide) {
     counts.resize(bins);
     EXPECT_EQ(counts, Sums(bins, weights)) << NameOf(type);
   }
+}
+
+// On a GPU their digits share limbs, which then often wrap round, upward and downward.
+TEST_P(HistogramWeights, OfBothSignsAndNearbyMagnitudesAddUpExactly) {
+  Numbers weights(300'000);
+  for (long double& weight : weights) {
+    const long double mantissa = Between(random_, 1 << 23, (1 << 24) - 1);
+    weight = std::ldexp(random_() % 2 == 0 ? mantissa : -mantissa,
+                        static_cast<int>(Between(random_, 0, 16)) - 40);
+  }
+  for (const Type type : {Type::kF32, Type::kF64})
+    EXPECT_EQ(Counts(InTurn(1, type, weights))[0], Sums(1, weights)[0]) << NameOf(type);
 }
 
 TEST_P(HistogramWeights, InfinitiesOfBothSignsMakeANan) {

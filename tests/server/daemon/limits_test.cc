@@ -38,6 +38,8 @@ class Limits : public testing::Test {
 
   void Start(Words flags = {}) {
     flags.emplace_back("--device=cpu");
+    // The cap counts whole stacks, of which each lane has one for each core.
+    setenv("OMP_NUM_THREADS", "2", /*replace=*/1);
     daemon_ = std::make_unique<SharingDaemon>(flags);
     channel_ = OwnChannel(daemon_->address());
     client_ =

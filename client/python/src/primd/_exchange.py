@@ -88,6 +88,9 @@ class Exchange:
         for index, step in enumerate(self._steps):
             step.conclude(results[index])
 
+    def conclude_one(self, results: Results) -> None:
+        self.conclude((results,))
+
     def _arranged(self, step: Step, places: Places) -> tuple[Step, Places]:
         arranged, writing = dict(places), []
         for field, place in places.items():
@@ -125,16 +128,15 @@ class Exchange:
 
 
 def perform(connection: Connection, step: Step, places: Places) -> Routine[Results]:
-    results: Results
     if _NOT_NUMPY.issuperset(map(type, places.values())):  # There is nothing to arrange or store.
         with checking_arguments:
             request = step.prepared(()).request(connection, places, None)
-        results = yield request
-        step.conclude(results)
+        conclude = step.conclude
     else:
         exchange = Exchange(connection)
-        results = yield exchange.add(step, places)
-        exchange.conclude((results,))
+        request, conclude = exchange.add(step, places), exchange.conclude_one
+    results: Results = yield request
+    conclude(results)
     return results
 
 
