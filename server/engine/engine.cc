@@ -17,7 +17,7 @@ constexpr uint64_t kSlabsInSharedPiece = 4;
 constexpr size_t kMostStarts = 256;
 // A job is brief if it touches no more than this part of a piece. One that proves slow is handed
 // on.
-constexpr uint64_t kBriefFraction = 64;
+constexpr uint64_t kBriefFraction = 32;
 constexpr std::chrono::microseconds kLongestLoneRun(100);
 constexpr std::chrono::milliseconds kLongestHint(1000);
 

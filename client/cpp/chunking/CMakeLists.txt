@@ -1,4 +1,4 @@
 primd_layer(primd_client_chunking OBJECT
-  SOURCES host_sink.cc offsets.cc parallel.cc payload.cc sample_chunks.cc scan_chunks.cc
+  SOURCES crew.cc host_sink.cc offsets.cc parallel.cc payload.cc sample_chunks.cc scan_chunks.cc
           transfers.cc
   PUBLIC primd_client_routing)

@@ -1,22 +1,21 @@
 #include "client/cpp/chunking/parallel.h"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
-#include <vector>
 
 #include "base/rounding.h"
+#include "client/cpp/chunking/crew.h"
 
 namespace primd::internal {
 namespace {
 
-// A thread takes as long to start as to copy a part.
-constexpr uint64_t kPartBytes = 256 << 10;
+constexpr uint64_t kPartBytes = 128 << 10;
+// A thread takes as long to wake as to copy so many.
 constexpr uint64_t kPartsPerThread = 3;
 constexpr uint64_t kMostCopyingThreads = 8;
-
-thread_local bool is_worker = false;
 
 }  // namespace
 
@@ -34,7 +33,6 @@ absl::Status ForEach(uint64_t count, int threads, const CallSettings& settings,
   const auto is_over = [&] { return !status.ok() || done == count; };
 
   const auto work = [&] {
-    is_worker = true;
     for (std::unique_lock lock(mutex);;) {
       changed.wait(lock, [&] {
         return is_over() || started - reported < most_unreported || started == count;
@@ -49,8 +47,7 @@ absl::Status ForEach(uint64_t count, int threads, const CallSettings& settings,
       if (settings.progress || is_over()) changed.notify_all();
     }
   };
-  std::vector<std::jthread> workers(std::min<uint64_t>(threads, count));
-  for (std::jthread& worker : workers) worker = std::jthread(work);
+  const Crew crew(static_cast<int>(std::min<uint64_t>(threads, count)), work);
 
   std::unique_lock lock(mutex);
   while (settings.progress && reported < count) {
@@ -86,11 +83,25 @@ absl::Status CopyInParts(uint64_t bytes, const ChunkBody& copy) {
   static const uint64_t cores = std::thread::hardware_concurrency();
   const uint64_t threads =
       std::min({bytes / (kPartsPerThread * kPartBytes), cores / 2, kMostCopyingThreads});
-  if (threads < 2 || is_worker) return copy(0, bytes);
-  return ForEach(CeilDiv(bytes, kPartBytes), static_cast<int>(threads), CallSettings(),
-                 [&](uint64_t part) {
-                   return copy(part * kPartBytes, std::min(kPartBytes, bytes - part * kPartBytes));
-                 });
+  if (threads < 2 || Crew::HasThisThread()) return copy(0, bytes);
+
+  std::atomic<uint64_t> next = 0;
+  std::mutex mutex;
+  absl::Status status;
+  const auto work = [&] {
+    for (uint64_t at = 0; (at = next.fetch_add(kPartBytes)) < bytes;) {
+      const absl::Status outcome = copy(at, std::min(kPartBytes, bytes - at));
+      if (outcome.ok()) continue;
+      next = bytes;
+      const std::scoped_lock lock(mutex);
+      status.Update(outcome);
+    }
+  };
+  {
+    const Crew crew(static_cast<int>(threads - 1), work);
+    work();
+  }
+  return status;
 }
 
 }  // namespace primd::internal

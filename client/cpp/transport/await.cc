@@ -29,7 +29,7 @@ void Signal::Set() {
 
 void Signal::Await(const CallSettings& settings) {
   if (settings.on_wait) settings.on_wait();
-  static Spinner spinner(kLongestSpin);
+  static Spinner spinner;
   if (set_ || spinner.Until([this] { return set_.load(); })) return;
   std::unique_lock lock(mutex_);
   settings.Wait(lock, changed_, [this] { return set_.load(); });
@@ -40,7 +40,7 @@ bool Spinner::Until(absl::FunctionRef<bool()> done) {
   if (!has_cores || spinning_.exchange(true)) return false;
   const auto start = std::chrono::steady_clock::now();
   bool is_done = done();
-  for (auto now = start; !is_done && now < start + longest_;
+  for (auto now = start; !is_done && now < start + kLongestSpin;
        now = std::chrono::steady_clock::now()) {
     now < start + kSpinWithoutYielding ? Relax() : std::this_thread::yield();
     is_done = done();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -17,13 +16,10 @@ namespace primd::internal {
 // instead, if there are cores to spare. Thread-safe.
 class Spinner {
  public:
-  explicit constexpr Spinner(std::chrono::microseconds longest) : longest_(longest) {}
-
   // Returns false if it gave up, or did not try.
   bool Until(absl::FunctionRef<bool()> done);
 
  private:
-  const std::chrono::microseconds longest_;
   std::atomic<bool> spinning_ = false;
 };
 

@@ -19,7 +19,6 @@ namespace {
 
 // A server that is silent for so long is pinged, and after as long again is given up.
 constexpr std::chrono::milliseconds kPingTime(6000);
-constexpr std::chrono::microseconds kLongestRingSpin(1500);
 
 absl::Status NoAnswer(absl::string_view cause) {
   return absl::UnavailableError(absl::StrCat("no daemon answers on the local path: ", cause));
@@ -69,7 +68,7 @@ void RingStream::Close() {
 }
 
 absl::Status RingStream::Serve(Transport::Stream::Listener& listener) {
-  static Spinner spinner(kLongestRingSpin);
+  static Spinner spinner;
   const auto advance = [&] { return Advance(listener); };
   while (!closed_) {
     if (advance() || spinner.Until(advance)) continue;
