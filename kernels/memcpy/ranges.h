@@ -123,10 +123,11 @@ struct RangeTotals {
   uint64_t furthest_end;  // In the destination, in the unit of its room, unless they are packed.
   uint64_t faulty;
   uint64_t unordered;  // Whether one starts, in the destination, before the one before it ends.
+  uint64_t distinct;   // Items that are placed by index go to at least so many places.
 
   constexpr RangeTotals operator+(const RangeTotals& other) const {
     return {items + other.items, std::max(furthest_end, other.furthest_end), faulty | other.faulty,
-            unordered | other.unordered};
+            unordered | other.unordered, distinct + other.distinct};
   }
 };
 
@@ -161,7 +162,7 @@ struct MeasureSpec {
     const uint64_t end = ranges.placing == RangeSpec::kByIndex
                              ? entries.place + 1
                              : range.to + range.items * ranges.item_bytes;
-    return {range.items, end, range.fault, unordered ? 1U : 0U};
+    return {range.items, end, range.fault, unordered ? 1U : 0U, 0};
   }
 
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {

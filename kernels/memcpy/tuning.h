@@ -61,6 +61,7 @@ struct LookupTuning {
 struct MeasureTuning {
   static constexpr int kThreads = 256;
   static constexpr int kRangesPerBlock = 8 * kThreads;
+  static constexpr uint64_t kMarksPerItem = 8;
 };
 
 // cpu/

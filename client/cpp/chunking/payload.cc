@@ -148,6 +148,15 @@ absl::StatusOr<bool> HasSlots(ClientCore& core, const std::string& replica,
   return slot != nullptr;
 }
 
+absl::StatusOr<std::optional<Sizes>> SizesToCutBeyondSlot(ClientCore& core, uint64_t bytes,
+                                                          const std::string& replica,
+                                                          const CallSettings& settings) {
+  PRIMD_ASSIGN_OR_RETURN(const auto sizes, core.SizesToCut(bytes, settings));
+  if (!sizes || bytes > sizes->long_chunk_bytes) return sizes;
+  PRIMD_ASSIGN_OR_RETURN(const bool has_slots, HasSlots(core, replica, settings));
+  return has_slots ? std::nullopt : sizes;
+}
+
 // The threads copy rather than wait, so each needs a core. One more covers their requests.
 Sizes CutForSlots(Sizes sizes, uint64_t bytes) {
   sizes.parallel_chunks = std::min({sizes.parallel_chunks, static_cast<int>(Slots::Most()),

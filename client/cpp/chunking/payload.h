@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -100,6 +101,10 @@ absl::Status SetData(const Reader& reader, v1::Operand& message);
 // Whether large requests to that replica travel in slots. `replica` is as for Slots::Borrow.
 absl::StatusOr<bool> HasSlots(ClientCore& core, const std::string& replica,
                               const CallSettings& settings);
+// As ClientCore::SizesToCut, but what one of the replica's slots can take stays whole too.
+absl::StatusOr<std::optional<Sizes>> SizesToCutBeyondSlot(ClientCore& core, uint64_t bytes,
+                                                          const std::string& replica,
+                                                          const CallSettings& settings);
 // How to cut so many bytes for a replica that has slots.
 Sizes CutForSlots(Sizes sizes, uint64_t bytes);
 

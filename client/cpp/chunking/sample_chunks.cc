@@ -39,10 +39,10 @@ absl::StatusOr<std::optional<SampleChunks>> SampleChunks::Of(ClientCore& core,
                                                              const CallSettings& settings) {
   SampleChunks chunks(samples);
   if (!chunks.FindColumns()) return std::nullopt;
-  PRIMD_ASSIGN_OR_RETURN(
-      const auto sizes,
-      core.SizesToCut(CountOf(chunks.axes_[0].shape) / chunks.channels_ * chunks.item_bytes_,
-                      settings));
+  const uint64_t bytes = CountOf(chunks.axes_[0].shape) / chunks.channels_ * chunks.item_bytes_;
+  PRIMD_ASSIGN_OR_RETURN(const auto sizes, samples.weights
+                                               ? core.SizesToCut(bytes, settings)
+                                               : SizesToCutBeyondSlot(core, bytes, "", settings));
   if (!sizes) return std::nullopt;
   chunks.sizes_ = *sizes;
   if (samples.segments) {

@@ -34,13 +34,18 @@ absl::Status WriteChunk(ClientCore& core, const Reader& values, const Array& sli
   return payload.Call(core, request, settings, traffic).status();
 }
 
+std::string ReplicaOf(const NewArray& where) {
+  return where.near ? where.near->handle().address : "";
+}
+
 // Nothing if the array should move whole.
 absl::StatusOr<std::optional<Sizes>> CutOf(ClientCore& core, const Array& array,
                                            const CallSettings& settings) {
   const uint64_t bytes = array.size() * SizeOf(array.type());
-  PRIMD_ASSIGN_OR_RETURN(const auto sizes, core.SizesToCut(bytes, settings));
+  const std::string& replica = array.handle().address;
+  PRIMD_ASSIGN_OR_RETURN(const auto sizes, SizesToCutBeyondSlot(core, bytes, replica, settings));
   if (!sizes) return sizes;
-  PRIMD_ASSIGN_OR_RETURN(const bool has_slots, HasSlots(core, array.handle().address, settings));
+  PRIMD_ASSIGN_OR_RETURN(const bool has_slots, HasSlots(core, replica, settings));
   return has_slots ? CutForSlots(*sizes, bytes) : *sizes;
 }
 
@@ -54,8 +59,7 @@ absl::StatusOr<Array> CreateInOneRequest(ClientCore& core, ElementType type, con
   SetNewArray(core, where, *request.mutable_options());
   Payload payload;
   if (values != nullptr) payload.Add(*values, *request.mutable_values());
-  PRIMD_RETURN_IF_ERROR(
-      payload.Pack(core, where.near ? where.near->handle().address : "", settings));
+  PRIMD_RETURN_IF_ERROR(payload.Pack(core, ReplicaOf(where), settings));
   PRIMD_ASSIGN_OR_RETURN(const auto response, payload.Call(core, request, settings, &Link::calls));
   return core.Hold(response.array(), response.array().handle().id());
 }
@@ -75,7 +79,8 @@ absl::StatusOr<Array> Create(ClientCore& core, ElementType type, const Shape& sh
 
 absl::StatusOr<Array> Put(ClientCore& core, const Reader& values, const NewArray& where,
                           const CallSettings& settings) {
-  PRIMD_ASSIGN_OR_RETURN(const auto cut, core.SizesToCut(BytesOf(values), settings));
+  PRIMD_ASSIGN_OR_RETURN(const auto cut,
+                         SizesToCutBeyondSlot(core, BytesOf(values), ReplicaOf(where), settings));
   if (!cut) return CreateInOneRequest(core, values.type, values.shape, &values, where, settings);
   PRIMD_ASSIGN_OR_RETURN(Array array, Create(core, values.type, values.shape, where, settings));
   PRIMD_RETURN_IF_ERROR(Upload(core, values, array, settings));

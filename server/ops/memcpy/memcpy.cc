@@ -130,12 +130,13 @@ absl::StatusOr<bool> Memcpy::Prepare() {
   return true;
 }
 
-bool Memcpy::IsUnordered(RangeSpec::Placing placing) const {
-  return ranges_.spec().placing == placing && totals_ && totals_->unordered != 0;
+bool Memcpy::MayCollide(RangeSpec::Placing placing) const {
+  return ranges_.spec().placing == placing && totals_ && totals_->unordered != 0 &&
+         totals_->distinct != ranges_.spec().count;
 }
 
 uint64_t Memcpy::WorkingBytes() const {
-  if (!IsUnordered(RangeSpec::kByOffset)) return 0;
+  if (!MayCollide(RangeSpec::kByOffset)) return 0;
   return std::min(ranges_.spec().count, ranges_.GroupRanges()) * kOverlapBytesPerRange;
 }
 
@@ -224,7 +225,7 @@ Procedure Memcpy::CopyInto(Context& context, Buffer destination) {
         .ranges = part.spec,
         .copied_items = all.OfOneItem() ? count : measurer_.group_items()[group],
         .first_offset = items_before,
-        .may_collide = IsUnordered(RangeSpec::kByIndex)};
+        .may_collide = MayCollide(RangeSpec::kByIndex)};
     const Buffer to = all.placing == RangeSpec::kPacked
                           ? destination.Sub(items_before * all.item_bytes, spec.CopiedBytes())
                           : destination;
@@ -239,7 +240,7 @@ Procedure Memcpy::CopyInto(Context& context, Buffer destination) {
                       {part.columns[0], part.columns[1], part.columns[2], source, to, offsets,
                        Buffer::OfObject(verdicts_[group])}};
     PRIMD_CO_RETURN_IF_ERROR(co_await EmitInParts(context, copy));
-    if (IsUnordered(RangeSpec::kByOffset))
+    if (MayCollide(RangeSpec::kByOffset))
       PRIMD_CO_RETURN_IF_ERROR(co_await MendOverlaps(context, part, copy));
   }
   co_return absl::OkStatus();
@@ -258,7 +259,7 @@ Procedure Memcpy::FillOutput(Context& context) {
   const Buffer output = output_.value->buffer.InPlace();
   if (arguments_.destination) {
     PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy((*arguments_.destination)->buffer, output));
-  } else if (ranges_.spec().placing != RangeSpec::kPacked) {
+  } else if (ranges_.spec().placing != RangeSpec::kPacked && !measurer_.leave_no_gap()) {
     PRIMD_CO_RETURN_IF_ERROR(co_await context.Zero(output));
   }
   PRIMD_CO_RETURN_IF_ERROR(co_await CopyInto(context, output));

@@ -39,7 +39,7 @@ class Memcpy final : public Operation {
   absl::Status CheckOffsetsFit() const;
 
   Procedure Measure(Context& context);
-  bool IsUnordered(kernels::RangeSpec::Placing placing) const;
+  bool MayCollide(kernels::RangeSpec::Placing placing) const;
   Procedure EmitInParts(Context& context, Launch launch);
   Procedure MendOverlaps(Context& context, const RangeList::Part& part, Launch copy);
   uint64_t GroupRanges(const Context& context, Buffer destination) const;

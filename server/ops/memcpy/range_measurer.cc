@@ -33,6 +33,7 @@ absl::Status RangeMeasurer::Take() {
   group_items_.push_back(span.items);
   totals_.items = SaturatingAdd(totals_.items, span.items);
   totals_.furthest_end = std::max(totals_.furthest_end, span.furthest_end);
+  totals_.distinct += span.distinct;
   totals_.unordered |= span.unordered;
   return absl::OkStatus();
 }

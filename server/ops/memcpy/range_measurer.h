@@ -31,6 +31,10 @@ class RangeMeasurer {
   // Complete once it is done.
   const kernels::RangeTotals& totals() const { return totals_; }
   const std::vector<uint64_t>& group_items() const { return group_items_; }
+  // Whether the ranges are known to leave no gap before the furthest.
+  bool leave_no_gap() const {
+    return group_items_.size() == 1 && totals_.distinct == totals_.furthest_end;
+  }
 
  private:
   kernels::Interval Span() const;

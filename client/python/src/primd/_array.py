@@ -138,6 +138,13 @@ class Array(Remote):
         Any other slice is copied on the device. That copy is read-only, since a write to it would
         not reach this array, as it does in NumPy. An array of integers gathers, as `take` does.
         """
+        if type(key) is slice and key.step is None and (shape := self._operand.shape):
+            with checking_arguments:  # The most common, and the simplest.
+                first, last, _ = key.indices(shape[0])
+            rows, row = max(last - first, 0), math.prod(shape[1:])
+            start = first * row if rows else 0
+            view = self._operand.slice(start, rows * row)
+            return self._view(view if len(shape) == 1 else view.reshape((rows, *shape[1:])), start)
         if isinstance(key, (list, Remote)) or (isinstance(key, np.ndarray) and key.ndim > 0):
             return self._client.take(self, key)
         with checking_arguments:

@@ -33,10 +33,6 @@ def stand_in(shape: Shape, dtype: DTypeLike) -> Host:
 
 
 def select(shape: Shape, key: Any) -> Selected:
-    if type(key) is slice and key.step is None and shape:  # The most common, and the simplest.
-        first, last, _ = key.indices(shape[0])
-        rows, row = max(last - first, 0), math.prod(shape[1:])
-        return Selected((rows, *shape[1:]), first * row if rows else 0, rows * row, [])
     parts = key if isinstance(key, tuple) else (key,)
     for part in parts:
         basic = part is None or part is ... or isinstance(part, slice | int | np.integer)
