@@ -69,6 +69,11 @@ struct RangeSpec {
            count >= source_items * LookupTuning::kLeastUsesOfEachWord;
   }
 
+  // The greatest bits that an entry of single items may have. They must have a source, and room.
+  constexpr uint64_t LastIndex(Column column) const {
+    return std::min(LargestIndex(types[column]), (column == kStarts ? source_items : room) - 1);
+  }
+
   constexpr uint64_t Length(Column column) const {
     return std::array{kind == kItemsInOrder ? 0 : count,
                       kind == kRows ? rows + 1 : (OfOneItem() ? 0 : count),  // NOLINT(*-nested-*)

@@ -11,14 +11,15 @@
 namespace primd::kernels {
 
 // Copies one or more ranges. If one is faulty, or they do not add up to `copied_items`, it is
-// refused: nothing is written but the verdict.
+// refused: nothing is written but the verdict. Single items, of which `copied_items` is the number,
+// may instead be checked as they are copied, and then leave any of the source in the destination.
 struct MemcpySpec {
   static constexpr const char* kName = "memcpy";
   enum Buffer : uint8_t {
     kSource = RangeSpec::kColumnCount,
     kDestination,  // Overlaps no other buffer.
     kOffsets,      // With an `offset_type`: the items before each range, and after the last.
-    kVerdict,      // A uint64_t: 1 if it was refused, and else 0.
+    kVerdict,      // A uint64_t, which starts as 0, and becomes 1 if it is refused.
     kBufferCount
   };
 
@@ -32,6 +33,10 @@ struct MemcpySpec {
   // Whether ranges that are placed by index may share one. The last is then what is copied there.
   // None may be faulty.
   bool may_collide = false;
+
+  static constexpr void Refuse(const auto& problem) {
+    *problem.template Get<uint64_t>(kVerdict) = 1;
+  }
 
   constexpr uint64_t CopiedBytes() const { return copied_items * ranges.item_bytes; }
   constexpr uint64_t OffsetBytes() const {
@@ -55,7 +60,7 @@ struct MemcpySpec {
              {Access::kRead, ranges.SourceBytes()},
              {fills ? whole : Access::kUpdate, ranges.room * ranges.PlaceBytes(), fills},
              {whole, OffsetBytes()},
-             {Access::kWrite, sizeof(uint64_t), true}}};
+             {Access::kUpdate, sizeof(uint64_t), true}}};
   }
   constexpr uint64_t MovedBytes() const {
     return (2 * CopiedBytes() + OffsetBytes()) / parts + ranges.ReadBytes();

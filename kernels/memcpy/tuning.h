@@ -10,7 +10,6 @@ struct RangeSumsTuning {
   static constexpr int kThreads = 512;
   static constexpr int kBlocksPerMultiprocessor = 2;
   static constexpr int kBundlesInFlight = 4;
-  static constexpr int kLoadsInFlight = 8;
   // Each block of the copy that follows has a thread for each section.
   static constexpr int kMaxSections = 256;
   static constexpr uint64_t kMinSectionBundles = 16;
@@ -41,7 +40,7 @@ struct ShortCopyTuning {
 
 // cuda/word_copy.cu
 struct WordCopyTuning {
-  static constexpr int kThreads = RangeSumsTuning::kMaxSections;
+  static constexpr int kThreads = 256;
   static constexpr int kBlocksPerMultiprocessor = 4;
   static constexpr int kWordsInFlight = 8;
   static constexpr uint64_t kBlockWords = 8 * kWordsInFlight * kThreads;
@@ -59,8 +58,6 @@ struct LookupTuning {
 
 // cuda/measure.cu
 struct MeasureTuning {
-  static constexpr int kThreads = 256;
-  static constexpr int kRangesPerBlock = 8 * kThreads;
   static constexpr uint64_t kMarksPerItem = 8;
 };
 

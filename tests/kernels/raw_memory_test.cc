@@ -102,7 +102,7 @@ class RawMemory : public testing::TestWithParam<std::string> {
     const auto put = [&](auto member) { return Put(Encode(Type::kU64, Column(copies, member))); };
     return {spec,
             {put(&Copy::from), put(&Copy::size), put(&Copy::to), Put(source, source_skew),
-             Put(destination, destination_skew), nullptr, Put(Encode(Type::kU64, {7}))}};
+             Put(destination, destination_skew), nullptr, Put(Encode(Type::kU64, {0}))}};
   }
 
   Random random_{1};

@@ -47,8 +47,8 @@ absl::StatusOr<std::optional<SampleChunks>> SampleChunks::Of(ClientCore& core,
   chunks.sizes_ = *sizes;
   if (samples.segments) {
     // Half of a message is for the offsets.
-    for (uint64_t* bytes : {&chunks.sizes_.chunk_bytes, &chunks.sizes_.long_chunk_bytes})
-      *bytes = std::min(*bytes, sizes->message_bytes / 2);
+    for (uint64_t* most : {&chunks.sizes_.chunk_bytes, &chunks.sizes_.long_chunk_bytes})
+      *most = std::min(*most, sizes->message_bytes / 2);
     PRIMD_ASSIGN_OR_RETURN(const bool sound, chunks.FindSegments(*samples.segments));
     if (!sound) return std::nullopt;
   }

@@ -86,7 +86,7 @@ void CopyInPieces(const Problem<MemcpySpec>& problem, auto items_before) {
 
 bool CopyItems(const Problem<MemcpySpec>& problem) {
   const MemcpySpec& spec = problem.spec;
-  std::atomic<bool> refused = spec.ranges.count != spec.copied_items;
+  std::atomic<bool> refused = false;
   ForEachPiece(spec.ranges.count, Tuning::kPieceRanges, sizeof(uint64_t),
                [&](uint64_t, uint64_t begin, uint64_t end) {
                  if (AnyIsFaulty(problem, {begin, end})) refused = true;
@@ -125,7 +125,7 @@ bool CopyRanges(const Problem<MemcpySpec>& problem) {
 template <>
 void Run(const Problem<MemcpySpec>& problem) {
   const bool copied = problem.spec.ranges.OfOneItem() ? CopyItems(problem) : CopyRanges(problem);
-  *problem.Get<uint64_t>(MemcpySpec::kVerdict) = copied ? 0 : 1;
+  if (!copied) MemcpySpec::Refuse(problem);
 }
 
 template <>

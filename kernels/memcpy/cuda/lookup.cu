@@ -4,23 +4,22 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cuda/std/bit>
+#include <limits>
 
+#include "kernels/core/cuda/batch_table.cuh"
 #include "kernels/core/cuda/early_launch.cuh"
 #include "kernels/core/cuda/packed_vector.cuh"
 #include "kernels/core/cuda/warp_copy.cuh"
 #include "kernels/memcpy/cuda/copy_kernels.h"
-#include "kernels/memcpy/cuda/range_sums.cuh"
 #include "kernels/memcpy/tuning.h"
 
 namespace primd::kernels::gpu {
 namespace {
 
-using Table = BatchTable<MemcpySpec, SummedUnits>;
+using Table = BatchTable<MemcpySpec>;
 
 using Tuning = LookupTuning;
 
-// The first launch has found no index negative, so their bits are their values.
 template <typename Word, typename Index>
 __device__ __forceinline__ void LookUp(const Table::Row& row, const Index* indices,
                                        const void* shared, uint32_t shared_bytes) {
@@ -57,16 +56,23 @@ __device__ __forceinline__ void LookUp(const Table::Row& row, const Index* indic
     }
   };
   const auto* kept = static_cast<const Word*>(shared);
-  const uint32_t kept_items = shared_bytes / sizeof(Word);
-  if (row.problem.spec.ranges.source_items <= kept_items) {
+  const auto last = static_cast<Index>(row.problem.spec.ranges.LastIndex(RangeSpec::kStarts));
+  const auto last_kept =
+      static_cast<Index>(std::min<uint64_t>(last, shared_bytes / sizeof(Word) - 1));
+  bool faulty = false;
+  const auto any_word = [&](Index index) {
+    const Word word = kept[static_cast<uint32_t>(std::min(index, last_kept))];
+    faulty |= index > last;
+    return index <= last_kept ? word : __ldg(source + std::min(index, last));
+  };
+  if (last_kept == std::numeric_limits<Index>::max()) {
     look_up_all([=](uint32_t index) { return kept[index]; });
   } else {
-    look_up_all([=](uint32_t index) {
-      const Word word = kept[min(index, kept_items - 1)];
-      return index < kept_items ? word : __ldg(source + index);
-    });
+    look_up_all(any_word);
   }
-  if (const uint64_t i = vectors * kItems + thread; i < items.size()) words[i] = source[indices[i]];
+  if (const uint64_t i = vectors * kItems + thread; i < items.size())
+    words[i] = any_word(indices[i]);
+  if (faulty) MemcpySpec::Refuse(row.problem);
 }
 
 __global__ void __launch_bounds__(Tuning::kThreads, 1)
@@ -77,7 +83,7 @@ __global__ void __launch_bounds__(Tuning::kThreads, 1)
   const RangeSpec& ranges = row.problem.spec.ranges;
   CopyToShared(row.problem.buffers[MemcpySpec::kSource], shared,
                std::min<uint64_t>(ranges.SourceBytes(), shared_bytes));
-  if (!MayCopyItems(row.problem, row.sums, blockIdx.x - row.first_unit)) return;
+  __syncthreads();
 
   const auto by_word_size = [&](const auto* indices) {
     switch (ranges.item_bytes) {
@@ -108,14 +114,13 @@ bool Lookup::Serves(const Problem<MemcpySpec>& problem) {
 
 cudaError_t Lookup::Load(const Capacity& gpu) { return LoadKernel(LookupKernel, gpu.shared_bytes); }
 
-cudaError_t Lookup::Launch(Batch<MemcpySpec> batch, uint64_t* sum_words, Workspace& workspace) {
+cudaError_t Lookup::Launch(Batch<MemcpySpec> batch, Workspace& workspace) {
   Table table;
   uint64_t shared_bytes = 0;
   PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [&](const MemcpySpec& spec) {
     shared_bytes = std::clamp(spec.ranges.SourceBytes(), shared_bytes, workspace.gpu.shared_bytes);
-    const uint64_t blocks = std::clamp<uint64_t>(
-        spec.WordsOfPart().size() / Tuning::kLeastBlockWords, 1, workspace.gpu.multiprocessors);
-    return SummedUnits{{blocks}, RangeSums::Take(spec, sum_words)};
+    return std::clamp<uint64_t>(spec.WordsOfPart().size() / Tuning::kLeastBlockWords, 1,
+                                workspace.gpu.multiprocessors);
   }));
   return LaunchEarly(LookupKernel, {table.units(), Tuning::kThreads, shared_bytes}, workspace,
                      table, static_cast<uint32_t>(shared_bytes));

@@ -11,14 +11,13 @@
 
 #include "base/rounding.h"
 #include "kernels/core/cuda/batch_table.cuh"
+#include "kernels/core/cuda/item_launcher.cuh"
 #include "kernels/core/cuda/launch.h"
 #include "kernels/memcpy/ranges.h"
 #include "kernels/memcpy/tuning.h"
 
 namespace primd::kernels::gpu {
 namespace {
-
-using Tuning = MeasureTuning;
 
 struct MarkedUnits : Units {
   uint32_t* marks;  // A bit for each place.
@@ -28,7 +27,7 @@ using Table = BatchTable<MeasureSpec, MarkedUnits>;
 
 uint64_t MarkWords(const RangeSpec& ranges) {
   if (ranges.placing != RangeSpec::kByIndex) return 0;
-  return CeilDiv(std::min(ranges.room, ranges.count * Tuning::kMarksPerItem), 32);
+  return CeilDiv(std::min(ranges.room, ranges.count * MeasureTuning::kMarksPerItem), 32);
 }
 
 uint64_t MarkWords(Batch<MeasureSpec> batch) {
@@ -47,15 +46,15 @@ __global__ void MeasureKernel(const __grid_constant__ Table table) {
   const Table::Row row = table.Find(blockIdx.x);
   const MeasureSpec& spec = row.problem.spec;
   auto* measurement = row.problem.Get<Measurement>(MeasureSpec::kMeasurement);
-  const uint64_t begin = (blockIdx.x - row.first_unit) * Tuning::kRangesPerBlock;
-  const uint64_t end = min(begin + Tuning::kRangesPerBlock, spec.ranges.count);
+  const uint64_t begin = (blockIdx.x - row.first_unit) * ItemsPerBlock(spec.ranges.count);
+  const uint64_t end = min(begin + ItemsPerBlock(spec.ranges.count), spec.ranges.count);
   RangeTotals own{};
-  for (uint64_t range = begin + threadIdx.x; range < end; range += Tuning::kThreads) {
+  for (uint64_t range = begin + threadIdx.x; range < end; range += ItemTuning::kThreads) {
     RangeTotals one = spec.Measure(row.problem.buffers.data(), range);
     one.distinct = Mark(row, one.furthest_end - 1) ? 1 : 0;
     own = own + one;
   }
-  own = cub::BlockReduce<RangeTotals, Tuning::kThreads>().Sum(own);
+  own = cub::BlockReduce<RangeTotals, ItemTuning::kThreads>().Sum(own);
   if (threadIdx.x != 0) return;
   RangeTotals& totals = measurement->totals;
   atomicAdd(reinterpret_cast<Atomic64*>(&totals.items), own.items);
@@ -87,12 +86,12 @@ cudaError_t Launcher<MeasureSpec>::Launch(Batch<MeasureSpec> batch, Workspace wo
   Table table;
   PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [&](const MeasureSpec& spec) {
     const uint64_t words = MarkWords(spec.ranges);
-    return MarkedUnits{{CeilDiv(spec.ranges.count, Tuning::kRangesPerBlock)},
+    return MarkedUnits{{CeilDiv(spec.ranges.count, ItemsPerBlock(spec.ranges.count))},
                        std::exchange(marks, marks + words),
                        words};
   }));
   if (table.units() == 0) return cudaSuccess;
-  MeasureKernel<<<table.units(), Tuning::kThreads, 0, workspace.stream>>>(table);
+  MeasureKernel<<<table.units(), ItemTuning::kThreads, 0, workspace.stream>>>(table);
   return cudaGetLastError();
 }
 

@@ -1,6 +1,6 @@
-// A memcpy is two launches. The first checks the ranges and adds them up. The second copies,
-// and skips a problem that failed the check. Where items may collide, those of winners.cu come
-// first.
+// A memcpy is two launches. The first checks the ranges and adds them up. The second copies, and
+// skips a problem that failed the check. Single items need only the second, which checks each as it
+// goes. Where they may collide, the launches of winners.cu come first.
 
 #include <algorithm>
 #include <cstddef>
@@ -47,13 +47,11 @@ cudaError_t Launcher<MemcpySpec>::Launch(Batch<MemcpySpec> batch, Workspace work
     PRIMD_RETURN_IF_CUDA_ERROR(Winners::Choose(agreed, workspace));
     batch = agreed;
   }
+  if (std::ranges::all_of(batch, Lookup::Serves)) return Lookup::Launch(batch, workspace);
+  if (std::ranges::all_of(batch, WordCopy::Serves)) return WordCopy::Launch(batch, workspace);
   auto* sum_words = TakeScratch<uint64_t>(workspace, SumsWords(batch));
   PRIMD_RETURN_IF_CUDA_ERROR(LaunchSumsKernel(batch, sum_words, workspace));
-  if (std::ranges::all_of(batch, Lookup::Serves))
-    return Lookup::Launch(batch, sum_words, workspace);
-  return std::ranges::all_of(batch, WordCopy::Serves)
-             ? WordCopy::Launch(batch, sum_words, workspace)
-             : RangeCopy::Launch(batch, sum_words, workspace);
+  return RangeCopy::Launch(batch, sum_words, workspace);
 }
 
 }  // namespace primd::kernels::gpu

@@ -113,6 +113,10 @@ __device__ __forceinline__ void CopyShare(const Problem<MemcpySpec>& problem, Bu
       if (index == 0) StoreIndex(offsets, *spec.offset_type, 0, spec.first_offset);
     }
     if (ranges.placing == RangeSpec::kPacked) range.to = before * ranges.item_bytes;
+    if (range.fault != Range::kNone) {  // Only a single item can get this far.
+      MemcpySpec::Refuse(problem);
+      range = {};
+    }
     CopySpans(Clip(source + range.first_item * ranges.item_bytes,
                    problem.Get<uint8_t>(MemcpySpec::kDestination), range.to,
                    range.items * ranges.item_bytes, position, share),
@@ -126,7 +130,8 @@ __global__ void __launch_bounds__(Tuning::kThreads, Tuning::kBlocksPerMultiproce
   AwaitEarlierKernels();
   table.With(blockIdx.x, [](const Table::Row& row) {
     const uint64_t block = blockIdx.x - row.first_unit;
-    if (!ReadSums(row.problem, row.sums, block, section_starts)) return;
+    if (!row.problem.spec.ranges.OfOneItem() && !ReadSums(row.problem, row.sums, section_starts))
+      return;
     const uint64_t begin = row.run.begin + (block * kWarps + WarpId()) * row.share;
     if (begin >= row.run.end) return;
     CopyShare(row.problem, BundleAt(row, section_starts, begin),
@@ -153,7 +158,7 @@ cudaError_t RangeCopy::Launch(Batch<MemcpySpec> batch, uint64_t* sum_words, Work
     const uint64_t share =
         std::min(fair_share, is_short ? Tuning::kMaxShortShare : Tuning::kMaxShare);
     const Interval run = RunOf(spec);
-    // An empty part still gives its verdict.
+    // An empty part may still have to give its verdict.
     const uint64_t blocks = std::max<uint64_t>(CeilDiv(run.size(), share * kWarps), 1);
     return Shares{{{blocks}, RangeSums::Take(spec, sum_words)}, run, static_cast<uint32_t>(share)};
   }));

@@ -3,8 +3,6 @@
 #include <cub/warp/warp_reduce.cuh>
 
 #include "kernels/core/cuda/early_launch.cuh"
-#include "kernels/core/cuda/packed_vector.cuh"
-#include "kernels/core/interval.h"
 #include "kernels/memcpy/tuning.h"
 
 namespace primd::kernels::gpu {
@@ -45,42 +43,6 @@ __device__ __forceinline__ bool AddUpBundles(const Problem<MemcpySpec>& problem,
   return faulty;
 }
 
-// The greatest bits among this thread's share of a column's `entries`.
-__device__ uint64_t GreatestOf(const void* column, ElementType type, Interval entries) {
-  return VisitIndexBits(column, type, [=]<typename Bits>(const Bits* values) -> uint64_t {
-    constexpr int kItems = kVectorBytes / sizeof(Bits);
-    values += entries.begin;
-    const auto count = static_cast<uint32_t>(entries.size());
-    const uint32_t vectors = Misalignment(values) == 0 ? count / kItems : 0;
-    Bits greatest = 0;
-#pragma unroll Tuning::kLoadsInFlight
-    for (uint32_t i = threadIdx.x; i < vectors; i += Tuning::kThreads) {
-      const auto vector = cuda::std::bit_cast<Vector<Bits, kItems>>(
-          __ldg(reinterpret_cast<const uint4*>(values) + i));
-      for (int item = 0; item < kItems; ++item) greatest = std::max(greatest, vector.Get(item));
-    }
-#pragma unroll Tuning::kLoadsInFlight
-    for (uint32_t i = vectors * kItems + threadIdx.x; i < count; i += Tuning::kThreads)
-      greatest = std::max(greatest, __ldg(values + i));
-    return greatest;
-  });
-}
-
-// Single items need no adding up, and are in bounds if those with the greatest entries are.
-__device__ bool AnyItemIsFaulty(const Problem<MemcpySpec>& problem, Interval items) {
-  const RangeSpec& ranges = problem.spec.ranges;
-  const auto greatest = [&](RangeSpec::Column column) -> uint64_t {
-    const ElementType type = ranges.types[column];
-    const bool all_fit = column == RangeSpec::kStarts && SignBit(type) == 0 &&
-                         LargestIndex(type) < ranges.source_items;
-    return all_fit ? 0 : GreatestOf(problem.buffers[column], type, items);
-  };
-  const RangeEntries entries{
-      .start = ranges.kind == RangeSpec::kItems ? greatest(RangeSpec::kStarts) : items.end - 1,
-      .place = ranges.placing == RangeSpec::kPacked ? 0 : greatest(RangeSpec::kPlaces)};
-  return ranges.Resolve(entries).fault != Range::kNone;
-}
-
 // Replaces each value by the sum of those before it, and returns the sum of all.
 __device__ uint64_t ScanInPlace(uint64_t* values, uint32_t count) {
   uint64_t total = 0;
@@ -105,13 +67,8 @@ __global__ void __launch_bounds__(Tuning::kThreads, Tuning::kBlocksPerMultiproce
     const uint32_t first = section * sums.section_bundles;
     const uint32_t bundles = sums.BundlesIn(section);
     uint64_t* starts = sums.BundleStarts() + first;
-    const RangeSpec& ranges = row.problem.spec.ranges;
-    const Interval own{uint64_t{first} * kWarpSize,
-                       min(uint64_t{first + bundles} * kWarpSize, ranges.count)};
-    const bool faulty = __syncthreads_or(ranges.OfOneItem() ? AnyItemIsFaulty(row.problem, own)
-                                                            : AddUpBundles(row.problem, first,
-                                                                           bundles, starts)) != 0;
-    const uint64_t items = ranges.OfOneItem() ? own.size() : ScanInPlace(starts, bundles);
+    const bool faulty = __syncthreads_or(AddUpBundles(row.problem, first, bundles, starts)) != 0;
+    const uint64_t items = ScanInPlace(starts, bundles);
     if (threadIdx.x == 0) sums.SectionItems()[section] = faulty ? RangeSums::kFaulty : items;
   });
 }
@@ -128,6 +85,7 @@ cudaError_t LaunchSumsKernel(Batch<MemcpySpec> batch, uint64_t* words, Workspace
     const RangeSums sums = RangeSums::Take(spec, words);
     return SummedUnits{{sums.sections}, sums};
   }));
+  if (table.units() == 0) return cudaSuccess;
   SumsKernel<<<table.units(), Tuning::kThreads, 0, workspace.stream>>>(table);
   return cudaGetLastError();
 }

@@ -5,43 +5,49 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/core/cuda/batch_table.cuh"
 #include "kernels/core/cuda/early_launch.cuh"
 #include "kernels/core/interval.h"
 #include "kernels/memcpy/cuda/copy_kernels.h"
-#include "kernels/memcpy/cuda/range_sums.cuh"
 #include "kernels/memcpy/tuning.h"
 
 namespace primd::kernels::gpu {
 namespace {
 
-using Table = BatchTable<MemcpySpec, SummedUnits>;
+using Table = BatchTable<MemcpySpec>;
 
 using Tuning = WordCopyTuning;
 
-// Loads the indices of a thread's next words. Without a `column`, they are the items' own numbers.
-// The first launch has found none negative, so their bits are their values.
-__device__ __forceinline__ void LoadIndices(const void* column, ElementType type, uint64_t first,
+// Loads the indices of a thread's next words. Unless the column is `given`, they are the items' own
+// numbers. One that is out of bounds gives way to the last.
+__device__ __forceinline__ void LoadIndices(const Problem<MemcpySpec>& problem,
+                                            RangeSpec::Column column, bool given, uint64_t first,
                                             uint32_t left,
                                             uint64_t (&indices)[Tuning::kWordsInFlight]) {
-  if (column == nullptr) {
+  if (!given) {
 #pragma unroll
     for (int i = 0; i < Tuning::kWordsInFlight; ++i) indices[i] = first + i * Tuning::kThreads;
     return;
   }
-  VisitIndexBits(column, type, [&](const auto* values) {
+  const RangeSpec& ranges = problem.spec.ranges;
+  VisitIndexBits(
+      problem.buffers[column], ranges.types[column], [&]<typename Bits>(const Bits* values) {
+        const auto last = static_cast<Bits>(ranges.LastIndex(column));
+        Bits greatest = 0;
 #pragma unroll
-    for (int i = 0; i < Tuning::kWordsInFlight; ++i)
-      indices[i] = i * Tuning::kThreads < left ? __ldg(values + first + i * Tuning::kThreads) : 0;
-  });
+        for (int i = 0; i < Tuning::kWordsInFlight; ++i) {
+          const Bits bits =
+              i * Tuning::kThreads < left ? __ldg(values + first + i * Tuning::kThreads) : 0;
+          greatest = std::max(greatest, bits);
+          indices[i] = std::min(bits, last);
+        }
+        if (greatest > last) MemcpySpec::Refuse(problem);
+      });
 }
 
 template <typename Word>
 __device__ __forceinline__ void CopyWords(const Problem<MemcpySpec>& problem, Interval items) {
   const RangeSpec& ranges = problem.spec.ranges;
-  const void* starts =
-      ranges.kind == RangeSpec::kItems ? problem.buffers[RangeSpec::kStarts] : nullptr;
-  const void* places =
-      ranges.placing == RangeSpec::kByIndex ? problem.buffers[RangeSpec::kPlaces] : nullptr;
   const auto* source = problem.Get<const Word>(MemcpySpec::kSource);
   auto* destination = problem.Get<Word>(MemcpySpec::kDestination);
   for (uint64_t first = items.begin + threadIdx.x; first < items.end;
@@ -49,12 +55,14 @@ __device__ __forceinline__ void CopyWords(const Problem<MemcpySpec>& problem, In
     const auto left = static_cast<uint32_t>(items.end - first);
     uint64_t indices[Tuning::kWordsInFlight];
     Word words[Tuning::kWordsInFlight];
-    LoadIndices(starts, ranges.types[RangeSpec::kStarts], first, left, indices);
+    LoadIndices(problem, RangeSpec::kStarts, ranges.kind == RangeSpec::kItems, first, left,
+                indices);
 #pragma unroll
     for (int i = 0; i < Tuning::kWordsInFlight; ++i) {
       words[i] = i * Tuning::kThreads < left ? __ldg(source + indices[i]) : Word{};
     }
-    LoadIndices(places, ranges.types[RangeSpec::kPlaces], first, left, indices);
+    LoadIndices(problem, RangeSpec::kPlaces, ranges.placing == RangeSpec::kByIndex, first, left,
+                indices);
 #pragma unroll
     for (int i = 0; i < Tuning::kWordsInFlight; ++i) {
       if (i * Tuning::kThreads < left) destination[indices[i]] = words[i];
@@ -67,8 +75,6 @@ __global__ void __launch_bounds__(Tuning::kThreads, Tuning::kBlocksPerMultiproce
   AwaitEarlierKernels();
   const Table::Row row = table.Find(blockIdx.x);
   const uint64_t block = blockIdx.x - row.first_unit;
-  if (!MayCopyItems(row.problem, row.sums, block)) return;
-
   Interval items = row.problem.spec.WordsOfPart();
   items.begin += block * Tuning::kBlockWords;
   items.end = min(items.end, items.begin + Tuning::kBlockWords);
@@ -90,22 +96,21 @@ bool WordCopy::Serves(const Problem<MemcpySpec>& problem) {
     return reinterpret_cast<uintptr_t>(problem.buffers[buffer]) % problem.spec.ranges.item_bytes ==
            0;
   };
-  return problem.spec.OfWords() && aligned(MemcpySpec::kSource) &&
-         aligned(MemcpySpec::kDestination);
+  const RangeSpec& ranges = problem.spec.ranges;
+  return problem.spec.OfWords() && ranges.source_items != 0 && ranges.room != 0 &&
+         aligned(MemcpySpec::kSource) && aligned(MemcpySpec::kDestination);
 }
 
 cudaError_t WordCopy::Load() { return LoadKernel(WordCopyKernel); }
 
 size_t WordCopy::TableBytes(Batch<MemcpySpec> batch) { return Table::ScratchBytes(batch); }
 
-cudaError_t WordCopy::Launch(Batch<MemcpySpec> batch, uint64_t* sum_words, Workspace& workspace) {
+cudaError_t WordCopy::Launch(Batch<MemcpySpec> batch, Workspace& workspace) {
   Table table;
-  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [&](const MemcpySpec& spec) {
-    // An empty part still gives its verdict.
-    const uint64_t blocks =
-        std::max<uint64_t>(CeilDiv(spec.WordsOfPart().size(), Tuning::kBlockWords), 1);
-    return SummedUnits{{blocks}, RangeSums::Take(spec, sum_words)};
+  PRIMD_RETURN_IF_CUDA_ERROR(table.Build(batch, workspace, [](const MemcpySpec& spec) {
+    return CeilDiv(spec.WordsOfPart().size(), Tuning::kBlockWords);
   }));
+  if (table.units() == 0) return cudaSuccess;
   return LaunchEarly(WordCopyKernel, {table.units(), Tuning::kThreads}, workspace, table);
 }
 

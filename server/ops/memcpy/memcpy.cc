@@ -171,6 +171,7 @@ Procedure Memcpy::EmitInParts(Context& context, Launch launch) {
       static_cast<uint32_t>(CeilDiv(std::max<uint64_t>(2 * spec.CopiedBytes(), 1), part_bytes));
   for (spec.part = 0; spec.part < spec.parts; ++spec.part) {
     if (std::exchange(has_emitted_, true) && one_by_one) co_await context.Sync();
+    launch.buffers[MemcpySpec::kVerdict] = Buffer::OfObject(verdicts_.emplace_front());
     co_await context.Emit(launch);
   }
   co_return absl::OkStatus();
@@ -215,9 +216,8 @@ Procedure Memcpy::CopyInto(Context& context, Buffer destination) {
   const bool has_offsets = offsets_.wanted();
   if (has_offsets && all.count == 0) co_return co_await context.Zero(offsets_.value->buffer);
   const uint64_t group_ranges = GroupRanges(context, destination);
-  verdicts_.resize(CeilDiv(all.count, group_ranges));
   uint64_t items_before = 0;
-  for (size_t group = 0; group < verdicts_.size(); ++group) {
+  for (size_t group = 0; group < CeilDiv(all.count, group_ranges); ++group) {
     const uint64_t first = group * group_ranges;
     const uint64_t count = std::min(group_ranges, all.count - first);
     const RangeList::Part part = ranges_.PartOf({first, first + count});
@@ -237,8 +237,7 @@ Procedure Memcpy::CopyInto(Context& context, Buffer destination) {
     items_before += spec.copied_items;
 
     const Launch copy{spec,
-                      {part.columns[0], part.columns[1], part.columns[2], source, to, offsets,
-                       Buffer::OfObject(verdicts_[group])}};
+                      {part.columns[0], part.columns[1], part.columns[2], source, to, offsets}};
     PRIMD_CO_RETURN_IF_ERROR(co_await EmitInParts(context, copy));
     if (MayCollide(RangeSpec::kByOffset))
       PRIMD_CO_RETURN_IF_ERROR(co_await MendOverlaps(context, part, copy));

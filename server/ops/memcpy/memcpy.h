@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <forward_list>
 #include <optional>
-#include <vector>
 
 #include "kernels/memcpy/spec.h"
 #include "server/ops/memcpy/arguments.h"
@@ -52,7 +52,7 @@ class Memcpy final : public Operation {
   Result output_;
   Result offsets_;
   std::optional<kernels::RangeTotals> totals_;  // Once they are known.
-  std::vector<uint64_t> verdicts_;              // Of each group's copy.
+  std::forward_list<uint64_t> verdicts_;        // Of each launch.
   Stretches mends_;
   bool has_emitted_ = false;
 };
