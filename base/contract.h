@@ -18,6 +18,18 @@ inline constexpr uint64_t kStreamMessageBytes = 256 << 10;
 inline constexpr uint64_t kCarryBytesPerLine = 16;
 inline constexpr uint64_t kMaxCarriedLines = 1 << 16;
 
+// Of one histogram.
+inline constexpr uint32_t kMaxAxes = 8;
+
+// Of all that filters one operation: its ranges, sets and mask, how deeply they nest, and the
+// values of all its sets.
+inline constexpr uint32_t kMaxFilterConditions = 16;
+inline constexpr uint32_t kMaxFilterDepth = 16;
+inline constexpr uint64_t kMaxSetValues = 1 << 16;
+
+// Of one request, for each of its rows.
+inline constexpr uint64_t kMaxQuantiles = 1 << 12;
+
 // Of the handshake in region.proto.
 inline constexpr uint32_t kHandshakeVersion = 1;
 

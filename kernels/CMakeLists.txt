@@ -1,4 +1,4 @@
-# Each operation builds on core/, and none on another. These targets stand for all of them.
+# Each operation builds on core/, and histograms also on filter/. These targets stand for all of them.
 add_library(primd_kernels INTERFACE)
 add_library(primd_kernels_cpu INTERFACE)
 if(PRIMD_CUDA)
@@ -37,5 +37,6 @@ endmacro()
 
 add_subdirectory(core)
 add_subdirectory(scan)
+add_subdirectory(filter)
 add_subdirectory(histogram)
 add_subdirectory(memcpy)

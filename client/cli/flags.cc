@@ -1,8 +1,6 @@
 #include "flags.h"
 
-#include <algorithm>
 #include <functional>
-#include <iterator>
 #include <map>
 #include <utility>
 #include <vector>
@@ -12,8 +10,6 @@
 
 namespace primd::cli {
 namespace {
-
-using Texts = std::vector<std::string>;
 
 constexpr double kLongestSeconds = 1e9;
 constexpr uint64_t kMostInFlight = 1 << 16;
@@ -25,53 +21,6 @@ uint64_t ParseCount(const std::string& flag, const std::string& text, uint64_t l
   if (value >= least && value <= most) return value;
   throw CLI::ValidationError(absl::StrCat(
       flag, " has '", text, "'; it must be a whole number between ", least, " and ", most));
-}
-
-// An integer stays one.
-Number ParseTyped(const std::string& flag, const std::string& text) {
-  if (int64_t value = 0; absl::SimpleAtoi(text, &value)) return value;
-  if (uint64_t value = 0; absl::SimpleAtoi(text, &value)) return value;
-  return ParseNumber<double>(flag, text);
-}
-
-Operand ParseEdges(const std::string& flag, const Texts& texts) {
-  std::vector<int64_t> integers;
-  std::vector<double> doubles;
-  for (const std::string& text : texts) {
-    if (int64_t value = 0; absl::SimpleAtoi(text, &value)) integers.push_back(value);
-    doubles.push_back(ParseNumber<double>(flag, text));
-  }
-  return integers.size() == doubles.size() ? Operand(std::move(integers))
-                                           : Operand(std::move(doubles));
-}
-
-HistogramArguments::Filter ParseFilter(const std::string& text) {
-  const size_t open = text.find_last_of("[(");
-  const size_t comma = text.find(',', open);
-  if (open == 0 || comma == std::string::npos || (!text.ends_with(']') && !text.ends_with(')'))) {
-    throw CLI::ValidationError("--where is " + text +
-                               "; it must be like 'hour.npy[6,9)' or '@delay(0,]'");
-  }
-  const auto bound = [&](size_t begin, size_t end) -> std::optional<Number> {
-    if (begin == end) return std::nullopt;
-    return ParseTyped("--where", text.substr(begin, end - begin));
-  };
-  const std::optional<Number> lo = bound(open + 1, comma);
-  const std::optional<Number> hi = bound(comma + 1, text.size() - 1);
-  return {text.substr(0, open), lo, hi, lo && text[open] == '(', hi && text.back() == ')'};
-}
-
-CLI::Option* AddText(CLI::App& group, const std::string& flag, const char* type, const char* help,
-                     const std::function<void(const std::string&)>& take) {
-  return group.add_option_function<std::string>(flag, take, help)->type_name(type);
-}
-
-template <typename Target, typename Value>
-void AddChoice(CLI::App& command, const std::string& flag, const char* help, Target& target,
-               const std::map<std::string, Value>& choices) {
-  AddText(command, flag, "NAME", help, [&target, choices](const std::string& name) {
-    target = choices.at(name);
-  })->check(CLI::IsMember(choices));
 }
 
 char ParseSeparator(const std::string& name) {
@@ -93,132 +42,29 @@ void ParseLines(const std::string& lines, TextOptions& text) {
   throw CLI::ValidationError("--lines is " + lines + "; it must be like 3:100, 3: or :100");
 }
 
-void DeclareAxis(CLI::App& command, const char* title, const std::string& prefix,
-                 HistogramArguments::Axis& axis) {
-  Bins& bins = axis.bins;
-  CLI::Option* count = AddText(command, prefix + "bins", "N", "So many even bins",
-                               [&bins, prefix](const std::string& text) {
-                                 bins.count = ParseNumber<uint64_t>(prefix + "bins", text);
-                               });
-  CLI::Option* edges =
-      AddText(command, prefix + "edges", "EDGES", "A list such as 0,1,2.5,inf, or a COLUMN",
-              [&axis, prefix](const std::string& text) {
-                if (double first = 0; !absl::SimpleAtod(text.substr(0, text.find(',')), &first)) {
-                  axis.edges = text;
-                } else {
-                  axis.bins.edges = ParseEdges(prefix + "edges", absl::StrSplit(text, ','));
-                }
-              });
-  CLI::Option* integers = command.add_flag_callback(
-      prefix + "integers", [&bins] { bins.integers = bins.integers.value_or(IntegerBins()); },
-      "One bin for each integer");
-  CLI::Option* least = AddText(command, prefix + "min-bins", "N", "The fewest integer bins",
-                               [&bins, prefix](const std::string& text) {
-                                 bins.integers = {ParseNumber<uint64_t>(prefix + "min-bins", text)};
-                               });
-  using Ends = std::pair<std::string, std::string>;
-  const auto set_range = [&bins, flag = prefix + "range"](const Ends& ends) {
-    bins.range = {ParseTyped(flag, ends.first), ParseTyped(flag, ends.second)};
-  };
-  count->excludes(edges, integers);
-  edges->excludes(integers);
-  for (CLI::Option* option :
-       {count, edges, integers, least->needs(integers),
-        command
-            .add_option_function<Ends>(prefix + "range", set_range, "By default, the samples' own")
-            ->type_name("LO HI"),
-        command.add_flag(prefix + "skip-nan", bins.skip_nan,
-                         "Leave NaN and infinities out of the default range"),
-        command.add_flag(prefix + "open-end", bins.open_end,
-                         "Leave the last edge out of the last bin"),
-        command.add_flag(prefix + "f64-edges", bins.f64_edges,
-                         "Even edges in f64, whatever the samples")}) {
-    const bool is_kind = option == count || option == edges || option == integers;
-    option->group(title)->each([&axis, is_kind](const std::string&) {
-      axis.given = true;
-      axis.has_kind |= is_kind;
-    });
-  }
-}
-
-void DeclareSamples(CLI::App& command, HistogramArguments& arguments) {
-  command.option_defaults()->group("Samples");
-  command.add_option("--y", arguments.y_samples, "A second coordinate")->type_name("COLUMN");
-  command.add_option("--weights", arguments.weights, "Add these up instead of counting")
-      ->type_name("COLUMN");
-  command.add_option("--mask", arguments.mask, "Leave out the samples with a 0")
-      ->type_name("COLUMN");
-  const auto set_filters = [&arguments](const Texts& texts) {
-    std::ranges::transform(texts, std::back_inserter(arguments.where), ParseFilter);
-  };
-  command
-      .add_option_function<Texts>(
-          "--where", set_filters,
-          "Keep a range of a column; each end is [ ] or ( ), and may be empty")
-      ->type_name("COLUMN[LO,HI)")
-      ->allow_extra_args(false);
-
-  CLI::Option* channels =
-      AddText(command, "--channels", "N", "Count so many interleaved channels apart",
-              [&arguments](const std::string& text) {
-                arguments.channels = {ParseNumber<uint32_t>("--channels", text)};
-              });
-  AddText(command, "--select", "LIST", "Only these channels, such as 0,1,2",
-          [&arguments](const std::string& list) {
-            for (const std::string& text : Texts(absl::StrSplit(list, ','))) {
-              if (arguments.channels)
-                arguments.channels->selected.push_back(ParseNumber<uint32_t>("--select", text));
-            }
-          })
-      ->needs(channels);
-  const auto set_region = [&arguments](const std::array<std::string, 4>& texts) {
-    std::ranges::transform(texts, arguments.region.emplace().begin(),
-                           std::bind_front(ParseNumber<uint64_t>, "--region"));
-  };
-  command
-      .add_option_function<std::array<std::string, 4>>("--region", set_region,
-                                                       "Only this rectangle of each image")
-      ->type_name("LEFT TOP WIDTH HEIGHT");
-
-  CLI::Option* rows =
-      command.add_flag("--rows", arguments.rows, "A histogram for each index of the first axis");
-  CLI::Option* segments =
-      AddText(command, "--segments", "N", "A histogram for each of N equal parts",
-              [&arguments](const std::string& text) {
-                arguments.segments = ParseNumber<uint64_t>("--segments", text);
-              })
-          ->excludes(rows);
-  command
-      .add_option("--offsets", arguments.offsets, "A histogram for each part between two offsets")
-      ->type_name("COLUMN")
-      ->excludes(rows, segments);
-}
-
-void DeclareAccumulators(CLI::App& command, HistogramArguments& arguments) {
-  command.option_defaults()->group("Accumulators; to read one, give it as INPUT, without bins");
-  CLI::Option* start =
-      command.add_option("--new", arguments.new_accumulator, "Start one with these samples")
-          ->type_name("NAME");
-  CLI::Option* into =
-      command
-          .add_option("--into", arguments.into, "Add the samples, or another accumulator, to one")
-          ->type_name("NAME")
-          ->excludes(start);
-  for (const char* flag : {"--output", "--output-format"})
-    command.get_option(flag)->excludes(start, into);
-  AddText(command, "--fill-id", "WRITER:NUMBER", "Add only once, however often this runs",
-          [&arguments](const std::string& text) {
-            const size_t colon = text.rfind(':');
-            if (colon == std::string::npos)
-              throw CLI::ValidationError("--fill-id is " + text + "; it must be like worker-3:17");
-            arguments.fill.id = {
-                text.substr(0, colon),
-                ParseNumber<uint64_t>("--fill-id's number", text.substr(colon + 1))};
-          })
-      ->needs(into);
-}
-
 }  // namespace
+
+Number ParseTyped(const std::string& flag, const std::string& text) {
+  if (int64_t value = 0; absl::SimpleAtoi(text, &value)) return value;
+  if (uint64_t value = 0; absl::SimpleAtoi(text, &value)) return value;
+  return ParseNumber<double>(flag, text);
+}
+
+Operand ParseList(const std::string& flag, const Texts& texts) {
+  std::vector<int64_t> integers;
+  std::vector<double> doubles;
+  for (const std::string& text : texts) {
+    if (int64_t value = 0; absl::SimpleAtoi(text, &value)) integers.push_back(value);
+    doubles.push_back(ParseNumber<double>(flag, text));
+  }
+  return integers.size() == doubles.size() ? Operand(std::move(integers))
+                                           : Operand(std::move(doubles));
+}
+
+CLI::Option* AddText(CLI::App& group, const std::string& flag, const char* type, const char* help,
+                     const std::function<void(const std::string&)>& take) {
+  return group.add_option_function<std::string>(flag, take, help)->type_name(type);
+}
 
 std::chrono::nanoseconds ParseSeconds(const std::string& flag, const std::string& text) {
   const std::chrono::duration<double> seconds(ParseNumber<double>(flag, text));
@@ -293,13 +139,6 @@ void DeclareScanFlags(CLI::App& command, ScanArguments& arguments) {
   command.add_option("--total", arguments.total, "For each segment's total: a file, or @NAME")
       ->type_name("FILE")
       ->excludes(keys);
-}
-
-void DeclareHistogramFlags(CLI::App& command, HistogramArguments& arguments) {
-  DeclareAxis(command, "Bins", "--", arguments.x);
-  DeclareSamples(command, arguments);
-  DeclareAxis(command, "Bins of --y", "--y-", arguments.y);
-  DeclareAccumulators(command, arguments);
 }
 
 void DeclareMemcpyFlags(CLI::App& command, MemcpyArguments& arguments) {

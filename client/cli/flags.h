@@ -3,8 +3,11 @@
 
 #include <CLI/CLI.hpp>
 #include <chrono>
+#include <functional>
+#include <map>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -28,12 +31,32 @@ T ParseNumber(const std::string& flag, const std::string& text) {
   }
 }
 
+using Texts = std::vector<std::string>;
+
+// An integer stays one.
+Number ParseTyped(const std::string& flag, const std::string& text);
+// As i64 if all are integers, and else as f64.
+Operand ParseList(const std::string& flag, const Texts& texts);
 std::chrono::nanoseconds ParseSeconds(const std::string& flag, const std::string& text);
+
+CLI::Option* AddText(CLI::App& group, const std::string& flag, const char* type, const char* help,
+                     const std::function<void(const std::string&)>& take);
+
+template <typename Target, typename Value>
+void AddChoice(CLI::App& command, const std::string& flag, const char* help, Target& target,
+               const std::map<std::string, Value>& choices) {
+  AddText(command, flag, "NAME", help, [&target, choices](const std::string& name) {
+    target = choices.at(name);
+  })->check(CLI::IsMember(choices));
+}
 
 void DeclareInputFlags(CLI::App& command, Arguments& arguments);
 void DeclareOutputFlags(CLI::App& command, Arguments& arguments, const char* help);
 void DeclareScanFlags(CLI::App& command, ScanArguments& arguments);
 void DeclareHistogramFlags(CLI::App& command, HistogramArguments& arguments);
+void DeclareFilterFlags(CLI::App& command, FilterArguments& arguments);
+void DeclareSelectFlags(CLI::App& command, SelectArguments& arguments);
+void DeclareQuantileFlags(CLI::App& command, QuantileArguments& arguments);
 void DeclareMemcpyFlags(CLI::App& command, MemcpyArguments& arguments);
 void DeclareBenchFlags(CLI::App& command, Arguments& arguments);
 

@@ -45,7 +45,16 @@ constexpr const char* kScanExamples = R"(Examples:
 constexpr const char* kHistogramExamples = R"(Examples:
   primctl histogram photo.npy --bins 16 --range 0 256
   primctl histogram weather.csv --column wind --bins 20 --weights :precipitation -o wind.csv
-  primctl histogram @flights/delay --edges 0,15,60,inf --where '@flights/hour[6,9)')";
+  primctl histogram @flights/delay --edges 0,15,60,inf --where '@flights/hour[6,9)'
+  primctl histogram weather.csv --column wind --bins 10 --statistic mean --values :temp_max)";
+
+constexpr const char* kQuantileExamples = R"(Examples:
+  primctl quantile weather.csv --column wind --q 0.05,0.5,0.95
+  primctl quantile @flights/delay --skip-nan --where '@flights/month{6,7,8}')";
+
+constexpr const char* kSelectExamples = R"(Examples:
+  primctl select weather.csv --column wind --where ':precipitation(20,]' -o stormy.csv
+  primctl select @flights/delay --where '@flights/delay[600,]' --indices --limit 10)";
 
 constexpr const char* kMemcpyExamples = R"(Examples:
   printf '0 5\n20 3\n' | primctl memcpy notes.txt --dtype u8 --ranges - -o -
@@ -130,7 +139,7 @@ void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     DeclareInputFlags(parser, arguments);
     DeclareOutputFlags(parser, arguments, "A .npy, .csv, .tsv, .json or raw file, -, or @NAME");
     parser.add_flag("--replace", arguments.replace, "Let a result take a name that an array has");
-    if (run != Histogram) {
+    if (run == Scan || run == Memcpy) {
       parser.add_option("--result-type", arguments.result_type, "The type of the output")
           ->type_name("TYPE");
     }
@@ -154,9 +163,16 @@ void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
 
   DeclareScanFlags(operation("scan", "Running sums, maxima and the like", Scan, kScanExamples),
                    arguments.scan);
-  DeclareHistogramFlags(
-      operation("histogram", "Count samples in bins", Histogram, kHistogramExamples),
-      arguments.histogram);
+  CLI::App& histogram = operation("histogram", "Count samples in bins, or find a statistic of each",
+                                  Histogram, kHistogramExamples);
+  DeclareHistogramFlags(histogram, arguments.histogram);
+  CLI::App& quantile = operation("quantile", "Find exact quantiles", Quantile, kQuantileExamples);
+  DeclareQuantileFlags(quantile, arguments.quantile);
+  CLI::App& select =
+      operation("select", "Keep the elements that pass filters", Select, kSelectExamples);
+  DeclareSelectFlags(select, arguments.select);
+  for (CLI::App* filtered : {&histogram, &quantile, &select})
+    DeclareFilterFlags(*filtered, arguments.filters);
   DeclareMemcpyFlags(
       operation("memcpy", "Copy ranges, items or ragged rows", Memcpy, kMemcpyExamples),
       arguments.memcpy);

@@ -72,6 +72,9 @@ constexpr bool IsInteger(ElementType type) {
 
 constexpr bool IsFloat(ElementType type) { return !IsInteger(type) && type != ElementType::kBool; }
 
+// Whether a float holds every value of the type.
+constexpr bool FitsFloat(ElementType type) { return SizeOf(type) < 4 || type == ElementType::kF32; }
+
 constexpr bool IsUnsigned(ElementType type) {
   return Visit(type, []<typename T>(T) { return std::is_unsigned_v<T>; });
 }

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "kernels/core/element_type.h"
-#include "kernels/histogram/sample_key.h"
+#include "kernels/filter/sample_key.h"
 
 namespace primd::kernels {
 
@@ -58,6 +58,17 @@ struct Axis {
     return (bins + uint64_t{1}) * KeyBytes(sample_type) +
            (cells == 0 ? 0 : (cells + 1) * sizeof(uint32_t));
   }
+};
+
+// What takes an axis's place in a pass of quantiles.h. For each target it has a bin for each value
+// of so many `bits` of a sample's ordered bits.
+struct Digit {
+  uint8_t bits = 0;       // None if the histogram is no such pass.
+  uint8_t shift = 0;      // So many bits lie below them.
+  bool is_first = false;  // All samples then have the prefix of the one target.
+  uint32_t targets = 0;
+
+  constexpr uint32_t Bins() const { return targets << bits; }
 };
 
 }  // namespace primd::kernels

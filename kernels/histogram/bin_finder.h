@@ -30,8 +30,8 @@ namespace primd::kernels {
 // Grows with `value`, and nearly as its logarithm does on either side of 0.
 template <typename Real>
 constexpr float RoughLogarithm(Real value) {
-  using Bits = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
-  const auto top = static_cast<uint32_t>(std::bit_cast<Bits>(value) >> (8 * sizeof(Real) - 32));
+  const auto top =
+      static_cast<uint32_t>(std::bit_cast<BitsOf<Real>>(value) >> (8 * sizeof(Real) - 32));
   const auto magnitude = static_cast<float>(static_cast<int32_t>(top & 0x7FFFFFFF));
   return std::bit_cast<float>(std::bit_cast<uint32_t>(magnitude) | (top & 0x80000000));
 }

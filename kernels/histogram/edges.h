@@ -11,8 +11,8 @@
 #include "kernels/core/element_type.h"
 #include "kernels/core/interval.h"
 #include "kernels/core/problem.h"
+#include "kernels/filter/thresholds.h"
 #include "kernels/histogram/axis.h"
-#include "kernels/histogram/thresholds.h"
 
 namespace primd::kernels {
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -10,7 +9,8 @@
 
 #include "kernels/core/element_type.h"
 #include "kernels/core/problem.h"
-#include "kernels/histogram/selection.h"
+#include "kernels/filter/sample_key.h"
+#include "kernels/filter/selection.h"
 
 namespace primd::kernels {
 
@@ -50,7 +50,7 @@ struct Extent {
   uint64_t inverted_lo_key;
   uint64_t hi_key;
 
-  static constexpr Extent Between(double lo, double hi) { return {~KeyOf(lo), KeyOf(hi)}; }
+  static constexpr Extent Between(double lo, double hi) { return {~ToOrdered(lo), ToOrdered(hi)}; }
 
   constexpr void Merge(const Extent& other) {
     inverted_lo_key = std::max(inverted_lo_key, other.inverted_lo_key);
@@ -64,20 +64,8 @@ struct Extent {
   }
 
   constexpr bool empty() const { return (inverted_lo_key | hi_key) == 0 || lo() > hi(); }
-  constexpr double lo() const { return ValueOf(~inverted_lo_key); }
-  constexpr double hi() const { return ValueOf(hi_key); }
-
- private:
-  static constexpr uint64_t kSign = uint64_t{1} << 63;
-
-  // Keys are ordered as the doubles are.
-  static constexpr uint64_t KeyOf(double value) {
-    const auto bits = std::bit_cast<uint64_t>(value);
-    return (bits & kSign) != 0 ? ~bits : bits | kSign;
-  }
-  static constexpr double ValueOf(uint64_t key) {
-    return std::bit_cast<double>((key & kSign) != 0 ? key ^ kSign : ~key);
-  }
+  constexpr double lo() const { return FromOrdered<double>(~inverted_lo_key); }
+  constexpr double hi() const { return FromOrdered<double>(hi_key); }
 };
 
 // Finds an extent in the samples' own built-in type, which is cheaper.
@@ -108,7 +96,7 @@ class ExtentFinder {
 struct ExtentSpec {
   static constexpr const char* kName = "extent";
   // NOLINTNEXTLINE(readability-enum-initial-value): some stand for several buffers.
-  enum Buffer : uint8_t { kSamples, kExtent, kFilters, kBufferCount = kFilters + kMaxFilters };
+  enum Buffer : uint8_t { kSamples, kExtent, kFilter, kBufferCount = kFilter + kFilterBuffers };
 
   Selection selection{};
   ElementType sample_type{};
@@ -117,7 +105,7 @@ struct ExtentSpec {
   constexpr uint64_t Items() const { return selection.raster.Items(); }
   // Whether it reads every element of one column, which has kernels of its own.
   constexpr bool OneColumn() const {
-    return selection.filter_count == 0 && selection.raster.channels == 1;
+    return selection.filter.count == 0 && selection.raster.channels == 1;
   }
   constexpr uint64_t BytesPerItem() const {
     return selection.raster.channels * SizeOf(sample_type) + selection.FilterBytesPerItem();

@@ -7,58 +7,12 @@
 #include "kernels/core/element_type.h"
 #include "kernels/core/problem.h"
 #include "kernels/core/segments.h"
-#include "kernels/histogram/axis.h"
-#include "kernels/histogram/selection.h"
+#include "kernels/filter/selection.h"
+#include "kernels/histogram/grid.h"
 #include "kernels/histogram/tuning.h"
 #include "kernels/histogram/weight_bands.h"
 
 namespace primd::kernels {
-
-inline constexpr uint32_t kMaxAxes = 2;
-
-// Histograms with the same bins, one for each segment and channel, and where they are counted.
-//
-// Kernels number the slots [segment][channel][x slot][y slot]. The result has 8-byte counters:
-//
-//   [segment][channel][x bin][y bin], then [segment][channel][axis][Flow]
-//
-// They are uint64_t or, if weighted, doubles, which are then followed by as many sums of squares.
-struct Grid {
-  std::array<Axis, kMaxAxes> axes{};
-  uint32_t axis_count = 1;
-  uint32_t segments = 1;
-  uint32_t channels = 1;
-  bool weighted = false;
-
-  constexpr uint32_t Histograms() const { return segments * channels; }
-  constexpr uint32_t Bins() const { return axes[0].bins * (axis_count == 2 ? axes[1].bins : 1); }
-  constexpr uint32_t Flows() const { return axis_count * kFlowCount; }
-  constexpr uint32_t Slots() const {
-    return axes[0].Slots() * (axis_count == 2 ? axes[1].Slots() : 1);
-  }
-  constexpr uint32_t SlotsPerSegment() const { return channels * Slots(); }
-  constexpr uint32_t Counters() const { return Histograms() * (Bins() + Flows()); }
-  constexpr uint64_t CounterBytes() const {
-    return Counters() * sizeof(uint64_t) * (weighted ? 2 : 1);
-  }
-
-  // A sample that two axes reject is counted under the first.
-  constexpr uint32_t CounterOf(uint32_t slot) const {
-    const uint32_t histogram = slot < Slots() ? 0 : slot / Slots();
-    const auto flow = [&](uint32_t axis, uint32_t outside) {
-      const uint32_t cause =
-          outside == 0 ? uint32_t{kBelow} : outside - (axis == 0 ? axes[0].bins : axes[1].bins);
-      return Histograms() * Bins() + histogram * Flows() + axis * kFlowCount + cause;
-    };
-    slot -= histogram * Slots();
-    const uint32_t x = axis_count == 1 ? slot : slot / axes[1].Slots();
-    if (x - 1 >= axes[0].bins) return flow(0, x);
-    if (axis_count == 1) return histogram * Bins() + x - 1;
-    const uint32_t y = slot - x * axes[1].Slots();
-    if (y - 1 >= axes[1].bins) return flow(1, y);
-    return histogram * Bins() + (x - 1) * axes[1].bins + y - 1;
-  }
-};
 
 // Adds each selected sample, or its weight, to the counter of its slot. What one problem adds to a
 // sum has the same bits on every run.
@@ -69,21 +23,25 @@ struct HistogramSpec {
   static constexpr const char* kName = "histogram";
   // NOLINTNEXTLINE(readability-enum-initial-value): some stand for several buffers.
   enum Buffer : uint8_t {
-    kSamples,                       // One for each axis, both in the selection's raster.
+    kSamples,                       // One for each axis, all in the selection's raster.
     kTables = kSamples + kMaxAxes,  // One for each axis.
     kCounters = kTables + kMaxAxes,
     kWeights,
-    kOtherBands,  // If weighted: a uint64_t with a bit for each band, which starts at 0.
+    kOtherBands,  // If it AddsFloats: a uint64_t with a bit for each band, which starts at 0.
     kOffsets,
-    kFilters,
-    kBufferCount = kFilters + kMaxFilters
+    kEarlier,  // What an earlier pass has found: a `digit`'s prefixes, or the centres.
+    kFilter,
+    kBufferCount = kFilter + kFilterBuffers
   };
 
   // The values of Kernel() that follow those for one column, which are its types.
   enum AnyColumns : uint8_t {
     kAnyCounts = kElementTypes.size(),
+    kLinked,
+    kDigits,
     kFloatWeights,
     kDoubleWeights,
+    kFolds,
     kKernelCount
   };
 
@@ -92,8 +50,12 @@ struct HistogramSpec {
   Segments segments{};
   uint32_t first_segment = 0;  // Of the grid, which the first of `segments` adds to.
   ElementType weight_type{};
+  bool centred = false;  // Each weight is less a double for its counter.
   uint32_t band = kUsualBand;
+  Digit digit{};
+  uint32_t reread_bytes = 0;  // For each item: of the columns that are the same as another.
 
+  constexpr bool FloatWeights() const { return FitsFloat(weight_type) && !centred; }
   constexpr uint64_t Items() const { return selection.raster.Items(); }
   constexpr bool LongSegments() const {
     return segments.count == 1 || segments.length >= HistogramTuning::kLongSegment;
@@ -107,23 +69,24 @@ struct HistogramSpec {
   }
   // Whether it reads one column and nothing else, which has kernels of its own.
   constexpr bool OneColumn() const {
-    return grid.axis_count == 1 && !grid.weighted && selection.filter_count == 0 &&
-           LongSegments() &&
-           (selection.raster.channels == 1 || SizeOf(grid.axes[0].sample_type) == 1);
+    const Raster& raster = selection.raster;
+    return grid.axis_count == 1 && !grid.Weighted() && selection.filter.count == 0 &&
+           digit.bits == 0 && LongSegments() &&
+           (raster.channels == 1 || (SizeOf(grid.axes[0].sample_type) == 1 && !raster.strided));
   }
 
   constexpr uint64_t BytesPerItem() const {
-    uint64_t bytes = selection.FilterBytesPerItem() + (grid.weighted ? SizeOf(weight_type) : 0);
+    uint64_t bytes = selection.FilterBytesPerItem() + (grid.Weighted() ? SizeOf(weight_type) : 0);
     for (uint32_t i = 0; i < grid.axis_count; ++i) {
       bytes += selection.raster.channels * SizeOf(grid.axes[i].sample_type);
     }
-    return bytes;
+    return bytes - reread_bytes;
   }
 
   // In the bytes that a copy moves in that time, on the data that suits it least.
   constexpr uint64_t WorkPerItem() const {
     using Tuning = HistogramTuning;
-    const bool cached = grid.Slots() <= Tuning::kCachedSlots;
+    const bool cached = grid.SlotsPerSegment() <= Tuning::kCachedSlots * grid.channels;
     uint64_t work = cached ? 0 : Tuning::kSlowSampleWork;
     if (!OneColumn() || grid.axes[0].cells != 0) work += Tuning::kSlowSampleWork;
     for (uint32_t i = 0; i < grid.axis_count; ++i) {
@@ -142,8 +105,11 @@ struct HistogramSpec {
       uses[kTables + i] = {Access::kRead, table, table <= HistogramTuning::kTinyTableBytes};
     }
     uses[kCounters] = {Access::kUpdate, grid.CounterBytes()};
-    uses[kWeights] = {Access::kRead, grid.weighted ? Items() * SizeOf(weight_type) : 0, true};
-    uses[kOtherBands] = {Access::kUpdate, grid.weighted ? sizeof(uint64_t) : 0};
+    uses[kWeights] = {Access::kRead, grid.Weighted() ? Items() * SizeOf(weight_type) : 0, true};
+    uses[kOtherBands] = {Access::kUpdate, grid.AddsFloats() ? sizeof(uint64_t) : 0};
+    if (centred) uses[kEarlier].bytes = grid.Counters() * sizeof(double);
+    if (digit.bits != 0 && !digit.is_first)
+      uses[kEarlier].bytes = segments.count * digit.targets * sizeof(uint64_t);
     uses[kOffsets].bytes = segments.OffsetBytes();
     selection.AddFilterUses(uses);
     return uses;
@@ -153,8 +119,11 @@ struct HistogramSpec {
 
   constexpr uint32_t Kernel() const {
     if (OneColumn()) return static_cast<uint32_t>(grid.axes[0].sample_type);
-    if (!grid.weighted) return kAnyCounts;
-    return FitsFloat(weight_type) ? kFloatWeights : kDoubleWeights;
+    if (grid.linked_count != 0) return kLinked;
+    if (digit.bits != 0) return kDigits;
+    if (!grid.Weighted()) return kAnyCounts;
+    if (grid.Folds()) return kFolds;
+    return FloatWeights() ? kFloatWeights : kDoubleWeights;
   }
 };
 

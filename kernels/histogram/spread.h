@@ -4,9 +4,9 @@
 #include <limits>
 #include <type_traits>
 
+#include "kernels/filter/thresholds.h"
 #include "kernels/histogram/axis.h"
 #include "kernels/histogram/bin_finder.h"
-#include "kernels/histogram/thresholds.h"
 
 namespace primd::kernels {
 

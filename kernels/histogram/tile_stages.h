@@ -1,122 +1,39 @@
-// The stages that take a stretch of items through any mix of columns, on any device.
-//
-// Each stage reads one column for the whole stretch. So types are told apart once a stretch, and
-// the code grows with their number rather than with the number of their combinations. A device
-// supplies a Tile, which says how a thread holds its part of a stretch:
-//
-//   kCapacity, size()                how many items the thread can hold, and holds
-//   Index                            the type with which it counts them
-//   kGroupItems                      how many of those should share their branches
-//   stretch, IndexOf(i)              where its i-th lies in the stretch, which may be past the end
-//   Read(elements, stride, body)     calls body(i, element) for each. Past the end it gives any
-//                                    value or none, so what it fills must start as zeros
+// The stages that take a tile of kernels/filter/tile.h to its slots, on any device. Each refines
+// the slots that the one before has found.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <type_traits>
 
 #include "kernels/core/interval.h"
+#include "kernels/filter/tile.h"
 #include "kernels/histogram/bin_finder.h"
 #include "kernels/histogram/extent.h"
-#include "kernels/histogram/sample_key.h"
-#include "kernels/histogram/selection.h"
+#include "kernels/histogram/quantiles.h"
 #include "kernels/histogram/spec.h"
+#include "kernels/histogram/statistics.h"
 
 namespace primd::kernels {
 
 // The slot of an item that is not selected.
 inline constexpr uint32_t kNoSlot = ~0U;
 
-template <typename Tile, typename T>
-using TileOf = std::array<T, Tile::kCapacity>;
-
-// One element for each item of a stretch.
-struct TileColumn {
-  const void* buffer;
-  ElementType type;
-  uint64_t first;
-  uint32_t stride = 1;
-};
-
-template <typename Tile, typename Body>
-PRIMD_ON_DEVICE void ForEachItem(const Tile& tile, Body body) {
-  PRIMD_UNROLL
-  for (uint32_t i = 0; i < tile.size(); ++i) body(i);
-}
-
-// Calls `body(first, group)` with the values from each multiple of kGroupItems on.
-template <typename Tile, typename T, typename Body>
-PRIMD_ON_DEVICE void ForEachGroup(const Tile& tile, const TileOf<Tile, T>& values, Body body) {
-  PRIMD_UNROLL
-  for (typename Tile::Index first = 0; first < tile.size(); first += Tile::kGroupItems) {
-    std::array<T, Tile::kGroupItems> group;
-    for (typename Tile::Index i = 0; i < group.size(); ++i) group[i] = values[first + i];
-    body(first, group);
-  }
-}
-
-template <typename Key, typename Tile>
-PRIMD_ON_DEVICE TileOf<Tile, Key> ReadKeys(const Tile& tile, const TileColumn& column) {
-  TileOf<Tile, Key> keys{};
-  Visit(column.type, [&]<typename T>(T) {
-    if constexpr (std::is_same_v<KeyOf<T>, Key>) {
-      tile.Read(static_cast<const T*>(column.buffer) + column.first, column.stride,
-                [&](uint32_t i, T element) { keys[i] = ToKey(element); });
-    }
-  });
-  return keys;
-}
-
-// As doubles or, for a column that FitsFloat, as floats.
-template <typename Real = double, typename Tile>
-PRIMD_ON_DEVICE TileOf<Tile, Real> ReadReals(const Tile& tile, const TileColumn& column) {
-  TileOf<Tile, Real> values{};
-  Visit(column.type, [&]<typename T>(T) {
-    if constexpr (std::is_same_v<Real, double> || FitsFloat(TypeOf<T>())) {
-      tile.Read(static_cast<const T*>(column.buffer) + column.first, column.stride,
-                [&](uint32_t i, T element) { values[i] = static_cast<Real>(Widen(element)); });
-    }
-  });
-  return values;
-}
-
-// The samples of the `selected`th of the selected channels.
-constexpr TileColumn SamplesOf(const void* buffer, ElementType type, const Raster& raster,
-                               const Stretch& stretch, uint32_t selected) {
-  return {buffer, type, stretch.element + raster.selected[selected], raster.channels};
-}
-
-// Gives kNoSlot to the items that a filter rejects, and to those past the end.
+// Gives kNoSlot to the items that the filter rejects, and to those past the end.
 template <typename Spec, typename Tile>
 PRIMD_ON_DEVICE void DropUnselected(const Problem<Spec>& problem, const Tile& tile,
                                     TileOf<Tile, uint32_t>& slots) {
-  const Selection& selection = problem.spec.selection;
-  for (uint32_t index = 0; index < selection.filter_count; ++index) {
-    const Filter& filter = selection.filters[index];
-    VisitKey(filter.type, [&]<typename Key>(Key) {
-      const auto keys = ReadKeys<Key>(
-          tile, {problem.buffers[Spec::kFilters + index], filter.type, tile.stretch.item});
-      const auto lo = FromBits<Key>(filter.lo);
-      const auto hi = FromBits<Key>(filter.hi);
-      const bool inverted = filter.inverted;
-      ForEachItem(tile, [&](uint32_t i) {
-        slots[i] = (lo <= keys[i] && keys[i] <= hi) == inverted ? kNoSlot : slots[i];
-      });
-    });
-  }
-  if (tile.IndexOf(tile.size() - 1) < tile.stretch.items) return;
-  ForEachItem(tile, [&](uint32_t i) {
-    if (tile.IndexOf(i) >= tile.stretch.items) slots[i] = kNoSlot;
-  });
+  const bool is_full = tile.IndexOf(tile.size() - 1) < tile.stretch.items;
+  if (problem.spec.selection.filter.count == 0 && is_full) return;
+  const auto marks = MarksOf(problem, tile);
+  ForEachItem(tile, [&](uint32_t i) { slots[i] = marks[i] < kFirstTermMark ? slots[i] : kNoSlot; });
 }
 
-// The items lie in `segments`, and their slots are counted from the first slot of those.
+// The number of each item's histogram. The items lie in `segments`, from whose first they count.
 template <typename Tile>
-PRIMD_ON_DEVICE TileOf<Tile, uint32_t> FindSlots(const Problem<HistogramSpec>& problem,
-                                                 const Tile& tile, const Interval& segments,
-                                                 uint32_t channel) {
+PRIMD_ON_DEVICE TileOf<Tile, uint32_t> FindHistograms(const Problem<HistogramSpec>& problem,
+                                                      const Tile& tile, const Interval& segments,
+                                                      uint32_t channel) {
   const HistogramSpec& spec = problem.spec;
   const Stretch& stretch = tile.stretch;
   TileOf<Tile, uint32_t> slots;
@@ -146,34 +63,153 @@ PRIMD_ON_DEVICE TileOf<Tile, uint32_t> FindSlots(const Problem<HistogramSpec>& p
       slots[i] += static_cast<uint32_t>(segment - segments.begin) * spec.grid.channels;
     });
   }
+  return slots;
+}
 
-  for (uint32_t index = 0; index < spec.grid.axis_count; ++index) {
-    const Axis& axis = spec.grid.axes[index];
-    VisitKey(axis.sample_type, [&]<typename Key>(Key) {
-      const auto keys =
-          ReadKeys<Key>(tile, SamplesOf(problem.buffers[HistogramSpec::kSamples + index],
-                                        axis.sample_type, spec.selection.raster, stretch, channel));
-      const uint32_t axis_slots = axis.Slots();
-      BinFinder<Key>(axis, problem.buffers[HistogramSpec::kTables + index])
-          .With([&](auto slots_of) {
-            ForEachGroup(tile, keys, [&](auto at, const auto& group) {
-              for (const uint32_t slot : slots_of(group)) {
-                slots[at] = slots[at] * axis_slots + slot;
-                ++at;
-              }
-            });
-          });
+template <typename Tile>
+PRIMD_ON_DEVICE void AddAxis(const Problem<HistogramSpec>& problem, const Tile& tile,
+                             uint32_t index, TileColumn samples, TileOf<Tile, uint32_t>& slots) {
+  const Axis& axis = problem.spec.grid.axes[index];
+  VisitKey(axis.sample_type, [&]<typename Key>(Key) {
+    const auto keys = ReadKeys<Key>(tile, samples);
+    const uint32_t axis_slots = axis.Slots();
+    BinFinder<Key>(axis, problem.buffers[HistogramSpec::kTables + index]).With([&](auto slots_of) {
+      ForEachGroup(tile, keys, [&](auto at, const auto& group) {
+        for (const uint32_t slot : slots_of(group)) {
+          slots[at] = slots[at] * axis_slots + slot;
+          ++at;
+        }
+      });
     });
+  });
+}
+
+template <typename Tile>
+PRIMD_ON_DEVICE TileOf<Tile, uint32_t> FindSlots(const Problem<HistogramSpec>& problem,
+                                                 const Tile& tile, const Interval& segments,
+                                                 uint32_t channel) {
+  const HistogramSpec& spec = problem.spec;
+  auto slots = FindHistograms(problem, tile, segments, channel);
+  for (uint32_t index = 0; index < spec.grid.axis_count; ++index) {
+    AddAxis(
+        problem, tile, index,
+        SamplesOf(problem.buffers[HistogramSpec::kSamples + index],
+                  spec.grid.axes[index].sample_type, spec.selection.raster, tile.stretch, channel),
+        slots);
   }
   DropUnselected(problem, tile, slots);
   return slots;
 }
 
-template <typename Real = double, typename Tile>
+// Calls `body(slots)` for each part of a grid of linked histograms. Their terms are tested once,
+// and their columns are then still in the cache, those that were read last above all.
+template <typename Tile, typename Body>
+PRIMD_ON_DEVICE void ForEachLinked(const Problem<HistogramSpec>& problem, const Tile& tile,
+                                   uint32_t all_slots, Body body) {
+  const Grid& grid = problem.spec.grid;
+  const auto marks = MarksOf(problem, tile);
+  uint32_t first_slot = all_slots;
+  for (uint32_t index = grid.linked_count; index-- > 0;) {
+    const Grid::Part part = grid.linked[index];
+    TileOf<Tile, uint32_t> slots;
+    ForEachItem(tile, [&](uint32_t i) { slots[i] = 0; });
+    uint32_t part_slots = 1;
+    for (uint32_t axis = part.first_axis; axis < part.end_axis; ++axis) {
+      AddAxis(problem, tile, axis,
+              {problem.buffers[HistogramSpec::kSamples + axis], grid.axes[axis].sample_type,
+               tile.stretch.item},
+              slots);
+      part_slots *= grid.axes[axis].Slots();
+    }
+    first_slot -= part_slots;
+    ForEachItem(tile, [&](uint32_t i) {
+      slots[i] = (marks[i] & part.dropped) == 0 ? first_slot + slots[i] : kNoSlot;
+    });
+    body(slots);
+  }
+}
+
+// For a pass of quantiles.h, whose rows are the segments.
+template <typename Key, typename Tile>
+PRIMD_ON_DEVICE void AddDigits(const Problem<HistogramSpec>& problem, const Tile& tile,
+                               const Interval& segments, TileOf<Tile, uint32_t>& slots) {
+  using Bits = BitsOf<Key>;
+  const Digit digit = problem.spec.digit;
+  const auto keys = ReadKeys<Key>(tile, {problem.buffers[HistogramSpec::kSamples],
+                                         problem.spec.grid.axes[0].sample_type, tile.stretch.item});
+  const auto* prefixes =
+      problem.Get<const uint64_t>(HistogramSpec::kEarlier) + segments.begin * digit.targets;
+  const auto prefix_of = [&](uint32_t i) {
+    return ToOrdered(keys[i]) >> digit.shift >> digit.bits;
+  };
+
+  TileOf<Tile, uint32_t> targets;  // The first with each item's prefix.
+  ForEachItem(tile, [&](uint32_t i) { targets[i] = digit.is_first ? 0 : digit.targets; });
+  if (!digit.is_first && segments.size() == 1 &&
+      digit.targets <= HistogramTuning::kMostComparedTargets) {
+    for (uint32_t target = 0; target < digit.targets; ++target) {
+      const auto prefix = static_cast<Bits>(prefixes[target]);
+      if (target != 0 && prefix == prefixes[target - 1]) continue;
+      ForEachItem(tile,
+                  [&](uint32_t i) { targets[i] = prefix_of(i) == prefix ? target : targets[i]; });
+    }
+  } else if (!digit.is_first) {
+    ForEachItem(tile, [&](uint32_t i) {
+      const uint64_t row = std::min<uint64_t>(slots[i], segments.size() - 1);  // Or past the end.
+      targets[i] = FirstWithPrefix(prefix_of(i), prefixes + row * digit.targets, digit.targets);
+    });
+  }
+  ForEachItem(tile, [&, bins = digit.Bins()](uint32_t i) {
+    const auto own =
+        static_cast<uint32_t>(ToOrdered(keys[i]) >> digit.shift) & ((1U << digit.bits) - 1);
+    const uint32_t slot = IsNan(keys[i]) ? bins + kNan : (targets[i] << digit.bits) + own + 1;
+    slots[i] = targets[i] == digit.targets ? kNoSlot : slots[i] * (bins + kFlowCount) + slot;
+  });
+}
+
+template <typename Tile>
+PRIMD_ON_DEVICE TileOf<Tile, uint32_t> FindDigits(const Problem<HistogramSpec>& problem,
+                                                  const Tile& tile, const Interval& segments) {
+  auto slots = FindHistograms(problem, tile, segments, 0);
+  VisitKey(problem.spec.grid.axes[0].sample_type,
+           [&]<typename Key>(Key) { AddDigits<Key>(problem, tile, segments, slots); });
+  DropUnselected(problem, tile, slots);
+  return slots;
+}
+
+constexpr TileColumn WeightsOf(const Problem<HistogramSpec>& problem, const Stretch& stretch) {
+  return {problem.buffers[HistogramSpec::kWeights], problem.spec.weight_type, stretch.item};
+}
+
+// `counter_of` takes one of the slots.
+template <typename Real, typename Tile>
 PRIMD_ON_DEVICE TileOf<Tile, Real> ReadWeights(const Problem<HistogramSpec>& problem,
-                                               const Tile& tile) {
-  return ReadReals<Real>(tile, {problem.buffers[HistogramSpec::kWeights], problem.spec.weight_type,
-                                tile.stretch.item});
+                                               const Tile& tile,
+                                               const TileOf<Tile, uint32_t>& slots,
+                                               auto counter_of) {
+  auto weights = ReadReals<Real>(tile, WeightsOf(problem, tile.stretch));
+  if constexpr (std::is_same_v<Real, double>) {
+    if (!problem.spec.centred) return weights;
+    ForEachItem(tile, [&](uint32_t i) {
+      if (slots[i] != kNoSlot)
+        weights[i] -= problem.Get<const double>(HistogramSpec::kEarlier)[counter_of(slots[i])];
+    });
+  }
+  return weights;
+}
+
+// The weights of a grid that Folds.
+template <typename Tile>
+PRIMD_ON_DEVICE TileOf<Tile, uint64_t> ReadWords(const Problem<HistogramSpec>& problem,
+                                                 const Tile& tile) {
+  TileOf<Tile, uint64_t> words;
+  const Keeps keeps = problem.spec.grid.keeps;
+  const uint64_t zero = KeyOfZero(problem.spec.weight_type);
+  VisitKey(problem.spec.weight_type, [&]<typename Key>(Key) {
+    const auto keys = ReadKeys<Key>(tile, WeightsOf(problem, tile.stretch));
+    ForEachItem(tile, [&](uint32_t i) { words[i] = WordOf(keeps, keys[i], zero); });
+  });
+  return words;
 }
 
 }  // namespace primd::kernels

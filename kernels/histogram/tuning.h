@@ -33,16 +33,20 @@ struct HistogramTuning {
   // counter that it may reach takes 80 bytes of scratch memory, so it reaches only about so many.
   static constexpr uint64_t kWeightedPieceFactor = 4;
   static constexpr uint64_t kMostWeightedCounters = 1 << 21;
-};
 
-// cuda/samples.cuh
-struct SampleTuning {
-  static constexpr uint32_t kThreads = 1024;
-  static constexpr uint32_t kLoadsInFlight = 4;
-  static constexpr uint64_t kLeastShareBytes = 16 << 10;  // For each block.
-  // A thread's part of a tile has so many groups, of so many consecutive items.
-  static constexpr uint32_t kTileGroups = 2;
-  static constexpr uint32_t kGroupItems = 4;
+  // Linked histograms have at most so many slots together, for which a block has a word each.
+  static constexpr uint32_t kMostLinkedSlots = 40 << 10;
+  // Their rows are wide, so a piece that has proved quick may move so many times the usual bytes.
+  static constexpr uint64_t kLinkedPieceFactor = 4;
+
+  // A pass for quantiles has at most so many bins for each row, unless its digits would be shorter
+  // than this. It takes so many quantiles, and rows for so many counters.
+  static constexpr uint64_t kMostDigitBins = 1 << 15;
+  static constexpr uint32_t kLeastDigitBits = 4;
+  static constexpr uint32_t kPassQuantiles = 128;
+  static constexpr uint64_t kPassCounters = 1 << 22;
+  // Up to so many targets, to try each is quicker than to search them.
+  static constexpr uint32_t kMostComparedTargets = 32;
 };
 
 // cuda/cut.cu
@@ -74,9 +78,9 @@ struct CpuHistogramTuning {
   static constexpr uint64_t kPieceItems = 1 << 16;
   static constexpr uint64_t kWeightedPieceItems = 1 << 18;
   static constexpr uint64_t kMostPieceItems = 1 << 24;  // Its own counters have 32 bits.
-  static constexpr uint32_t kTileItems = 512;  // Few enough bytes for a core's first cache.
-  static constexpr uint32_t kGroupItems = 64;
-  static constexpr uint32_t kNarrowTileItems = 16;  // Rows no longer than this go without vectors.
+  // Of cpu/conclusions.cc, where an item takes as long as a copy of so many bytes.
+  static constexpr uint64_t kConclusionPieceItems = 1 << 12;
+  static constexpr uint64_t kConclusionItemWork = 64;
   // A piece has counters of its own if it has the first of these many samples for each. With the
   // others, to clear and add them up is a small part of its work.
   static constexpr uint64_t kLeastSamplesPerSlot = 1;

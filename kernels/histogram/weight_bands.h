@@ -6,8 +6,6 @@
 
 #include <cstdint>
 
-#include "kernels/core/element_type.h"
-
 namespace primd::kernels {
 
 inline constexpr int kBandExponents = 64;
@@ -20,8 +18,5 @@ constexpr int FirstExponentOf(uint32_t band) {
 constexpr uint32_t BandOfExponent(int exponent) {
   return (exponent - FirstExponentOf(0)) / kBandExponents;
 }
-
-// Whether a float holds every value of the type.
-constexpr bool FitsFloat(ElementType type) { return SizeOf(type) < 4 || type == ElementType::kF32; }
 
 }  // namespace primd::kernels

@@ -20,19 +20,19 @@ kernels::Interval After(uint64_t end, uint64_t bytes) {
 }  // namespace
 
 kernels::ElementType Binning::CountType() const {
-  return grid.weighted ? kernels::ElementType::kF64 : kernels::ElementType::kI64;
+  return grid.Weighted() ? kernels::ElementType::kF64 : kernels::ElementType::kI64;
 }
 
 Shape Binning::CountsShape() const {
   Shape shape = OuterShape(*this);
   for (uint32_t axis = 0; axis < grid.axis_count; ++axis) shape.push_back(grid.axes[axis].bins);
-  return shape;
+  return shape.empty() ? Shape{1} : shape;
 }
 
 Shape Binning::FlowShape() const {
   Shape shape = OuterShape(*this);
-  if (grid.axis_count > 1) shape.push_back(grid.axis_count);
-  shape.push_back(kernels::kFlowCount);
+  if (grid.axis_count != 1 && !grid.flow_bins) shape.push_back(grid.axis_count);
+  shape.push_back(grid.flow_bins ? grid.Flows() : uint32_t{kernels::kFlowCount});
   return shape;
 }
 

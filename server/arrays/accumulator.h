@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "kernels/core/element_type.h"
-#include "kernels/histogram/spec.h"
+#include "kernels/core/interval.h"
+#include "kernels/histogram/grid.h"
 #include "server/arrays/fill_ledger.h"
 #include "server/arrays/shape.h"
 
@@ -17,8 +18,8 @@ struct Binning {
   // Whether results have an axis for these, be it of length 1.
   bool has_segments = false;
   bool has_channels = false;
-  std::array<kernels::ElementType, kernels::kMaxAxes> edge_types{};
-  std::array<bool, kernels::kMaxAxes> open_ends{};
+  std::array<kernels::ElementType, kMaxAxes> edge_types{};
+  std::array<bool, kMaxAxes> open_ends{};
 
   kernels::ElementType CountType() const;
   Shape CountsShape() const;

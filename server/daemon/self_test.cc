@@ -73,7 +73,7 @@ absl::Status TryEach(engine::Fleet& fleet) {
   PRIMD_ASSIGN_OR_RETURN(const plan::Operand operand, OperandOf(values));
   PRIMD_RETURN_IF_ERROR(Expect<plan::Scan>(fleet, "scan", {.input = operand}, sums));
   PRIMD_RETURN_IF_ERROR(Expect<plan::Histogram>(
-      fleet, "histogram", {.samples = {operand}, .bins = {.min_integers = kBins}}, counts));
+      fleet, "histogram", {.samples = {{operand}}, .bins = {{.min_integers = kBins}}}, counts));
   PRIMD_ASSIGN_OR_RETURN(const plan::Operand indices, OperandOf(values));
   return Expect<plan::Memcpy>(fleet, "memcpy",
                               {.source = operand, .selection = plan::Items{indices}}, gathered);

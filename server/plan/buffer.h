@@ -12,9 +12,10 @@ namespace primd::plan {
 // are written.
 struct Buffer {
   std::byte* data = nullptr;
-  uint64_t size = 0;
-  bool on_device = false;
-  bool shared = false;  // With the client. It is pinned, so a lane carries it with no host copy.
+  uint64_t size : 62 = 0;  // A launch has dozens of these, so each is kept to two words.
+  bool on_device : 1 = false;
+  bool shared : 1 =
+      false;  // With the client. It is pinned, so a lane carries it with no host copy.
 
   template <typename T>
   static Buffer OnHost(std::span<T> items) {

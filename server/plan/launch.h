@@ -12,9 +12,12 @@
 #include "kernels/core/copy.h"
 #include "kernels/core/problem.h"
 #include "kernels/core/segments.h"
+#include "kernels/filter/select.h"
 #include "kernels/histogram/edges.h"
 #include "kernels/histogram/extent.h"
+#include "kernels/histogram/quantiles.h"
 #include "kernels/histogram/spec.h"
+#include "kernels/histogram/statistics.h"
 #include "kernels/memcpy/spec.h"
 #include "kernels/scan/segment_totals.h"
 #include "kernels/scan/spec.h"
@@ -23,10 +26,12 @@
 namespace primd::plan {
 
 // Every kind of kernel. To list a spec here is all that the engine and the devices need.
-using Spec = std::variant<kernels::ScanSpec, kernels::HistogramSpec, kernels::MemcpySpec,
-                          kernels::CopySpec, kernels::ExtentSpec, kernels::MeasureSpec,
-                          kernels::MergeSpec, kernels::OffsetCheckSpec, kernels::ColumnScanSpec,
-                          kernels::SegmentTotalsSpec, kernels::ConvertSpec, kernels::EdgesSpec>;
+using Spec =
+    std::variant<kernels::ScanSpec, kernels::HistogramSpec, kernels::MemcpySpec, kernels::CopySpec,
+                 kernels::ExtentSpec, kernels::MeasureSpec, kernels::MergeSpec,
+                 kernels::OffsetCheckSpec, kernels::ColumnScanSpec, kernels::SegmentTotalsSpec,
+                 kernels::ConvertSpec, kernels::EdgesSpec, kernels::SiftSpec, kernels::PackSpec,
+                 kernels::StatisticSpec, kernels::NarrowSpec, kernels::InterpolateSpec>;
 
 inline constexpr auto kKernelNames = []<typename... Specs>(std::variant<Specs...>) {
   return std::array{Specs::kName...};

@@ -42,6 +42,12 @@ struct Value {
     return buffer.Sub(first * SizeOf(type), count * SizeOf(type));
   }
   bool InSlot() const { return shared != nullptr && shared->is_slot; }
+  // Whether both are known to be the same elements, for as long as one operation runs.
+  bool IsSameAs(const Value& other) const {
+    return this == &other ||
+           (array != nullptr && array == other.array && buffer.data == other.buffer.data &&
+            type == other.type && count() == other.count());
+  }
   bool Overlaps(const Value& other) const;
 };
 

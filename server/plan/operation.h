@@ -38,6 +38,9 @@ class Operation {
   // The rest of the host's work and checks. It follows admission, and precedes every operation's
   // Run. It is called until it returns true, and other requests may pass between the calls.
   virtual absl::StatusOr<bool> Prepare() { return true; }
+  // Called just before Run, with the operation that follows if that has passed Check. If it returns
+  // true, this one's results are complete only once that has run, which lets them share a pass.
+  virtual bool LeaveRestTo(Operation& /*next*/) { return false; }
   virtual Procedure Run(Context& context) = 0;
 
   // Called if the plan ends before any of its writes has run. Returns whether it could take back

@@ -218,9 +218,13 @@ Procedure Plan::RunAll(Context& context) {
 
   absl::Status status;
   for (size_t index = 0; index < entries_.size() && status.ok(); ++index) {
+    const bool is_last = index + 1 == entries_.size();
+    const bool leaves_rest = !is_last && !entries_[index].awaits_operands &&
+                             !entries_[index + 1].awaits_operands &&
+                             entries_[index].operation->LeaveRestTo(*entries_[index + 1].operation);
     status = co_await RunOne(entries_[index], context);
     status = AtStep(index, status);
-    if (index + 1 == entries_.size() || context.TemporaryBytes() <= most_kept_bytes_) continue;
+    if (is_last || leaves_rest || context.TemporaryBytes() <= most_kept_bytes_) continue;
     co_await context.Sync();
     context.FreeTemporaries([&](const Value& value) { return IsReadAfter(index, value); });
   }

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "kernels/filter/thresholds.h"
 #include "primd/v1/arrays.pb.h"
 #include "primd/v1/operand.pb.h"
 #include "server/errors/error.h"
@@ -39,6 +40,9 @@ absl::StatusOr<std::optional<kernels::ElementType>> ToType(v1::ElementType type,
 absl::StatusOr<plan::Form> ToForm(v1::Form form, plan::Form by_default);
 absl::StatusOr<plan::AnyNumber> ToNumber(const v1::Number& number, const char* field,
                                          const char* member = "");
+inline kernels::Exact ToExact(const plan::AnyNumber& number) {
+  return std::visit([](auto typed) { return static_cast<kernels::Exact>(typed); }, number);
+}
 // Nothing for 0, which stands for the field's default.
 absl::StatusOr<arrays::Lease> ToLease(double seconds);
 absl::StatusOr<arrays::Handle> ToHandle(const v1::ArrayHandle& handle, const char* field);

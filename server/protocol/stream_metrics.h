@@ -14,7 +14,7 @@ namespace primd::protocol {
 class StreamMetrics {
  public:
   // By TaggedRequest's operation_case.
-  using Series = std::array<metrics::RequestSeries, v1::TaggedRequest::kReadArray + 1>;
+  using Series = std::array<metrics::RequestSeries, v1::TaggedRequest::kQuantile + 1>;
   static Series SeriesOf(metrics::Metrics& metrics);
 
   StreamMetrics(const Series& series, const tenants::Tenant& tenant)

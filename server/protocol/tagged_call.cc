@@ -56,6 +56,10 @@ absl::Status TaggedCall::TranslateOperation() {
       return PlannedCall::Translate(request_.histogram(), *response_.mutable_histogram());
     case Tagged::kMemcpy:
       return PlannedCall::Translate(request_.memcpy(), *response_.mutable_memcpy());
+    case Tagged::kSelect:
+      return PlannedCall::Translate(request_.select(), *response_.mutable_select());
+    case Tagged::kQuantile:
+      return PlannedCall::Translate(request_.quantile(), *response_.mutable_quantile());
     case Tagged::kRun:
       return PlannedCall::Translate(request_.run(), *response_.mutable_run());
     case Tagged::kCreateArray:

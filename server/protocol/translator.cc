@@ -18,6 +18,8 @@ absl::Status Translator::TranslateStep(const v1::Step& step, v1::StepResponse& r
   if (step.has_scan()) return Translate(step.scan(), *response.mutable_scan());
   if (step.has_histogram()) return Translate(step.histogram(), *response.mutable_histogram());
   if (step.has_memcpy()) return Translate(step.memcpy(), *response.mutable_memcpy());
+  if (step.has_select()) return Translate(step.select(), *response.mutable_select());
+  if (step.has_quantile()) return Translate(step.quantile(), *response.mutable_quantile());
   return Missing("operation");
 }
 

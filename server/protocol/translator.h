@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
@@ -29,6 +30,8 @@ class Translator {
   absl::Status Translate(const v1::ScanRequest& request, v1::ScanResponse& response);
   absl::Status Translate(const v1::HistogramRequest& request, v1::HistogramResponse& response);
   absl::Status Translate(const v1::MemcpyRequest& request, v1::MemcpyResponse& response);
+  absl::Status Translate(const v1::SelectRequest& request, v1::SelectResponse& response);
+  absl::Status Translate(const v1::QuantileRequest& request, v1::QuantileResponse& response);
   absl::Status Translate(const v1::RunRequest& request, v1::RunResponse& response);
   absl::Status Translate(const v1::CreateArrayRequest& request, v1::CreateArrayResponse& response);
   absl::Status Translate(const v1::WriteArrayRequest& request, v1::WriteArrayResponse& response);
@@ -39,20 +42,31 @@ class Translator {
 
   // One for each form of a HistogramRequest.
   absl::Status AddHistogram(const v1::HistogramRequest& request, v1::HistogramResponse& response);
+  absl::Status AddStatistic(const v1::HistogramRequest& request, v1::HistogramResponse& response);
   absl::Status AddCreateLike(const v1::HistogramRequest& request, v1::HistogramResponse& response);
   absl::Status AddFill(const v1::HistogramRequest& request, v1::HistogramResponse& response);
   absl::Status AddSnapshot(const v1::HistogramRequest& request, v1::HistogramResponse& response);
   absl::StatusOr<plan::HistogramResults::Placements> ToPlacements(
-      const v1::HistogramRequest& request, plan::Form form, bool two_axes, bool weighted);
+      const v1::HistogramRequest& request, plan::Form form, uint32_t axes, bool weighted);
   absl::StatusOr<plan::Operand> ToAccumulator(const v1::ArrayRef& reference, const char* field);
   void ShowHistogram(const plan::Operation& operation, const arrays::Binning& binning,
                      v1::HistogramResponse& response);
 
   absl::StatusOr<plan::Bins> ToBins(const v1::Bins& bins, const plan::AxisFields& fields);
+  absl::StatusOr<plan::BinsOfAxes> ToBins(const v1::HistogramRequest& request, size_t axes);
   absl::StatusOr<plan::Samples> ToSamples(const v1::HistogramRequest& request);
   absl::StatusOr<plan::Selection::Arguments> ToSelection(const v1::HistogramRequest& request);
-  absl::StatusOr<plan::RangeFilter> ToFilter(const v1::RangeFilter& filter, const char* field);
   absl::StatusOr<plan::Segments> ToSegments(const v1::HistogramSegments& segments);
+  absl::StatusOr<std::vector<plan::Operand>> ToSums(const v1::HistogramContents& contents);
+
+  absl::StatusOr<plan::Filter> ToFilter(const v1::RangeFilter& filter, const char* field);
+  absl::StatusOr<plan::Filter> ToFilter(const v1::Filter& filter, uint32_t depth);
+  absl::StatusOr<plan::Selection::Arguments> ToSelection(const v1::Operand* mask,
+                                                         const v1::Filter* filter);
+  absl::StatusOr<plan::Selection::Arguments> SelectionOf(const auto& request) {
+    return ToSelection(request.has_mask() ? &request.mask() : nullptr,
+                       request.has_filter() ? &request.filter() : nullptr);
+  }
 
   absl::StatusOr<plan::ByteRanges> ToRanges(const v1::ByteRanges& ranges);
   absl::StatusOr<plan::Items> ToItems(const v1::Items& items);

@@ -2,10 +2,8 @@
 
 #include <array>
 #include <optional>
-#include <string>
 #include <utility>
 
-#include "absl/strings/strip.h"
 #include "base/status_macros.h"
 #include "server/protocol/fields.h"
 #include "server/protocol/translator.h"
@@ -15,17 +13,27 @@ namespace {
 
 using errors::Error;
 using errors::Reason;
-using Bound = kernels::Filter::Bound;
 
-constexpr std::array<const char*, plan::kMaxRangeFilters> kFilterColumns = {
-    "where[0].column", "where[1].column", "where[2].column", "where[3].column",
-    "where[4].column", "where[5].column", "where[6].column", "where[7].column"};
+constexpr auto kFilterColumns =
+    std::to_array({"where[0].column", "where[1].column", "where[2].column", "where[3].column",
+                   "where[4].column", "where[5].column", "where[6].column", "where[7].column"});
 
-absl::StatusOr<Bound> ToBound(const v1::Number& number, bool open, const char* field,
-                              const char* member) {
-  PRIMD_ASSIGN_OR_RETURN(const plan::AnyNumber value, ToNumber(number, field, member));
-  const auto exact = [](auto typed) { return static_cast<kernels::Exact>(typed); };
-  return Bound{std::visit(exact, value), !std::holds_alternative<double>(value), open};
+// The fields of one axis. Each is null if it is not given.
+struct GivenAxis {
+  const v1::Operand* samples;
+  const v1::Bins* bins;
+};
+
+// The request has fields of its own for the first two, and a list for the others.
+GivenAxis AxisOf(const v1::HistogramRequest& request, size_t index) {
+  const auto of = [](const auto& axis) {
+    return GivenAxis{axis.has_samples() ? &axis.samples() : nullptr,
+                     axis.has_bins() ? &axis.bins() : nullptr};
+  };
+  if (index != 1)
+    return index == 0 ? of(request) : of(request.more_axes(static_cast<int>(index) - 2));
+  return {request.has_y_samples() ? &request.y_samples() : nullptr,
+          request.has_y_bins() ? &request.y_bins() : nullptr};
 }
 
 plan::Rectangle ToRectangle(const v1::Region& region) {
@@ -40,51 +48,48 @@ plan::Rectangle ToRectangle(const v1::Region& region) {
 
 absl::StatusOr<plan::Bins> Translator::ToBins(const v1::Bins& bins,
                                               const plan::AxisFields& fields) {
-  PRIMD_RETURN_IF_ERROR(CheckKnown(bins, fields.bins));
+  const char* const field = fields.bins.c_str();
+  PRIMD_RETURN_IF_ERROR(CheckKnown(bins, field));
   if (bins.kind_case() == v1::Bins::KIND_NOT_SET)
-    return Missing(fields.bins, ".count, .edges or .integers");
+    return Missing(field, ".count, .edges or .integers");
   plan::Bins result{.count = bins.count(),
                     .open_end = bins.open_end(),
                     .f64_edges = bins.f64_edges(),
-                    .skip_nan = bins.skip_nan()};
+                    .skip_nan = bins.skip_nan(),
+                    .logarithmic = bins.logarithmic(),
+                    .f64_steps = bins.f64_steps()};
   if (bins.has_integers()) {
-    PRIMD_RETURN_IF_ERROR(CheckKnown(bins.integers(), fields.bins));
+    PRIMD_RETURN_IF_ERROR(CheckKnown(bins.integers(), field));
     result.min_integers = bins.integers().min_count();
   }
   if (bins.has_range()) {
-    PRIMD_RETURN_IF_ERROR(CheckKnown(bins.range(), fields.bins));
-    PRIMD_ASSIGN_OR_RETURN(const Bound lo,
-                           ToBound(bins.range().lo(), false, fields.bins, ".range.lo"));
-    PRIMD_ASSIGN_OR_RETURN(const Bound hi,
-                           ToBound(bins.range().hi(), false, fields.bins, ".range.hi"));
-    result.range = {lo.value, hi.value};
+    PRIMD_RETURN_IF_ERROR(CheckKnown(bins.range(), field));
+    PRIMD_ASSIGN_OR_RETURN(const auto lo, ToNumber(bins.range().lo(), field, ".range.lo"));
+    PRIMD_ASSIGN_OR_RETURN(const auto hi, ToNumber(bins.range().hi(), field, ".range.hi"));
+    result.range = {ToExact(lo), ToExact(hi)};
   }
-  PRIMD_ASSIGN_OR_RETURN(result.range_of,
-                         ToOptionalOperand(bins.has_range_of(), bins.range_of(), fields.range_of));
+  PRIMD_ASSIGN_OR_RETURN(result.range_of, ToOptionalOperand(bins.has_range_of(), bins.range_of(),
+                                                            fields.range_of.c_str()));
   PRIMD_ASSIGN_OR_RETURN(result.edges,
-                         ToOptionalOperand(bins.has_edges(), bins.edges(), fields.edges));
+                         ToOptionalOperand(bins.has_edges(), bins.edges(), fields.edges.c_str()));
   return result;
 }
 
-absl::StatusOr<plan::RangeFilter> Translator::ToFilter(const v1::RangeFilter& filter,
-                                                       const char* field) {
-  PRIMD_RETURN_IF_ERROR(CheckKnown(filter, field));
-  plan::RangeFilter result;
-  PRIMD_ASSIGN_OR_RETURN(result.column, ToOperand(filter.has_column(), filter.column(), field));
-  const std::string path(absl::StripSuffix(field, "column"));
-  // A bound that is said to be open must be there.
-  if (filter.has_lo() || filter.lo_open()) {
-    PRIMD_ASSIGN_OR_RETURN(result.lo, ToBound(filter.lo(), filter.lo_open(), path.c_str(), "lo"));
+absl::StatusOr<plan::BinsOfAxes> Translator::ToBins(const v1::HistogramRequest& request,
+                                                    size_t axes) {
+  plan::BinsOfAxes all(axes);
+  for (size_t axis = 0; axis < axes; ++axis) {
+    const plan::AxisFields& fields = plan::FieldsOfAxis(axis);
+    const v1::Bins* const bins = AxisOf(request, axis).bins;
+    if (bins == nullptr) return Missing(fields.bins.c_str());
+    PRIMD_ASSIGN_OR_RETURN(all[axis], ToBins(*bins, fields));
   }
-  if (filter.has_hi() || filter.hi_open()) {
-    PRIMD_ASSIGN_OR_RETURN(result.hi, ToBound(filter.hi(), filter.hi_open(), path.c_str(), "hi"));
-  }
-  return result;
+  return all;
 }
 
 absl::StatusOr<plan::Selection::Arguments> Translator::ToSelection(
     const v1::HistogramRequest& request) {
-  plan::Selection::Arguments selection;
+  PRIMD_ASSIGN_OR_RETURN(plan::Selection::Arguments selection, SelectionOf(request));
   if (request.has_channels()) {
     const v1::Channels& channels = request.channels();
     PRIMD_RETURN_IF_ERROR(CheckKnown(channels, "channels"));
@@ -97,16 +102,13 @@ absl::StatusOr<plan::Selection::Arguments> Translator::ToSelection(
     if (!request.region().has_rows()) return Missing("region.rows");
     selection.region = ToRectangle(request.region());
   }
-  PRIMD_ASSIGN_OR_RETURN(selection.mask,
-                         ToOptionalOperand(request.has_mask(), request.mask(), "mask"));
   if (std::cmp_greater(request.where_size(), kFilterColumns.size())) {
     return Error(Reason::kInvalidValue, "where has ", request.where_size(),
                  " filters; it may have at most ", kFilterColumns.size());
   }
-  for (const v1::RangeFilter& filter : request.where()) {
-    PRIMD_ASSIGN_OR_RETURN(plan::RangeFilter translated,
-                           ToFilter(filter, kFilterColumns[selection.where.size()]));
-    selection.where.push_back(std::move(translated));
+  for (size_t index = 0; const v1::RangeFilter& filter : request.where()) {
+    PRIMD_ASSIGN_OR_RETURN(selection.where.emplace_back(),
+                           ToFilter(filter, kFilterColumns[index++]));
   }
   return selection;
 }
@@ -124,9 +126,14 @@ absl::StatusOr<plan::Segments> Translator::ToSegments(const v1::HistogramSegment
 
 absl::StatusOr<plan::Samples> Translator::ToSamples(const v1::HistogramRequest& request) {
   plan::Samples samples;
-  PRIMD_ASSIGN_OR_RETURN(samples.x, ToOperand(request.has_samples(), request.samples(), "samples"));
-  PRIMD_ASSIGN_OR_RETURN(
-      samples.y, ToOptionalOperand(request.has_y_samples(), request.y_samples(), "y_samples"));
+  const bool has_y =
+      request.has_y_samples() || request.has_y_bins() || !request.more_axes().empty();
+  for (size_t axis = 0; axis < (has_y ? 2U + request.more_axes_size() : 1); ++axis) {
+    const char* const field = plan::FieldsOfAxis(axis).samples.c_str();
+    const v1::Operand* const given = AxisOf(request, axis).samples;
+    if (given == nullptr) return Missing(field);
+    PRIMD_ASSIGN_OR_RETURN(samples.axes.emplace_back(), ToOperand(true, *given, field));
+  }
   PRIMD_ASSIGN_OR_RETURN(samples.weights,
                          ToOptionalOperand(request.has_weights(), request.weights(), "weights"));
   PRIMD_ASSIGN_OR_RETURN(samples.selection, ToSelection(request));

@@ -54,7 +54,7 @@ class SpanReader final : public google::protobuf::io::ZeroCopyInputStream {
 
 // Takes the message's parts from `budget`, until that is spent or the message ends. False if it
 // cannot be followed that far.
-// NOLINTNEXTLINE(misc-no-recursion): no message of the service contains its own kind.
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than protobuf's own limit.
 bool CountParts(CodedInputStream& input, const google::protobuf::Descriptor& type,
                 int64_t& budget) {
   for (uint32_t tag = 0; budget >= 0 && (tag = input.ReadTag()) != 0;) {
@@ -69,7 +69,9 @@ bool CountParts(CodedInputStream& input, const google::protobuf::Descriptor& typ
     budget -= is_number ? 0 : 1;
     if (delimited && field != nullptr && field->message_type() != nullptr) {
       const CodedInputStream::Limit outer = input.ReadLengthAndPushLimit();
-      if (!CountParts(input, *field->message_type(), budget)) return false;
+      if (!input.IncrementRecursionDepth() || !CountParts(input, *field->message_type(), budget))
+        return false;
+      input.DecrementRecursionDepth();
       input.PopLimit(outer);
     } else if (!WireFormatLite::SkipField(&input, tag)) {
       return false;

@@ -15,6 +15,30 @@
 
 namespace primd::cli {
 
+struct FilterArguments {
+  // Its filter's column is yet to be opened.
+  struct Condition {
+    std::string column;
+    Filter filter;
+    bool negated = false;
+  };
+
+  std::string mask;
+  std::vector<std::vector<Condition>> where;  // A sample must meet one of each list.
+
+  bool Given() const { return !mask.empty() || !where.empty(); }
+};
+
+struct SelectArguments {
+  bool indices = false;
+  std::optional<uint64_t> limit;
+};
+
+struct QuantileArguments {
+  QuantileOptions options{.q = {0.5}};
+  bool rows = false;
+};
+
 struct ScanArguments {
   ScanOptions options;
   // Each is a file or @NAME.
@@ -62,6 +86,9 @@ struct Arguments {
   std::string name;
   bool replace = false;
 
+  FilterArguments filters;
+  SelectArguments select;
+  QuantileArguments quantile;
   ScanArguments scan;
   HistogramArguments histogram;
   MemcpyArguments memcpy;
@@ -78,6 +105,8 @@ absl::Status Remove(const Client& client, const Arguments& arguments);
 absl::Status Scan(const Client& client, const Arguments& arguments);
 absl::Status Histogram(const Client& client, const Arguments& arguments);
 absl::Status Memcpy(const Client& client, const Arguments& arguments);
+absl::Status Select(const Client& client, const Arguments& arguments);
+absl::Status Quantile(const Client& client, const Arguments& arguments);
 absl::Status Bench(const Client& client, const Arguments& arguments);
 
 }  // namespace primd::cli

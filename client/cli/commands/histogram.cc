@@ -79,7 +79,8 @@ class HistogramCommand {
         format != OutputFormat::kNpy) {
       OutputFile file(output.path.empty() ? "-" : output.path);
       PRIMD_RETURN_IF_ERROR(file.Open());
-      PRIMD_ASSIGN_OR_RETURN(const HistogramResult result, count({.return_edges = true}));
+      PRIMD_ASSIGN_OR_RETURN(const HistogramResult result,
+                             count({.return_edges = true, .statistic = flags_.statistic}));
       PRIMD_RETURN_IF_ERROR(file.Append(Formatted(result, format)));
       PRIMD_RETURN_IF_ERROR(file.Flush());
       if (format == OutputFormat::kCsv || format == OutputFormat::kTsv) TellFlow(result);
@@ -88,13 +89,16 @@ class HistogramCommand {
       return file.Commit();
     }
     return Deliver(client_, arguments_, [&](const Placement& to) -> absl::StatusOr<Counts> {
-      PRIMD_ASSIGN_OR_RETURN(const HistogramResult result, count({.counts_to = to}));
-      return Counts{result.counts, result.execution};
+      HistogramOptions options{.skip_squares = true, .statistic = flags_.statistic};
+      (flags_.statistic ? options.statistic_to : options.counts_to) = to;
+      PRIMD_ASSIGN_OR_RETURN(const HistogramResult result, count(options));
+      return Counts{flags_.statistic ? result.statistic : result.counts, result.execution};
     });
   }
 
   absl::StatusOr<std::optional<Array>> InputAsAccumulator() const {
-    if (!input_.array || flags_.DescribesSamples()) return std::nullopt;
+    if (!input_.array || flags_.DescribesSamples() || arguments_.filters.Given())
+      return std::nullopt;
     PRIMD_ASSIGN_OR_RETURN(const ArrayInfo info, client_.Describe(*input_.array, call_));
     return info.accumulator ? input_.array : std::nullopt;
   }
@@ -118,6 +122,10 @@ class HistogramCommand {
   }
 
   absl::StatusOr<Axes> MakeAxes() const {
+    if (flags_.statistic && flags_.values.empty()) {
+      if (!flags_.x.given && flags_.y_samples.empty()) return Axes{};
+      return absl::InvalidArgumentError("with bins, --statistic needs --values");
+    }
     if (!flags_.x.has_kind) return absl::InvalidArgumentError("give --bins, --edges or --integers");
     if (flags_.y_samples.empty() ? flags_.y.given : !flags_.y.has_kind) {
       return absl::InvalidArgumentError(
@@ -127,6 +135,7 @@ class HistogramCommand {
     PRIMD_RETURN_IF_ERROR(Open(flags_.x.edges, axes.x.edges));
     if (flags_.y.given)
       PRIMD_RETURN_IF_ERROR(Open(flags_.y.edges, axes.y.emplace(flags_.y.bins).edges));
+    for (const HistogramArguments::MoreAxis& axis : flags_.more) axes.more.push_back(axis.bins);
     return axes;
   }
 
@@ -134,20 +143,23 @@ class HistogramCommand {
     Samples samples{.x = input_.operand, .channels = flags_.channels};
     PRIMD_RETURN_IF_ERROR(Open(flags_.y_samples, samples.y));
     PRIMD_RETURN_IF_ERROR(Open(flags_.weights, samples.weights));
-    PRIMD_RETURN_IF_ERROR(Open(flags_.mask, samples.mask));
-    for (const auto& [input, lo, hi, lo_open, hi_open] : flags_.where) {
-      PRIMD_ASSIGN_OR_RETURN(const Operand column, OpenColumn(client_, input, arguments_));
-      samples.where.push_back({column, lo, hi, lo_open, hi_open});
+    PRIMD_RETURN_IF_ERROR(Open(flags_.values, samples.values));
+    for (const HistogramArguments::MoreAxis& axis : flags_.more) {
+      PRIMD_ASSIGN_OR_RETURN(const Operand column, OpenColumn(client_, axis.samples, arguments_));
+      samples.more.push_back(column);
     }
+    PRIMD_ASSIGN_OR_RETURN(const Filters filters, OpenFilters(client_, arguments_));
+    samples.mask = filters.mask;
+    samples.filter = filters.filter;
     Shape shape = input_.shape;
     if (flags_.region) {
       PRIMD_ASSIGN_OR_RETURN(samples.region, RegionOf(*flags_.region, shape));
     }
-    if (flags_.rows && shape.size() < 2)
-      return absl::InvalidArgumentError("--rows needs an input with two axes or more");
-    if (flags_.rows || flags_.segments)
-      samples.segments =
-          Segments{.count = flags_.segments.value_or(flags_.rows ? shape.front() : 0)};
+    if (flags_.rows || flags_.segments) {
+      PRIMD_ASSIGN_OR_RETURN(const uint64_t count,
+                             flags_.segments ? *flags_.segments : RowsOf(shape));
+      samples.segments = Segments{.count = count};
+    }
     if (!flags_.offsets.empty())
       PRIMD_RETURN_IF_ERROR(Open(flags_.offsets, samples.segments.emplace(Segments()).offsets));
     return samples;

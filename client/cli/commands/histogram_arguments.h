@@ -18,20 +18,18 @@ struct HistogramArguments {
     Bins bins;
     std::string edges;
   };
-  struct Filter {
-    std::string column;
-    std::optional<Number> lo;
-    std::optional<Number> hi;
-    bool lo_open = false;
-    bool hi_open = false;
+  struct MoreAxis {
+    std::string samples;
+    Bins bins;
   };
 
   Axis x;
   Axis y;
   std::string y_samples;
   std::string weights;
-  std::string mask;
-  std::vector<Filter> where;
+  std::vector<MoreAxis> more;
+  std::optional<Statistic> statistic;
+  std::string values;
   std::optional<Channels> channels;
   std::optional<std::array<uint64_t, 4>> region;  // Left, top, width and height.
   bool rows = false;
@@ -42,10 +40,10 @@ struct HistogramArguments {
   std::string into;
   FillOptions fill;
 
-  // Whether any flag says more about the samples.
+  // Whether any flag of these says more about the samples.
   bool DescribesSamples() const {
-    return !(y_samples + weights + mask + offsets).empty() || !where.empty() || channels ||
-           region || rows || segments;
+    return !(y_samples + weights + values + offsets).empty() || !more.empty() || statistic ||
+           channels || region || rows || segments;
   }
 };
 

@@ -67,6 +67,30 @@ absl::StatusOr<std::optional<Operand>> OpenOptionalColumn(const Client& client,
   return OpenColumn(client, input, arguments);
 }
 
+absl::StatusOr<Filters> OpenFilters(const Client& client, const Arguments& arguments) {
+  Filters filters;
+  PRIMD_ASSIGN_OR_RETURN(filters.mask,
+                         OpenOptionalColumn(client, arguments.filters.mask, arguments));
+  for (const auto& conditions : arguments.filters.where) {
+    std::optional<Filter> any;
+    for (auto [input, filter, negated] : conditions) {
+      auto* const range = std::get_if<RangeFilter>(&filter.kind);
+      Operand& column = range != nullptr ? range->column : std::get<SetFilter>(filter.kind).column;
+      PRIMD_ASSIGN_OR_RETURN(column, OpenColumn(client, input, arguments));
+      if (negated) filter = ~filter;
+      any = any ? *any | filter : filter;
+    }
+    filters.filter = filters.filter && any ? *filters.filter & *any : any;
+  }
+  return filters;
+}
+
+absl::StatusOr<uint64_t> RowsOf(const Shape& shape) {
+  if (shape.size() < 2)
+    return absl::InvalidArgumentError("--rows needs an input with two axes or more");
+  return shape.front();
+}
+
 absl::StatusOr<NewArray> HomeFor(const Client& client, const std::string& name,
                                  const Arguments& arguments) {
   if (!arguments.replace) {

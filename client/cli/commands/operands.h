@@ -35,6 +35,15 @@ absl::StatusOr<std::optional<Operand>> OpenOptionalColumn(const Client& client,
                                                           const std::string& input,
                                                           const Arguments& arguments);
 
+// What --mask and --where say.
+struct Filters {
+  std::optional<Operand> mask;
+  std::optional<Filter> filter;
+};
+absl::StatusOr<Filters> OpenFilters(const Client& client, const Arguments& arguments);
+// The length of the input's first axis, for --rows.
+absl::StatusOr<uint64_t> RowsOf(const Shape& shape);
+
 // Where an array that is to get `name` should be made. It refuses a name that is taken, unless
 // --replace is given; naming would too, but only after the work.
 absl::StatusOr<NewArray> HomeFor(const Client& client, const std::string& name,

@@ -25,14 +25,33 @@ using Cells = std::span<const std::string>;
 
 constexpr int kUsualBar = 50;
 constexpr int kShortestBar = 10;
-constexpr std::array kFlowNames = {"below", "above", "nan", "y_below", "y_above", "y_nan"};
+constexpr std::array kFlowNames = {"below", "above", "nan"};
 
-size_t AxesOf(const HistogramResult& result) { return result.y_edges.host().size() == 0 ? 1 : 2; }
+struct Axis {
+  std::string prefix;  // Of the names of its columns and members.
+  const Output& edges;
+  bool open_end;
+};
+
+std::vector<Axis> AxesOf(const HistogramResult& result) {
+  std::vector<Axis> axes;
+  if (result.edges.host().size() != 0) axes.push_back({"", result.edges, result.open_end});
+  if (result.y_edges.host().size() != 0) axes.push_back({"y_", result.y_edges, result.y_open_end});
+  for (size_t i = 0; i < result.more_edges.size(); ++i)
+    axes.push_back(
+        {absl::StrCat("axis", i + 3, "_"), result.more_edges[i], result.more_open_ends[i]});
+  return axes;
+}
+
+bool HasStatistic(const HistogramResult& result) {
+  return result.statistic.host().shape() == result.counts.host().shape() &&
+         result.counts.host().size() != 0;
+}
 
 // The axes for segments and channels.
 Shape OuterShape(const HistogramResult& result) {
-  Shape shape = result.counts.host().shape();
-  shape.resize(shape.size() - AxesOf(result));
+  Shape shape = result.flow.host().shape();
+  shape.resize(shape.size() - (AxesOf(result).size() == 1 ? 1 : 2));
   return shape;
 }
 
@@ -55,10 +74,9 @@ Texts BinLabels(const Output& all_edges, bool open_end) {
 // Negative sums of weights, and those that are not finite, get none.
 std::vector<double> BarHeights(const HostArray& counts) {
   std::vector<double> heights;
-  if (counts.type() == ElementType::kI64)
-    heights.assign(counts.values<int64_t>().begin(), counts.values<int64_t>().end());
-  if (counts.type() == ElementType::kF64)
-    heights.assign(counts.values<double>().begin(), counts.values<double>().end());
+  Visit(counts.type(), [&]<typename T>(T) {
+    for (const T count : counts.values<T>()) heights.push_back(static_cast<double>(count));
+  });
   std::ranges::replace_if(
       heights, [](double height) { return !std::isfinite(height) || height < 0; }, 0);
   return heights;
@@ -135,11 +153,15 @@ Terminal Terminal::OfStandardOutput() {
 }
 
 std::string HistogramText(const HistogramResult& result, Terminal terminal) {
-  const Texts counts = ElementTexts(result.counts.host());
+  const size_t axes = AxesOf(result).size();
+  if (axes > 2) return HistogramTable(result, "\t");
+  const HostArray& shown = (HasStatistic(result) ? result.statistic : result.counts).host();
+  const Texts counts = ElementTexts(shown);
+  if (axes == 0) return absl::StrJoin(counts, "\n") + "\n";
   const Texts flows = ElementTexts(result.flow.host());
   const Texts labels = BinLabels(result.edges, result.open_end);
   const Texts y_labels = BinLabels(result.y_edges, result.y_open_end);
-  const std::vector<double> heights = BarHeights(result.counts.host());
+  const std::vector<double> heights = BarHeights(shown);
   const Shape outer = OuterShape(result);
 
   std::string text;
@@ -149,8 +171,8 @@ std::string HistogramText(const HistogramResult& result, Terminal terminal) {
       absl::StrAppend(&text, "segment ", i / outer[1], ", channel ", i % outer[1], "\n");
     const size_t bins = counts.size() / CountOf(outer);
     const Cells own = Cells(counts).subspan(i * bins, bins);
-    const Cells flow = Cells(flows).subspan(i * 3 * AxesOf(result));
-    if (AxesOf(result) == 1) {
+    const Cells flow = Cells(flows).subspan(i * 3 * axes);
+    if (axes == 1) {
       absl::StrAppend(&text,
                       Bars(labels, own, std::span(heights).subspan(i * bins, bins), terminal),
                       FlowLine("", flow.first(3)));
@@ -164,61 +186,64 @@ std::string HistogramText(const HistogramResult& result, Terminal terminal) {
 
 std::string HistogramTable(const HistogramResult& result, const char* separator) {
   const Shape outer = OuterShape(result);
-  const Texts edges = ElementTexts(result.edges.host());
-  const Texts y_edges = ElementTexts(result.y_edges.host());
-  const Texts counts = ElementTexts(result.counts.host());
-  const Texts squares = ElementTexts(result.squares.host());
-  const size_t bins = edges.size() - 1;
-  const size_t y_bins = y_edges.empty() ? 1 : y_edges.size() - 1;
-
   Texts row = std::array<Texts, 3>{{{}, {"histogram"}, {"segment", "channel"}}}.at(outer.size());
-  row.insert(row.end(), {"lo", "hi"});
-  if (!y_edges.empty()) row.insert(row.end(), {"y_lo", "y_hi"});
-  row.emplace_back("count");
-  if (result.counts.host().type() == ElementType::kF64) row.emplace_back("squares");
+  std::vector<Texts> edges;
+  for (const Axis& axis : AxesOf(result)) {
+    row.insert(row.end(), {axis.prefix + "lo", axis.prefix + "hi"});
+    edges.push_back(ElementTexts(axis.edges.host()));
+  }
+  std::vector<Texts> columns;
+  const auto add_column = [&](const char* name, const Output& cells) {
+    row.emplace_back(name);
+    columns.push_back(ElementTexts(cells.host()));
+  };
+  add_column("count", result.counts);
+  if (result.counts.host().type() == ElementType::kF64) add_column("squares", result.squares);
+  if (HasStatistic(result)) add_column("statistic", result.statistic);
+
   std::string text = absl::StrJoin(row, separator) + "\n";
-  for (size_t i = 0; i < counts.size(); ++i) {
-    const size_t histogram = i / y_bins / bins;
-    const size_t bin = i / y_bins % bins;
+  for (size_t i = 0; i < columns.front().size(); ++i) {
+    size_t later = columns.front().size();  // The cells for each step along an axis.
+    const auto index_along = [&](size_t extent) { return i / (later /= extent) % extent; };
     row.clear();
-    if (outer.size() == 2) row.push_back(absl::StrCat(histogram / outer[1]));
-    if (!outer.empty()) row.push_back(absl::StrCat(histogram % outer.back()));
-    row.insert(row.end(), {edges[bin], edges[bin + 1]});
-    if (!y_edges.empty()) row.insert(row.end(), {y_edges[i % y_bins], y_edges[i % y_bins + 1]});
-    row.push_back(counts[i]);
-    if (!squares.empty()) row.push_back(squares[i]);
+    for (const uint64_t extent : outer) row.push_back(absl::StrCat(index_along(extent)));
+    for (const Texts& own : edges) {
+      const size_t bin = index_along(own.size() - 1);
+      row.insert(row.end(), {own[bin], own[bin + 1]});
+    }
+    for (const Texts& column : columns) row.push_back(column[i]);
     absl::StrAppend(&text, absl::StrJoin(row, separator), "\n");
   }
   return text;
 }
 
 std::string HistogramJson(const HistogramResult& result) {
+  const std::vector<Axis> axes = AxesOf(result);
   Texts members;
   const auto add = [&](const std::string& name, const std::string& value) {
     members.push_back(absl::StrCat("\"", name, "\": ", value));
   };
-  const auto add_array = [&](const char* name, const Output& array) {
+  const auto add_array = [&](const std::string& name, const Output& array) {
     add(name, Nested(JsonTexts(array.host()), array.host().shape()));
   };
   const auto add_flow = [&](const Output& flow, const char* suffix) {
     const Texts cells = JsonTexts(flow.host());
-    const size_t stride = 3 * AxesOf(result);
+    const size_t stride = 3 * axes.size();
     for (size_t i = 0; i < stride; ++i) {
-      add(absl::StrCat(kFlowNames[i], suffix),
+      add(absl::StrCat(axes[i / 3].prefix, kFlowNames[i % 3], suffix),
           Nested(Cells(cells).subspan(std::min(i, cells.size())), OuterShape(result), stride));
     }
   };
 
   add_array("counts", result.counts);
-  add_array("edges", result.edges);
-  if (AxesOf(result) == 2) add_array("y_edges", result.y_edges);
+  if (HasStatistic(result)) add_array("statistic", result.statistic);
+  for (const Axis& axis : axes) add_array(axis.prefix + "edges", axis.edges);
   add_flow(result.flow, "");
   if (result.counts.host().type() == ElementType::kF64) {
     add_array("squares", result.squares);
     add_flow(result.flow_squares, "_squares");
   }
-  add("open_end", result.open_end ? "true" : "false");
-  if (AxesOf(result) == 2) add("y_open_end", result.y_open_end ? "true" : "false");
+  for (const Axis& axis : axes) add(axis.prefix + "open_end", axis.open_end ? "true" : "false");
   add("execution", JsonExecution(result.execution));
   return "{" + absl::StrJoin(members, ", ") + "}\n";
 }

@@ -16,7 +16,7 @@ struct Terminal {
   static Terminal OfStandardOutput();
 };
 
-// One bar a bin or, with two axes, a table.
+// One bar a bin or, with two axes, a table. With more, a row for each bin.
 std::string HistogramText(const HistogramResult& result, Terminal terminal = {});
 // A header, and a row for each bin.
 std::string HistogramTable(const HistogramResult& result, const char* separator);

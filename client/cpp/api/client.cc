@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/cpp/api/perform.h"
+#include "client/cpp/requests/exchange.h"
 #include "client/cpp/requests/large.h"
 #include "client/cpp/routing/client_core.h"
 #include "client/cpp/types/fork.h"
@@ -103,6 +104,18 @@ absl::StatusOr<MemcpyResult> Client::Memcpy(const Operand& source, const CopySel
   return Perform(*core_, CallSettings(call), source, selection, options);
 }
 
+absl::StatusOr<SelectResult> Client::Select(const SelectSource& source,
+                                            const SelectOptions& options,
+                                            const CallOptions& call) const {
+  return Perform(*core_, CallSettings(call), source, options);
+}
+
+absl::StatusOr<QuantileResult> Client::Quantile(const Operand& samples,
+                                                const QuantileOptions& options,
+                                                const CallOptions& call) const {
+  return Perform(*core_, CallSettings(call), samples, options);
+}
+
 absl::StatusOr<RunResult> Client::Execute(const Run& run, const CallOptions& call) const {
   return Perform(*core_, CallSettings(call), run);
 }
@@ -143,6 +156,12 @@ absl::StatusOr<FillResult> Client::Merge(const Array& accumulator, const Array& 
                                          const FillOptions& options,
                                          const CallOptions& call) const {
   return Perform(*core_, CallSettings(call), accumulator, from, options);
+}
+
+absl::StatusOr<FillResult> Client::Add(const Array& accumulator, const HistogramContents& contents,
+                                       const FillOptions& options, const CallOptions& call) const {
+  return internal::InOneRequest<v1::HistogramRequest>(*core_, CallSettings(call), accumulator,
+                                                      contents, options);
 }
 
 absl::StatusOr<HistogramResult> Client::Snapshot(const Array& accumulator,

@@ -165,6 +165,16 @@ void Client::MemcpyAsync(const Operand& source, const CopySelection& selection,
   StartCall<v1::MemcpyRequest>(*core_, std::move(done), call, source, selection, options);
 }
 
+void Client::SelectAsync(const SelectSource& source, const SelectOptions& options,
+                         Callback<SelectResult> done, const CallOptions& call) const {
+  StartCall<v1::SelectRequest>(*core_, std::move(done), call, source, options);
+}
+
+void Client::QuantileAsync(const Operand& samples, const QuantileOptions& options,
+                           Callback<QuantileResult> done, const CallOptions& call) const {
+  StartCall<v1::QuantileRequest>(*core_, std::move(done), call, samples, options);
+}
+
 void Client::ExecuteAsync(const Run& run, Callback<RunResult> done, const CallOptions& call) const {
   StartCall<v1::RunRequest>(*core_, std::move(done), call, run);
 }

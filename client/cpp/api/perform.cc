@@ -28,6 +28,18 @@ absl::StatusOr<MemcpyResult> Perform(ClientCore& core, const CallSettings& setti
   });
 }
 
+absl::StatusOr<SelectResult> Perform(ClientCore& core, const CallSettings& settings,
+                                     const SelectSource& source, const SelectOptions& options) {
+  return WithReruns(core, MayRerun(source, options),
+                    [&] { return Select(core, source, options, settings); });
+}
+
+absl::StatusOr<QuantileResult> Perform(ClientCore& core, const CallSettings& settings,
+                                       const Operand& samples, const QuantileOptions& options) {
+  return WithReruns(core, MayRerun(samples, options),
+                    [&] { return Quantile(core, samples, options, settings); });
+}
+
 absl::StatusOr<RunResult> Perform(ClientCore& core, const CallSettings& settings, const Run& run) {
   return WithReruns(core, MayRerun(run),
                     [&] { return InOneRequest<v1::RunRequest>(core, settings, run); });

@@ -18,6 +18,12 @@ absl::StatusOr<HistogramResult> Perform(ClientCore& core, const CallSettings& se
 absl::StatusOr<MemcpyResult> Perform(ClientCore& core, const CallSettings& settings,
                                      const Operand& source, const CopySelection& selection,
                                      const MemcpyOptions& options);
+// A selection.
+absl::StatusOr<SelectResult> Perform(ClientCore& core, const CallSettings& settings,
+                                     const SelectSource& source, const SelectOptions& options);
+// Quantiles.
+absl::StatusOr<QuantileResult> Perform(ClientCore& core, const CallSettings& settings,
+                                       const Operand& samples, const QuantileOptions& options);
 // A Run.
 absl::StatusOr<RunResult> Perform(ClientCore& core, const CallSettings& settings, const Run& run);
 // A fill.

@@ -24,6 +24,12 @@ struct StepMayRerun {
   bool operator()(const Access::MemcpyArguments& step) const {
     return MayRerun(step.source, step.options);
   }
+  bool operator()(const Access::SelectArguments& step) const {
+    return MayRerun(step.source, step.options);
+  }
+  bool operator()(const Access::QuantileArguments& step) const {
+    return MayRerun(step.samples, step.options);
+  }
   bool operator()(const Access::FillArguments& /*step*/) const { return false; }
 };
 
@@ -34,9 +40,20 @@ bool MayRerun(const Operand& input, const ScanOptions& options) {
 }
 
 bool MayRerun(const Operand& samples, const HistogramOptions& options) {
-  return !IsOnServer(samples) && IsFresh(options.counts_to) && IsFresh(options.flow_to) &&
-         IsFresh(options.edges_to) && IsFresh(options.y_edges_to) && IsFresh(options.squares_to) &&
-         IsFresh(options.flow_squares_to);
+  bool may = !IsOnServer(samples);
+  ForEachPlacement(options, [&](const Placement& placement) { may &= IsFresh(placement); });
+  return may;
+}
+
+bool MayRerun(const SelectSource& source, const SelectOptions& options) {
+  const auto* input = std::get_if<Operand>(&source);
+  bool may = (input == nullptr || !IsOnServer(*input)) && IsFresh(options.output_to);
+  ForEachColumn(options, [&](const Operand& column) { may &= !IsOnServer(column); });
+  return may;
+}
+
+bool MayRerun(const Operand& samples, const QuantileOptions& options) {
+  return !IsOnServer(samples) && IsFresh(options.output_to);
 }
 
 bool MayRerun(const Operand& source, const MemcpyOptions& options) {

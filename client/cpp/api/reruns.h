@@ -13,6 +13,8 @@ namespace primd::internal {
 bool MayRerun(const Operand& input, const ScanOptions& options);
 bool MayRerun(const Operand& samples, const HistogramOptions& options);
 bool MayRerun(const Operand& source, const MemcpyOptions& options);
+bool MayRerun(const SelectSource& source, const SelectOptions& options);
+bool MayRerun(const Operand& samples, const QuantileOptions& options);
 bool MayRerun(const Run& run);
 
 template <typename Call>

@@ -57,15 +57,17 @@ absl::StatusOr<std::optional<SampleChunks>> SampleChunks::Of(ClientCore& core,
 
 bool SampleChunks::FindColumns() {
   channels_ = samples_.channels ? samples_.channels->count : 1;
-  for (const Operand* axis : {&samples_.x, samples_.y ? &*samples_.y : nullptr}) {
-    if (axis == nullptr) continue;
+  for (const Operand* axis : AxesOf(samples_)) {
     std::optional<Reader> reader = HostReader(*axis);
     if (!reader) return false;
     item_bytes_ += channels_ * SizeOf(reader->type);
     axes_.push_back(*std::move(reader));
   }
   const uint64_t elements = CountOf(axes_[0].shape);
-  bool sound = channels_ != 0 && CountOf(axes_.back().shape) == elements && FindRegion(elements);
+  bool sound = channels_ != 0 &&
+               std::ranges::all_of(
+                   axes_, [=](const Reader& axis) { return CountOf(axis.shape) == elements; }) &&
+               FindRegion(elements);
   ForEachColumn(samples_, [&](const Operand& column) {
     const auto* array = Access::As<Array>(column);
     const std::optional<Reader> reader = HostReader(column);
@@ -131,12 +133,10 @@ Reader SampleChunks::Pixels(int axis, uint64_t first, uint64_t count) const {
   return {all.type, {count * channels_}, read};
 }
 
-// Its segments are still those of the whole.
 Samples SampleChunks::Part(uint64_t first, uint64_t count) const {
   Samples part = samples_;
   part.region.reset();
-  part.x = Pixels(0, first, count);
-  if (part.y) part.y = Pixels(1, first, count);
+  for (int axis = 0; Operand* samples : AxesOf(part)) *samples = Pixels(axis++, first, count);
   ForEachColumn(part, [&](Operand& column) {
     if (const std::optional<Reader> reader = HostReader(column)) {
       column = PartOf(*reader, first, count);
@@ -153,11 +153,15 @@ Samples SampleChunks::None() const {
   return none;
 }
 
-absl::Status SampleChunks::ForEach(bool for_slots, const CallSettings& settings,
-                                   const Body& body) const {
+absl::Status SampleChunks::ForEach(Cut cut, const CallSettings& settings, const Body& body,
+                                   uint64_t least_bytes) const {
   const uint64_t most_segments = sizes_.chunk_bytes / sizeof(uint32_t) - 1;
-  Sizes sizes = for_slots ? CutForSlots(sizes_, items() * item_bytes_) : sizes_;
-  if (samples_.weights) sizes.chunk_bytes = sizes.long_chunk_bytes;
+  Sizes sizes = cut == Cut::kForSlots ? CutForSlots(sizes_, items() * item_bytes_) : sizes_;
+  if (cut == Cut::kLong) sizes.chunk_bytes = sizes.long_chunk_bytes;
+  if (least_bytes > sizes.chunk_bytes) {
+    sizes.chunk_bytes = std::max(std::min(least_bytes, sizes.array_bytes / 4), sizes.chunk_bytes);
+    sizes.parallel_chunks = 1;
+  }
   return ForEachChunk(sizes, item_bytes_, items(), settings, [&](uint64_t first, uint64_t count) {
     if (!samples_.segments) return body(Part(first, count), first, count);
     for (const uint64_t chunk_end = first + count; first < chunk_end;) {

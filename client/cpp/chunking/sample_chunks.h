@@ -11,7 +11,7 @@
 
 namespace primd::internal {
 
-// Cuts large samples on the host, with all their columns, into fills that each fit a message.
+// Cuts large samples on the host, with all their columns, into parts that each fit a message.
 // An item is a sample or a pixel of the region. It borrows the samples, and is thread-safe.
 class SampleChunks {
  public:
@@ -22,10 +22,20 @@ class SampleChunks {
 
   // No items, in as many segments as the samples have.
   Samples None() const;
-  // Calls `body` with each chunk and the items that it holds, on several threads. Those for slots
-  // are larger. Weighted ones are the same either way, since the cuts decide how sums are rounded.
+  // Some of the items. Their segments are still those of the whole.
+  Samples Part(uint64_t first, uint64_t count) const;
+
+  // Where a result is rounded by chunk, they must be long: the same on every transport.
+  enum class Cut : uint8_t { kForMessages, kForSlots, kLong };
+  // Calls `body` with each chunk and the items that it holds, on several threads. As far as the
+  // device has room, none but the last has fewer than `least_bytes`.
   using Body = std::function<absl::Status(const Samples&, uint64_t first, uint64_t count)>;
-  absl::Status ForEach(bool for_slots, const CallSettings& settings, const Body& body) const;
+  absl::Status ForEach(Cut cut, const CallSettings& settings, const Body& body,
+                       uint64_t least_bytes = 0) const;
+
+  uint64_t items() const { return region_.columns * region_.rows * region_.frames; }
+  uint64_t item_bytes() const { return item_bytes_; }
+  const Sizes& sizes() const { return sizes_; }
 
   // A few samples of `axis` that have the same automatic range as all. Filters are not applied.
   absl::StatusOr<Operand> Extremes(int axis, bool skip_nan, const CallSettings& settings) const;
@@ -38,11 +48,9 @@ class SampleChunks {
   bool FindColumns();
   absl::StatusOr<bool> FindSegments(const Segments& segments);
 
-  uint64_t items() const { return region_.columns * region_.rows * region_.frames; }
   uint64_t OffsetOf(uint64_t segment) const;
   uint64_t SegmentOf(uint64_t item) const;
   Reader Pixels(int axis, uint64_t first, uint64_t count) const;
-  Samples Part(uint64_t first, uint64_t count) const;
 
   const Samples& samples_;
   std::vector<Reader> axes_;

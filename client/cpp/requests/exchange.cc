@@ -1,4 +1,4 @@
-// All of Exchange but histograms and copies, which have files of their own.
+// All of Exchange but the operations that have files of their own.
 
 #include "client/cpp/requests/exchange.h"
 
@@ -15,19 +15,6 @@
 #include "client/cpp/types/shared_region.h"
 
 namespace primd::internal {
-namespace {
-
-// Room for all that a step holds besides its elements, such as handles.
-constexpr uint64_t kStepBytes = 1 << 10;
-
-template <typename... Cases>
-struct Overloaded : Cases... {  // NOLINT(misc-multiple-inheritance)
-  using Cases::operator()...;
-};
-template <typename... Cases>
-Overloaded(Cases...) -> Overloaded<Cases...>;
-
-}  // namespace
 
 absl::Status CheckOneKindOfSegments(const ScanOptions& options) {
   const int kinds = int{options.offsets.has_value()} + int{options.keys.has_value()} +
@@ -124,29 +111,6 @@ void Exchange::Set(const Operand& values, const Array& into, v1::WriteArrayReque
   changes_arrays_ = true;
   Set(into, *request.mutable_into());
   Set(values, *request.mutable_values(), Way::kSlot);
-}
-
-void Exchange::Set(const Run& run, v1::RunRequest& request) {
-  in_run_ = true;
-  step_bytes_ = kStepBytes * Access::StepsOf(run).size();
-  for (const auto& arguments : Access::StepsOf(run)) {
-    v1::Step& step = *request.add_steps();
-    std::visit(Overloaded{[&](const Access::ScanArguments& scan) {
-                            Set(scan.input, scan.options, *step.mutable_scan());
-                          },
-                          [&](const Access::HistogramArguments& histogram) {
-                            Set(histogram.samples, histogram.axes, histogram.options,
-                                *step.mutable_histogram());
-                          },
-                          [&](const Access::MemcpyArguments& copy) {
-                            Set(copy.source, copy.selection, copy.options, *step.mutable_memcpy());
-                          },
-                          [&](const Access::FillArguments& fill) {
-                            Set(fill.accumulator, fill.samples, fill.options,
-                                *step.mutable_histogram());
-                          }},
-               arguments);
-  }
 }
 
 void Exchange::Set(const Operand& operand, v1::Operand& message, Way way) {
@@ -294,7 +258,9 @@ absl::Status Exchange::Conclude(const absl::Status& status) const {
 }
 
 absl::Status Exchange::UploadWhatDoesNotFit() {
-  const auto bytes_of = [](const HostOperand& operand) { return BytesOf(operand.reader); };
+  const auto bytes_of = [](const HostOperand& operand) {
+    return operand.way == Way::kOnlyMessage ? 0 : BytesOf(operand.reader);
+  };
   const uint64_t bytes = CarriedBytes() - fetched_bytes_;
   if (bytes <= kAlwaysFitsBytes) return absl::OkStatus();
   PRIMD_ASSIGN_OR_RETURN(const Sizes sizes, core_.GetSizes(settings_));
@@ -302,7 +268,8 @@ absl::Status Exchange::UploadWhatDoesNotFit() {
   std::ranges::sort(host_operands_, {}, bytes_of);
   size_t kept = host_operands_.size();
   uint64_t to_upload = 0;
-  while (bytes - to_upload > sizes.message_bytes && kept != 0)
+  while (bytes - to_upload > sizes.message_bytes && kept != 0 &&
+         bytes_of(host_operands_[kept - 1]) != 0)
     to_upload += bytes_of(host_operands_[--kept]);
   if (to_upload > sizes.array_bytes) {
     return Refusal(absl::StatusCode::kResourceExhausted, "LIMIT_EXCEEDED",
@@ -423,28 +390,6 @@ absl::StatusOr<ScanResult> Exchange::Take(v1::ScanResponse& response, const Scan
   PRIMD_ASSIGN_OR_RETURN(Output total, Take(*response.mutable_total(), options.total_to));
   return ScanResult{std::move(output), response.carry(), ToExecution(response.execution()),
                     std::move(total)};
-}
-
-absl::StatusOr<RunResult> Exchange::Take(v1::RunResponse& response, const Run& run) {
-  const auto& steps = Access::StepsOf(run);
-  if (std::cmp_not_equal(response.steps_size(), steps.size())) {
-    return absl::InternalError("the server answered another number of steps");
-  }
-  RunResult result{{}, ToExecution(response.execution())};
-  for (int i = 0; i < response.steps_size(); ++i) {
-    v1::StepResponse& step = *response.mutable_steps(i);
-    auto& taken = result.steps.emplace_back();
-    if (const auto* scan = std::get_if<Access::ScanArguments>(&steps[i])) {
-      PRIMD_ASSIGN_OR_RETURN(taken, Take(*step.mutable_scan(), scan->options));
-    } else if (const auto* histogram = std::get_if<Access::HistogramArguments>(&steps[i])) {
-      PRIMD_ASSIGN_OR_RETURN(taken, Take(*step.mutable_histogram(), histogram->options));
-    } else if (const auto* copy = std::get_if<Access::MemcpyArguments>(&steps[i])) {
-      PRIMD_ASSIGN_OR_RETURN(taken, Take(*step.mutable_memcpy(), copy->options));
-    } else {
-      PRIMD_ASSIGN_OR_RETURN(taken, Take(step.histogram(), FillOptions()));
-    }
-  }
-  return result;
 }
 
 }  // namespace primd::internal

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/status_macros.h"
@@ -43,10 +44,12 @@ class Exchange {
            v1::HistogramRequest& request);
   void Set(const Samples& samples, v1::HistogramRequest& request);
   void Set(const Axes& axes, v1::HistogramRequest& request);
-  // A fill, a merge, and a snapshot.
+  // A fill, two merges, and a snapshot.
   void Set(const Array& accumulator, const Samples& samples, const FillOptions& options,
            v1::HistogramRequest& request);
   void Set(const Array& accumulator, const Array& from, const FillOptions& options,
+           v1::HistogramRequest& request);
+  void Set(const Array& accumulator, const HistogramContents& contents, const FillOptions& options,
            v1::HistogramRequest& request);
   void Set(const Array& accumulator, const HistogramOptions& options,
            v1::HistogramRequest& request);
@@ -55,10 +58,12 @@ class Exchange {
   void Set(const Operand& values, const Array& into, v1::WriteArrayRequest& request);
   void Set(const Operand& source, const CopySelection& selection, const MemcpyOptions& options,
            v1::MemcpyRequest& request);
+  void Set(const SelectSource& source, const SelectOptions& options, v1::SelectRequest& request);
+  void Set(const Operand& samples, const QuantileOptions& options, v1::QuantileRequest& request);
   void Set(const Run& run, v1::RunRequest& request);
   // How elements on the host may travel: in the message, also in a slot, or, given room, also in a
-  // slot or through an array.
-  enum class Way : uint8_t { kMessage, kSlot, kAny };
+  // slot or through an array. All but the first go through an array if the message has no room.
+  enum class Way : uint8_t { kOnlyMessage, kMessage, kSlot, kAny };
   void Set(const Operand& operand, v1::Operand& message, Way way = Way::kMessage);
   void Set(const Array& array, v1::ArrayRef& message);
   void Set(const NewArray& where, v1::NewArray& message);
@@ -85,6 +90,9 @@ class Exchange {
   absl::StatusOr<HistogramResult> Take(v1::HistogramResponse& response,
                                        const HistogramOptions& options);
   absl::StatusOr<MemcpyResult> Take(v1::MemcpyResponse& response, const MemcpyOptions& options);
+  absl::StatusOr<SelectResult> Take(v1::SelectResponse& response, const SelectOptions& options);
+  absl::StatusOr<QuantileResult> Take(v1::QuantileResponse& response,
+                                      const QuantileOptions& options);
   static absl::StatusOr<FillResult> Take(const v1::HistogramResponse& response,
                                          const FillOptions& options);
   static absl::StatusOr<HostArray> Take(v1::ReadArrayResponse& response, const Array& array);
@@ -109,8 +117,7 @@ class Exchange {
   struct HistogramBytes {
     uint64_t counts = 0;
     uint64_t flow = 0;
-    uint64_t edges = 0;
-    uint64_t y_edges = 0;
+    absl::InlinedVector<uint64_t, 2> edges{};  // Of each axis that it may have.
     bool weighted = true;
   };
 
@@ -120,6 +127,11 @@ class Exchange {
   void Set(const FillOptions& options, v1::HistogramRequest& request);
   void Set(const Bins& bins, v1::Bins& message);
   void Set(const RangeFilter& filter, v1::RangeFilter& message);
+  void Set(const Filter& filter, v1::Filter& message, uint32_t depth = 1);
+  void SetSelection(const auto& arguments, auto& request, Way way = Way::kSlot) {
+    if (arguments.mask) Set(*arguments.mask, *request.mutable_mask(), way);
+    if (arguments.filter) Set(*arguments.filter, *request.mutable_filter());
+  }
   void Set(const CopySelection& selection, v1::MemcpyRequest& request);
   // The placement with its default filled in. What then stays empty goes nowhere.
   Placement Resolved(const Placement& placement, bool to_host_by_default = true) const;

@@ -1,8 +1,10 @@
 // The Exchange's histograms.
 
 #include <algorithm>
+#include <numeric>
 #include <variant>
 
+#include "base/contract.h"
 #include "client/cpp/requests/exchange.h"
 #include "client/cpp/types/operands.h"
 
@@ -10,7 +12,7 @@ namespace primd::internal {
 namespace {
 
 constexpr uint64_t kCounterBytes = 8;  // No edge has more.
-constexpr uint64_t kMostFlows = 6;
+constexpr uint64_t kFlows = 3;
 
 // Each of these is 0 if it depends on data. Numbers that overflow are the server's to refuse.
 uint64_t KnownBins(const Bins& bins) {
@@ -39,9 +41,19 @@ void SetRegion(const Region& region, v1::Region& message) {
   if (region.frame_stride) message.set_frame_stride(*region.frame_stride);
 }
 
+v1::HistogramAxis& MoreAxisOf(v1::HistogramRequest& request, size_t index) {
+  while (std::cmp_less_equal(request.more_axes_size(), index)) request.add_more_axes();
+  return *request.mutable_more_axes(static_cast<int>(index));
+}
+
 Placement EdgesPlacement(const HistogramOptions& options, const Placement& placement) {
   return options.return_edges && std::holds_alternative<std::monostate>(placement) ? ToHost()
                                                                                    : placement;
+}
+
+Placement MoreEdgesPlacement(const HistogramOptions& options, size_t index) {
+  return EdgesPlacement(
+      options, index < options.more_edges_to.size() ? options.more_edges_to[index] : Placement());
 }
 
 }  // namespace
@@ -49,17 +61,25 @@ Placement EdgesPlacement(const HistogramOptions& options, const Placement& place
 void Exchange::Set(const Samples& samples, const Axes& axes, const HistogramOptions& options,
                    v1::HistogramRequest& request) {
   Set(samples, request);
-  Set(axes, request);
-  const uint64_t histograms = HistogramsOf(samples);
-  const uint64_t x = KnownBins(axes.x);
-  const uint64_t y = axes.y ? KnownBins(*axes.y) : 1;
-  const HistogramBytes bytes{histograms * x * y * kCounterBytes,
-                             histograms * kMostFlows * kCounterBytes, (x + 1) * kCounterBytes,
-                             (y + 1) * kCounterBytes, samples.weights.has_value()};
+  const bool has_bins =
+      axes.x.count != 0 || axes.x.edges || axes.x.integers || samples.values || samples.y;
+  if (has_bins || !options.statistic) Set(axes, request);
+  const uint64_t histogram_bytes = HistogramsOf(samples) * kCounterBytes;
+  HistogramBytes bytes{
+      .counts = histogram_bytes, .flow = histogram_bytes, .weighted = samples.weights.has_value()};
+  for (const Bins* bins : AxesOf(axes)) {
+    const uint64_t count = has_bins ? KnownBins(*bins) : 1;
+    bytes.counts *= count;
+    bytes.flow *= count + kFlows;
+    bytes.edges.push_back((count + 1) * kCounterBytes);
+  }
+  bytes.flow =
+      options.flow_bins ? bytes.flow - bytes.counts : histogram_bytes * bytes.edges.size() * kFlows;
   // Most small histograms are spared the words for it.
-  if (const Sizes* sizes = core_.known_sizes(); sizes != nullptr && !in_run_ && bytes.counts != 0)
-    may_overflow_ =
-        2 * (bytes.counts + bytes.flow) + bytes.edges + bytes.y_edges > sizes->message_bytes;
+  if (const Sizes* sizes = core_.known_sizes(); sizes != nullptr && !in_run_ && bytes.counts != 0) {
+    may_overflow_ = std::reduce(bytes.edges.begin(), bytes.edges.end(),
+                                3 * (bytes.counts + bytes.flow)) > sizes->message_bytes;
+  }
   Set(options, bytes, request);
 }
 
@@ -67,7 +87,10 @@ void Exchange::Set(const Samples& samples, v1::HistogramRequest& request) {
   Set(samples.x, *request.mutable_samples(), Way::kSlot);
   if (samples.y) Set(*samples.y, *request.mutable_y_samples(), Way::kSlot);
   if (samples.weights) Set(*samples.weights, *request.mutable_weights(), Way::kSlot);
-  if (samples.mask) Set(*samples.mask, *request.mutable_mask(), Way::kSlot);
+  for (size_t i = 0; i < samples.more.size(); ++i)
+    Set(samples.more[i], *MoreAxisOf(request, i).mutable_samples(), Way::kSlot);
+  if (samples.values) Set(*samples.values, *request.mutable_values(), Way::kSlot);
+  SetSelection(samples, request);
   for (const RangeFilter& filter : samples.where) Set(filter, *request.add_where());
   if (const std::optional<Channels>& channels = samples.channels) {
     request.mutable_channels()->set_count(channels->count);
@@ -87,17 +110,11 @@ void Exchange::Set(const Samples& samples, v1::HistogramRequest& request) {
   }
 }
 
-void Exchange::Set(const RangeFilter& filter, v1::RangeFilter& message) {
-  Set(filter.column, *message.mutable_column(), Way::kSlot);
-  if (filter.lo) SetNumber(*filter.lo, *message.mutable_lo());
-  if (filter.hi) SetNumber(*filter.hi, *message.mutable_hi());
-  message.set_lo_open(filter.lo_open);
-  message.set_hi_open(filter.hi_open);
-}
-
 void Exchange::Set(const Axes& axes, v1::HistogramRequest& request) {
   Set(axes.x, *request.mutable_bins());
   if (axes.y) Set(*axes.y, *request.mutable_y_bins());
+  for (size_t i = 0; i < axes.more.size(); ++i)
+    Set(axes.more[i], *MoreAxisOf(request, i).mutable_bins());
 }
 
 void Exchange::Set(const Bins& bins, v1::Bins& message) {
@@ -117,6 +134,8 @@ void Exchange::Set(const Bins& bins, v1::Bins& message) {
   message.set_open_end(bins.open_end);
   message.set_f64_edges(bins.f64_edges);
   message.set_skip_nan(bins.skip_nan);
+  message.set_logarithmic(bins.logarithmic);
+  message.set_f64_steps(bins.f64_steps);
 }
 
 void Exchange::Set(const HistogramOptions& options, const HistogramBytes& bytes,
@@ -133,9 +152,21 @@ void Exchange::Set(const HistogramOptions& options, const HistogramBytes& bytes,
   };
   set(sum(options.counts_to, bytes.counts), bytes.counts, &Request::mutable_counts_to);
   set(sum(options.flow_to, bytes.flow), bytes.flow, &Request::mutable_flow_to);
-  set(EdgesPlacement(options, options.edges_to), bytes.edges, &Request::mutable_edges_to);
-  set(EdgesPlacement(options, options.y_edges_to), bytes.y_edges, &Request::mutable_y_edges_to);
-  if (bytes.weighted) {
+  set(EdgesPlacement(options, options.edges_to), bytes.edges.front(), &Request::mutable_edges_to);
+  set(EdgesPlacement(options, options.y_edges_to), bytes.edges.size() > 1 ? bytes.edges[1] : 0,
+      &Request::mutable_y_edges_to);
+  for (size_t i = 0; i + 2 < bytes.edges.size(); ++i) {
+    const Placement placement = MoreEdgesPlacement(options, i);
+    if (!std::holds_alternative<std::monostate>(placement))
+      Set(placement, bytes.edges[i + 2], *MoreAxisOf(request, i).mutable_edges_to());
+  }
+  if (options.flow_bins) request.set_flow_bins(true);
+  if (options.statistic) request.set_statistic(static_cast<v1::Statistic>(*options.statistic));
+  set(options.statistic ? sum(options.statistic_to, bytes.counts) : options.statistic_to,
+      bytes.counts, &Request::mutable_statistic_to);
+  set(options.means_to, bytes.counts, &Request::mutable_means_to);
+  request.set_skip_squares(options.skip_squares && bytes.weighted);
+  if (bytes.weighted && !options.skip_squares) {
     set(sum(options.squares_to, bytes.counts), bytes.counts, &Request::mutable_squares_to);
     set(sum(options.flow_squares_to, bytes.flow), bytes.flow, &Request::mutable_flow_squares_to);
   } else {
@@ -158,15 +189,27 @@ void Exchange::Set(const Array& accumulator, const Array& from, const FillOption
   Set(options, request);
 }
 
+void Exchange::Set(const Array& accumulator, const HistogramContents& contents,
+                   const FillOptions& options, v1::HistogramRequest& request) {
+  Set(accumulator, *request.mutable_accumulator());
+  v1::HistogramContents& message = *request.mutable_contents();
+  Set(contents.counts, *message.mutable_counts(), Way::kSlot);
+  Set(contents.flow, *message.mutable_flow(), Way::kSlot);
+  if (contents.squares) Set(*contents.squares, *message.mutable_squares(), Way::kSlot);
+  if (contents.flow_squares)
+    Set(*contents.flow_squares, *message.mutable_flow_squares(), Way::kSlot);
+  Set(options, request);
+}
+
 void Exchange::Set(const Array& accumulator, const HistogramOptions& options,
                    v1::HistogramRequest& request) {
   Set(accumulator, *request.mutable_accumulator());
-  const uint64_t bins = accumulator.shape().empty() ? 0 : accumulator.shape().back();
-  Set(options,
-      {.counts = accumulator.size() * kCounterBytes,
-       .edges = (bins + 1) * kCounterBytes,
-       .weighted = accumulator.type() == ElementType::kF64},
-      request);
+  const Shape& shape = accumulator.shape();
+  HistogramBytes bytes{.counts = accumulator.size() * kCounterBytes,
+                       .edges = {((shape.empty() ? 0 : shape.back()) + 1) * kCounterBytes},
+                       .weighted = accumulator.type() == ElementType::kF64};
+  bytes.edges.resize(std::clamp<size_t>(shape.size(), 1, kMaxAxes));
+  Set(options, bytes, request);
 }
 
 void Exchange::Set(const FillOptions& options, v1::HistogramRequest& request) {
@@ -190,6 +233,19 @@ absl::StatusOr<HistogramResult> Exchange::Take(v1::HistogramResponse& response,
                          Take(*response.mutable_squares(), Resolved(options.squares_to)));
   PRIMD_ASSIGN_OR_RETURN(result.flow_squares,
                          Take(*response.mutable_flow_squares(), Resolved(options.flow_squares_to)));
+  for (v1::HistogramAxisResponse& axis : *response.mutable_more_axes()) {
+    PRIMD_ASSIGN_OR_RETURN(
+        Output edges,
+        Take(*axis.mutable_edges(), MoreEdgesPlacement(options, result.more_edges.size())));
+    result.more_edges.push_back(std::move(edges));
+    result.more_open_ends.push_back(axis.open_end());
+  }
+  if (options.statistic) {
+    PRIMD_ASSIGN_OR_RETURN(result.statistic,
+                           Take(*response.mutable_statistic(), Resolved(options.statistic_to)));
+    PRIMD_ASSIGN_OR_RETURN(result.means, Take(*response.mutable_means(), options.means_to));
+  }
+  result.flow_bins = response.flow_bins();
   result.open_end = response.open_end();
   result.y_open_end = response.y_open_end();
   result.execution = ToExecution(response.execution());

@@ -1,8 +1,9 @@
-// Scans and histograms of any size. Host data that is large goes in chunks, so that it need fit
+// Operations on data of any size. Host data that is large goes in chunks, so that it need fit
 // neither a message nor the device.
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "client/cpp/chunking/sample_chunks.h"
 #include "client/cpp/routing/client_core.h"
 
 namespace primd::internal {
@@ -24,5 +25,20 @@ absl::StatusOr<FillResult> Merge(ClientCore& core, const Array& accumulator, con
 absl::StatusOr<HistogramResult> Snapshot(ClientCore& core, const Array& accumulator,
                                          const HistogramOptions& options,
                                          const CallSettings& settings);
+
+// The axes may not take their range from the samples.
+absl::StatusOr<HistogramResult> StatisticInChunks(ClientCore& core, const SampleChunks& chunks,
+                                                  const Axes& axes, const HistogramOptions& options,
+                                                  const CallSettings& settings);
+
+absl::StatusOr<SelectResult> Select(ClientCore& core, const SelectSource& source,
+                                    const SelectOptions& options, const CallSettings& settings);
+absl::StatusOr<QuantileResult> Quantile(ClientCore& core, const Operand& samples,
+                                        const QuantileOptions& options,
+                                        const CallSettings& settings);
+
+// Sends a result that was put together here to its place.
+absl::StatusOr<Output> Place(ClientCore& core, HostArray result, const Placement& placement,
+                             const CallSettings& settings);
 
 }  // namespace primd::internal

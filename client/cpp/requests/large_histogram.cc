@@ -2,6 +2,7 @@
 // merged into the caller's in one step. An automatic range takes a pass before that, on this side,
 // since sending the samples twice would cost more.
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -11,22 +12,26 @@
 #include "client/cpp/requests/exchange.h"
 #include "client/cpp/requests/large.h"
 #include "client/cpp/types/errors.h"
+#include "client/cpp/types/operands.h"
 
 namespace primd::internal {
 namespace {
 
-bool TakesSamplesRange(const Bins& bins) { return !bins.range && !bins.range_of && !bins.edges; }
+bool TakesSamplesRange(const Bins& bins) {
+  return (bins.count != 0 || bins.integers) && !bins.range && !bins.range_of && !bins.edges;
+}
 
 // Only the server applies filters, so a range that depends on them needs the samples there at once.
 bool RangeNeedsFilters(const Samples& samples, const Axes& axes) {
-  return (samples.mask || !samples.where.empty()) &&
-         (TakesSamplesRange(axes.x) || (axes.y && TakesSamplesRange(*axes.y)));
+  return (samples.mask || samples.filter || !samples.where.empty()) &&
+         std::ranges::any_of(AxesOf(axes),
+                             [](const Bins* bins) { return TakesSamplesRange(*bins); });
 }
 
 absl::StatusOr<std::optional<SampleChunks>> ChunksOf(ClientCore& core, const Samples& samples,
                                                      const Axes& axes,
                                                      const CallSettings& settings) {
-  if (RangeNeedsFilters(samples, axes) || samples.y.has_value() != axes.y.has_value())
+  if (RangeNeedsFilters(samples, axes) || AxesOf(samples).size() != AxesOf(axes).size())
     return std::nullopt;
   return SampleChunks::Of(core, samples, settings);
 }
@@ -55,20 +60,21 @@ absl::Status Condense(ClientCore& core, const std::optional<SampleChunks>& chunk
 
 absl::StatusOr<Axes> Condensed(ClientCore& core, const std::optional<SampleChunks>& chunks,
                                Axes axes, const CallSettings& settings) {
-  PRIMD_RETURN_IF_ERROR(Condense(core, chunks, 0, axes.x, settings));
-  if (axes.y) PRIMD_RETURN_IF_ERROR(Condense(core, chunks, 1, *axes.y, settings));
+  for (int axis = 0; Bins* bins : AxesOf(axes))
+    PRIMD_RETURN_IF_ERROR(Condense(core, chunks, axis++, *bins, settings));
   return axes;
 }
 
 // Where the results are going, so that the accumulator can be made there.
 NewArray HomeOf(const HistogramOptions& options) {
-  for (const Placement* placement :
-       {&options.counts_to, &options.flow_to, &options.edges_to, &options.y_edges_to,
-        &options.squares_to, &options.flow_squares_to}) {
-    if (const auto* into = std::get_if<Array>(placement)) return {.near = *into};
-    if (const auto* where = std::get_if<NewArray>(placement)) return *where;
-  }
-  return {};
+  std::optional<NewArray> home;
+  ForEachPlacement(options, [&](const Placement& placement) {
+    if (const auto* into = std::get_if<Array>(&placement); into != nullptr && !home)
+      home = {.near = *into};
+    if (const auto* where = std::get_if<NewArray>(&placement); where != nullptr && !home)
+      home = *where;
+  });
+  return home.value_or(NewArray());
 }
 
 // `describe(exchange, request)` says what the accumulator is to be.
@@ -100,17 +106,21 @@ absl::Status FillChunks(ClientCore& core, const Array& accumulator, const Sample
     // Sums are rounded as they are added, so weighted chunks go in order.
     return chunk.weights ? turnstile.Pass(first, count, call) : call();
   };
-  return chunks.ForEach(has_slots, settings, fill);
+  using enum SampleChunks::Cut;
+  if (accumulator.type() == ElementType::kF64) return chunks.ForEach(kLong, settings, fill);
+  return chunks.ForEach(has_slots ? kForSlots : kForMessages, settings, fill);
 }
 
 absl::StatusOr<Array> Accumulate(ClientCore& core, const Samples& samples,
                                  const std::optional<SampleChunks>& chunks, const Axes& axes,
-                                 const NewArray& where, const CallSettings& settings) {
+                                 const NewArray& where, std::optional<bool> flow_bins,
+                                 const CallSettings& settings) {
   PRIMD_ASSIGN_OR_RETURN(const Axes condensed, Condensed(core, chunks, axes, settings));
   const Samples first = chunks ? chunks->None() : samples;
   const auto describe = [&](Exchange& exchange, v1::HistogramRequest& request) {
     exchange.Set(first, request);
     exchange.Set(condensed, request);
+    if (flow_bins) request.set_flow_bins(*flow_bins);
   };
   PRIMD_ASSIGN_OR_RETURN(Array accumulator, NewAccumulator(core, where, settings, describe));
   if (chunks) PRIMD_RETURN_IF_ERROR(FillChunks(core, accumulator, *chunks, settings));
@@ -123,12 +133,14 @@ absl::StatusOr<HistogramResult> Histogram(ClientCore& core, const Samples& sampl
                                           const Axes& axes, const HistogramOptions& options,
                                           const CallSettings& settings) {
   PRIMD_ASSIGN_OR_RETURN(const auto chunks, ChunksOf(core, samples, axes, settings));
-  if (chunks) {
-    PRIMD_ASSIGN_OR_RETURN(const Array accumulator,
-                           Accumulate(core, samples, chunks, axes, HomeOf(options), settings));
+  if (chunks && !options.statistic) {
+    PRIMD_ASSIGN_OR_RETURN(
+        const Array accumulator,
+        Accumulate(core, samples, chunks, axes, HomeOf(options), options.flow_bins, settings));
     return Snapshot(core, accumulator, options, settings);
   }
   PRIMD_ASSIGN_OR_RETURN(const Axes condensed, Condensed(core, chunks, axes, settings));
+  if (chunks) return StatisticInChunks(core, *chunks, condensed, options, settings);
   return WithRoomIfAny(core, settings, [&](Exchange& exchange) -> absl::StatusOr<HistogramResult> {
     v1::HistogramRequest request;
     exchange.Set(samples, condensed, options, request);
@@ -141,7 +153,7 @@ absl::StatusOr<HistogramResult> Histogram(ClientCore& core, const Samples& sampl
 absl::StatusOr<Array> CreateAccumulator(ClientCore& core, const Samples& samples, const Axes& axes,
                                         const NewArray& where, const CallSettings& settings) {
   PRIMD_ASSIGN_OR_RETURN(const auto chunks, ChunksOf(core, samples, axes, settings));
-  return Accumulate(core, samples, chunks, axes, where, settings);
+  return Accumulate(core, samples, chunks, axes, where, std::nullopt, settings);
 }
 
 absl::StatusOr<Array> CreateAccumulatorLike(ClientCore& core, const Array& model,

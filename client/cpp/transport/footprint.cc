@@ -33,8 +33,9 @@ void Note(const v1::ReadArrayRequest& read, Footprint& footprint) {
   footprint.writes |= read.has_into_shared();
 }
 void Note(const v1::HistogramRequest& fill, Footprint& footprint) {
-  footprint.writes |=
-      fill.has_accumulator() && (fill.has_samples() || fill.has_merge()) && !fill.has_fill_id();
+  footprint.writes |= fill.has_accumulator() &&
+                      (fill.has_samples() || fill.has_merge() || fill.has_contents()) &&
+                      !fill.has_fill_id();
 }
 void NoteWrite(const Message& /*request*/, Footprint& footprint) { footprint.writes = true; }
 
@@ -72,7 +73,8 @@ class Searches {
      ...);
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): no message of the service contains its own kind.
+  // A Filter contains its own kind, but only after a field that can hold a note.
+  // NOLINTNEXTLINE(misc-no-recursion)
   const Search& Add(const MessageKind& kind) {
     Search& search = by_kind_[&kind];
     if (!search.fields.empty() || &kind == v1::InResponse::descriptor()) return search;
@@ -88,7 +90,7 @@ class Searches {
   absl::node_hash_map<const MessageKind*, Search> by_kind_;
 };
 
-// NOLINTNEXTLINE(misc-no-recursion): likewise.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the message.
 void Follow(const Search& search, const Message& part, Footprint& footprint) {
   if (search.note != nullptr) search.note(part, footprint);
   if (search.fields.empty()) return;

@@ -11,6 +11,8 @@ namespace primd::internal {
 v1::ScanResponse ResponseOf(const v1::ScanRequest&);
 v1::HistogramResponse ResponseOf(const v1::HistogramRequest&);
 v1::MemcpyResponse ResponseOf(const v1::MemcpyRequest&);
+v1::SelectResponse ResponseOf(const v1::SelectRequest&);
+v1::QuantileResponse ResponseOf(const v1::QuantileRequest&);
 v1::RunResponse ResponseOf(const v1::RunRequest&);
 v1::CreateArrayResponse ResponseOf(const v1::CreateArrayRequest&);
 v1::WriteArrayResponse ResponseOf(const v1::WriteArrayRequest&);
@@ -40,6 +42,8 @@ struct OnStream;
 PRIMD_ON_STREAM(Scan, scan);
 PRIMD_ON_STREAM(Histogram, histogram);
 PRIMD_ON_STREAM(Memcpy, memcpy);
+PRIMD_ON_STREAM(Select, select);
+PRIMD_ON_STREAM(Quantile, quantile);
 PRIMD_ON_STREAM(Run, run);
 PRIMD_ON_STREAM(CreateArray, create_array);
 PRIMD_ON_STREAM(WriteArray, write_array);

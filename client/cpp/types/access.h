@@ -16,6 +16,8 @@ struct Access {
   using ScanArguments = Run::ScanArguments;
   using HistogramArguments = Run::HistogramArguments;
   using MemcpyArguments = Run::MemcpyArguments;
+  using SelectArguments = Run::SelectArguments;
+  using QuantileArguments = Run::QuantileArguments;
   using FillArguments = Run::FillArguments;
   static const auto& StepsOf(const Run& run) { return run.steps_; }
   static auto& StepsOf(Run& run) { return run.steps_; }

@@ -19,7 +19,17 @@ void DetachEach(std::initializer_list<std::optional<Operand>*> operands) {
   }
 }
 
+void DetachColumns(auto& arguments) {
+  ForEachColumn(arguments, [](Operand& column) { Detach(column); });
+  if (!arguments.filter) return;
+  ForEachCondition(*arguments.filter, [](auto& condition) {
+    if constexpr (requires { condition.values; }) Detach(condition.values);
+  });
+}
+
 struct StepDetacher {
+  void operator()(Access::SelectArguments& step) const { Each(step.source, step.options); }
+  void operator()(Access::QuantileArguments& step) const { Each(step.samples, step.options); }
   void operator()(Access::ScanArguments& step) const { Each(step.input, step.options); }
   void operator()(Access::HistogramArguments& step) const { Each(step.samples, step.axes); }
   void operator()(Access::MemcpyArguments& step) const {
@@ -66,15 +76,13 @@ void Detach(Operand& operand) {
 void Detach(ScanOptions& options) { DetachEach({&options.offsets, &options.keys}); }
 
 void Detach(Samples& samples) {
-  Detach(samples.x);
-  DetachEach({&samples.y});
-  ForEachColumn(samples, [](Operand& column) { Detach(column); });
+  for (Operand* axis : AxesOf(samples)) Detach(*axis);
+  DetachColumns(samples);
   if (samples.segments) DetachEach({&samples.segments->offsets});
 }
 
 void Detach(Axes& axes) {
-  DetachEach({&axes.x.range_of, &axes.x.edges});
-  if (axes.y) DetachEach({&axes.y->range_of, &axes.y->edges});
+  for (Bins* bins : AxesOf(axes)) DetachEach({&bins->range_of, &bins->edges});
 }
 
 void Detach(CopySelection& selection) {
@@ -92,6 +100,14 @@ void Detach(CopySelection& selection) {
 void Detach(MemcpyOptions& options) {
   DetachEach({&options.destination_offsets, &options.destination});
 }
+
+void Detach(SelectSource& source) {
+  if (auto* input = std::get_if<Operand>(&source)) Detach(*input);
+}
+
+void Detach(SelectOptions& options) { DetachColumns(options); }
+
+void Detach(QuantileOptions& options) { DetachColumns(options); }
 
 void Detach(Run& run) {
   for (auto& step : Access::StepsOf(run)) std::visit(StepDetacher(), step);

@@ -1,8 +1,13 @@
 #include "primd/run.h"
 
+#include <string>
 #include <utility>
 
 namespace primd {
+
+StepResult HistogramStep::MoreEdges(size_t index) const {
+  return {counts.index, "more_axes[" + std::to_string(index) + "].edges"};
+}
 
 StepResult Run::OfLastStep(const char* field) const {
   return {static_cast<uint32_t>(steps_.size() - 1), field};
@@ -19,13 +24,24 @@ HistogramStep Run::Histogram(Operand samples, Bins bins, HistogramOptions option
 
 HistogramStep Run::Histogram(Samples samples, Axes axes, HistogramOptions options) {
   steps_.emplace_back(HistogramArguments{std::move(samples), std::move(axes), std::move(options)});
-  return {OfLastStep("counts"),  OfLastStep("flow"),    OfLastStep("edges"),
-          OfLastStep("y_edges"), OfLastStep("squares"), OfLastStep("flow_squares")};
+  return {OfLastStep("counts"),   OfLastStep("flow"),    OfLastStep("edges"),
+          OfLastStep("y_edges"),  OfLastStep("squares"), OfLastStep("flow_squares"),
+          OfLastStep("statistic")};
 }
 
 MemcpyStep Run::Memcpy(Operand source, CopySelection selection, MemcpyOptions options) {
   steps_.emplace_back(MemcpyArguments{std::move(source), std::move(selection), std::move(options)});
   return {OfLastStep("output"), OfLastStep("offsets")};
+}
+
+SelectStep Run::Select(SelectSource source, SelectOptions options) {
+  steps_.emplace_back(SelectArguments{std::move(source), std::move(options)});
+  return {OfLastStep("output")};
+}
+
+QuantileStep Run::Quantile(Operand samples, QuantileOptions options) {
+  steps_.emplace_back(QuantileArguments{std::move(samples), std::move(options)});
+  return {OfLastStep("output")};
 }
 
 FillStep Run::Fill(Array accumulator, Operand samples) {
@@ -52,6 +68,14 @@ const HistogramResult& RunResult::operator[](const HistogramStep& step) const {
 
 const MemcpyResult& RunResult::operator[](const MemcpyStep& step) const {
   return std::get<MemcpyResult>(steps.at(step.output.index));
+}
+
+const SelectResult& RunResult::operator[](const SelectStep& step) const {
+  return std::get<SelectResult>(steps.at(step.output.index));
+}
+
+const QuantileResult& RunResult::operator[](const QuantileStep& step) const {
+  return std::get<QuantileResult>(steps.at(step.output.index));
 }
 
 }  // namespace primd

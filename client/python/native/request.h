@@ -16,9 +16,9 @@ namespace primd::python {
 // Where a result goes, if not into an array that exists.
 enum class To : uint8_t { kHost, kNewArray, kNowhere };
 
-using Answer =
-    std::variant<std::monostate, ScanResult, HistogramResult, MemcpyResult, FillResult, RunResult,
-                 HostArray, Array, SharedArray, ServerInfo, ArrayInfo, std::vector<ArrayInfo>>;
+using Answer = std::variant<std::monostate, ScanResult, HistogramResult, MemcpyResult, FillResult,
+                            RunResult, SelectResult, QuantileResult, HostArray, Array, SharedArray,
+                            ServerInfo, ArrayInfo, std::vector<ArrayInfo>>;
 
 // One call of the C++ client, with its arguments read out of Python's objects, so that it can run
 // without the GIL. It keeps alive the arrays whose memory they use. calls.cc makes the call.
@@ -56,6 +56,7 @@ class Request {
 
 // Each adds the methods of Connection that make such requests.
 void BindSteps(nb::class_<Connection>& connection);
+void BindHistogramSteps(nb::class_<Connection>& connection);
 void BindCatalog(nb::class_<Connection>& connection);
 
 template <typename Kind, typename... Arguments>

@@ -36,10 +36,10 @@ __device__ inline uint32_t Misalignment(const void* address) {
   return reinterpret_cast<uintptr_t>(address) % kVectorBytes;
 }
 
-// For what a block reads again and again. Its first four warps call it, and a barrier must follow.
+// For what a block reads again and again. Its first eight warps call it, and a barrier must follow.
 template <typename T>
 __device__ void CopyToShared(const T& object, void* shared) {
-  static_assert(alignof(T) == sizeof(uint64_t) && sizeof(T) <= 4 * kWarpSize * sizeof(uint64_t));
+  static_assert(alignof(T) == sizeof(uint64_t) && sizeof(T) <= 8 * kWarpSize * sizeof(uint64_t));
   if (threadIdx.x >= sizeof(T) / sizeof(uint64_t)) return;
   static_cast<uint64_t*>(shared)[threadIdx.x] =
       reinterpret_cast<const uint64_t*>(&object)[threadIdx.x];

@@ -25,14 +25,14 @@ __device__ inline void AwaitEarlierKernels() {
 #endif
 }
 
-struct Grid {
+struct LaunchSize {
   uint64_t blocks;
   uint32_t threads;
   size_t shared_bytes = 0;
 };
 
 template <typename... Parameters, typename... Arguments>
-cudaError_t LaunchEarly(void (*kernel)(Parameters...), Grid grid, const Workspace& workspace,
+cudaError_t LaunchEarly(void (*kernel)(Parameters...), LaunchSize grid, const Workspace& workspace,
                         const Arguments&... arguments) {
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <numeric>
 
+#include "kernels/filter/cpu/tile.h"
 #include "kernels/histogram/cpu/tally.h"
-#include "kernels/histogram/cpu/tile.h"
 #include "kernels/histogram/tile_stages.h"
 
 namespace primd::kernels::cpu {

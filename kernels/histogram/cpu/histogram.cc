@@ -7,13 +7,14 @@
 #include <limits>
 #include <mutex>
 #include <type_traits>
+#include <utility>
 
 #include "kernels/core/cpu/parallel.h"
 #include "kernels/core/cpu/run.h"
 #include "kernels/core/interval.h"
+#include "kernels/filter/cpu/tile.h"
 #include "kernels/histogram/cpu/by_value.h"
 #include "kernels/histogram/cpu/tally.h"
-#include "kernels/histogram/cpu/tile.h"
 #include "kernels/histogram/tile_stages.h"
 #include "kernels/histogram/tuning.h"
 
@@ -29,10 +30,26 @@ template <typename Tile>
 HWY_FLATTEN HWY_NOINLINE TileOf<Tile, uint32_t> SlotsOf(const Problem<HistogramSpec>& problem,
                                                         const Tile& tile, Interval segments,
                                                         uint32_t channel) {
+  if (problem.spec.digit.bits != 0) return FindDigits(problem, tile, segments);
   return FindSlots(problem, tile, segments, channel);
 }
 
-// `amounts_of(tile)` gives what Tally::Add needs.
+// A tile within one segment need not look up that of each item. So these also end where the items'
+// `segments` do, unless those are very short.
+template <typename Tile, typename Body>
+void ForEachTileOfSegments(const Problem<HistogramSpec>& problem, Interval items, Interval segments,
+                           Body body) {
+  const Segments& all = problem.spec.segments;
+  const void* const offsets = problem.buffers[HistogramSpec::kOffsets];
+  if (items.size() < segments.size() * Tile::kGroupItems) segments.end = segments.begin + 1;
+  for (uint64_t next = segments.begin + 1; next <= segments.end; ++next) {
+    const uint64_t end =
+        next == segments.end ? items.end : all.StartOf(next, offsets) - all.first_item;
+    ForEachTile<Tile>(problem.spec.selection.raster, {std::exchange(items.begin, end), end}, body);
+  }
+}
+
+// `amounts_of(tile, slots, tally)` gives what Tally::Add needs.
 template <typename Tile, typename Amount>
 void AddUp(const Problem<HistogramSpec>& problem, Interval items, Turn turn, auto amounts_of) {
   const HistogramSpec& spec = problem.spec;
@@ -40,24 +57,44 @@ void AddUp(const Problem<HistogramSpec>& problem, Interval items, Turn turn, aut
       SegmentsOf(spec.segments, items, problem.buffers[HistogramSpec::kOffsets]);
   Tally<Amount> tally(problem, items, segments, turn);
   ForEachTileOfSegments<Tile>(problem, items, segments, [&](const Tile& tile) {
-    for (uint32_t channel = 0; channel < spec.grid.channels; ++channel)
-      tally.Add(tile, SlotsOf(problem, tile, segments, channel), amounts_of(tile));
+    for (uint32_t channel = 0; channel < spec.grid.channels; ++channel) {
+      const auto slots = SlotsOf(problem, tile, segments, channel);
+      tally.Add(tile, slots, amounts_of(tile, slots, tally));
+    }
   });
   tally.Flush();
 }
 
 template <typename Tile>
 HWY_FLATTEN void CountTiles(const Problem<HistogramSpec>& problem, Interval items, Turn turn) {
-  if (!problem.spec.grid.weighted) {
+  const Keeps keeps = problem.spec.grid.keeps;
+  if (keeps == Keeps::kCount) {
     AddUp<Tile, uint32_t>(problem, items, turn,
-                          [](const Tile&) { return [](uint32_t) { return 1U; }; });
-    return;
+                          [](auto&...) { return [](uint32_t) { return 1U; }; });
+  } else if (problem.spec.grid.Folds()) {
+    AddUp<Tile, FoldedWords>(problem, items, turn, [&](const Tile& tile, auto&...) {
+      return [words = ReadWords(problem, tile), adds = keeps == Keeps::kWrappingSumAndCount](
+                 uint32_t i) { return FoldedWords{words[i], 1, adds}; };
+    });
+  } else {
+    AddUp<Tile, WeightSums>(problem, items, turn, [&](const Tile& tile, auto& slots, auto& tally) {
+      const auto counter_of = [&](uint32_t slot) { return tally.CounterOf(slot); };
+      return [weights = ReadWeights<double>(problem, tile, slots, counter_of),
+              squares = keeps == Keeps::kSumAndSquares](uint32_t i) {
+        return WeightSums{weights[i], squares ? weights[i] * weights[i] : 1};
+      };
+    });
   }
-  AddUp<Tile, WeightSums>(problem, items, turn, [&](const Tile& tile) {
-    return [weights = ReadWeights(problem, tile)](uint32_t i) {
-      return WeightSums{weights[i], weights[i] * weights[i]};
-    };
+}
+
+HWY_FLATTEN void CountLinked(const Problem<HistogramSpec>& problem, Interval items) {
+  Tally<uint32_t> tally(problem, items, {0, 1}, {});
+  const uint32_t all_slots = problem.spec.grid.SlotsPerSegment();
+  ForEachTile<WideTile>(problem.spec.selection.raster, items, [&](const WideTile& tile) {
+    ForEachLinked(problem, tile, all_slots,
+                  [&](const auto& slots) { tally.Add(tile, slots, [](uint32_t) { return 1U; }); });
   });
+  tally.Flush();
 }
 
 template <typename Tile>
@@ -107,6 +144,8 @@ bool IsNarrow(const Selection& selection) {
 void CountPiece(const Problem<HistogramSpec>& problem, Interval items, Turn turn) {
   if (SuitsCountingByValue(problem.spec)) {
     CountByValue(problem, items);
+  } else if (problem.spec.grid.linked_count != 0) {
+    CountLinked(problem, items);
   } else if (IsNarrow(problem.spec.selection)) {
     CountTiles<NarrowTile>(problem, items, turn);
   } else {
@@ -137,7 +176,7 @@ HWY_EXPORT(ExtentOfPiece);
 // Long enough to pay for a tally's counters, unless that would leave a core idle. Cuts move the
 // last bits of weighted sums, so theirs do not depend on the cores.
 uint64_t PieceItems(const HistogramSpec& spec) {
-  if (spec.grid.weighted) {
+  if (spec.grid.AddsFloats()) {
     return std::clamp(spec.grid.SlotsPerSegment() * Tuning::kWeightsPerSlot,
                       Tuning::kWeightedPieceItems, Tuning::kMostPieceItems);
   }
@@ -164,7 +203,7 @@ void Run(const Problem<HistogramSpec>& problem) {
   const auto count = [&](Turn turn, uint64_t begin, uint64_t end) {
     HWY_DYNAMIC_DISPATCH(CountPiece)(problem, {begin, end}, turn);
   };
-  if (spec.grid.weighted) {
+  if (spec.grid.AddsFloats()) {
     ForEachPieceInTurn(spec.Items(), PieceItems(spec), spec.BytesPerItem(), count);
   } else {
     ForEachPiece(spec.Items(), PieceItems(spec), spec.BytesPerItem(),

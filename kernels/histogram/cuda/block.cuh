@@ -5,9 +5,9 @@
 
 #include "kernels/core/cuda/batch_table.cuh"
 #include "kernels/core/interval.h"
+#include "kernels/filter/cuda/samples.cuh"
 #include "kernels/histogram/cuda/cut.h"
 #include "kernels/histogram/cuda/prefetcher.cuh"
-#include "kernels/histogram/cuda/samples.cuh"
 #include "kernels/histogram/spec.h"
 
 namespace primd::kernels::gpu {
@@ -32,12 +32,12 @@ struct HistogramBlock {
     CopyToShared<HistogramCut>(row, &cut);
     if (threadIdx.x == SampleTuning::kThreads - 1) FindShare(row);
     if (threadIdx.x == SampleTuning::kThreads - 1 - kWarpSize) prefetcher.Open(row.problem);
-    for (uint32_t axis = 0; axis < kMaxAxes; ++axis) {
+    for (uint32_t axis = 0; axis < row.problem.spec.grid.axis_count; ++axis) {
       if (row.table_at[axis] != 0) CopyTable(row, axis);
     }
     const uint32_t words = (row.shared_bytes - row.counters_at) / sizeof(uint32_t);
     auto* counters = At<uint32_t>(row.counters_at);
-    const uint32_t empty = row.problem.spec.grid.weighted ? kEmptyLimb : 0;
+    const uint32_t empty = row.problem.spec.grid.AddsFloats() ? kEmptyLimb : 0;
     for (uint32_t i = threadIdx.x; i < words; i += SampleTuning::kThreads) counters[i] = empty;
     __syncthreads();
     if (threadIdx.x < kMaxAxes && cut.table_at[threadIdx.x] != 0) {
@@ -52,18 +52,20 @@ struct HistogramBlock {
   }
 
   // A function that adds an amount to a slot's counter, as other blocks and launches do too. It has
-  // its own copy of the grid, so that a loop prepares each division only once.
+  // its own finder, so that a loop prepares the division only once.
   __device__ auto ResultAdder() const {
-    return [counters = problem.Get<Atomic64>(HistogramSpec::kCounters), grid = problem.spec.grid,
+    return [counters = problem.Get<Atomic64>(HistogramSpec::kCounters),
+            counter_of = CounterFinder(problem.spec.grid),
             first = first_slot](uint32_t slot, int64_t amount) {
       __builtin_assume(__isGlobal(counters));
-      atomicAdd(counters + grid.CounterOf(first + slot), static_cast<Atomic64>(amount));
+      atomicAdd(counters + counter_of(first + slot), static_cast<Atomic64>(amount));
     };
   }
   __device__ void AddToResult(uint32_t slot, int64_t amount) const { ResultAdder()(slot, amount); }
 
-  __device__ uint32_t CounterOf(uint32_t slot) const {
-    return problem.spec.grid.CounterOf(first_slot + slot);
+  [[gnu::noinline]] __device__ uint32_t CounterOf(uint32_t slot) const {
+    __builtin_assume(__isShared(this));
+    return CounterFinder(problem.spec.grid)(first_slot + slot);
   }
 
  private:

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "base/rounding.h"
-#include "kernels/histogram/cuda/samples.cuh"
+#include "kernels/filter/cuda/samples.cuh"
 #include "kernels/histogram/tuning.h"
 
 namespace primd::kernels::gpu {
@@ -12,7 +12,11 @@ namespace {
 
 using Tuning = CutTuning;
 
-constexpr uint32_t kWeightBytes = kLimbStride * sizeof(uint32_t);
+// Of one copy of a slot.
+uint32_t WeightBytes(const Grid& grid) {
+  return grid.Folds() ? sizeof(uint64_t) + sizeof(uint32_t)
+                      : LimbStride(grid.keeps) * sizeof(uint32_t);
+}
 
 class Cutter {
  public:
@@ -34,8 +38,8 @@ class Cutter {
       ChooseWindow();
       ShareOut();
     }
-    if (spec_.grid.weighted) {
-      Replicate(cut_.window, kWeightBytes);
+    if (spec_.grid.Weighted()) {
+      Replicate(cut_.window, WeightBytes(spec_.grid));
     } else {
       const auto words = static_cast<uint32_t>(CeilDiv(cut_.window, 32 / cut_.counter_bits));
       cut_.shared_bytes =
@@ -48,7 +52,7 @@ class Cutter {
   uint32_t Room() const { return gpu_.shared_bytes - cut_.counters_at; }
 
   uint32_t SlotsThatFit(uint32_t counter_bits) const {
-    if (spec_.grid.weighted) return Room() / kWeightBytes;
+    if (spec_.grid.Weighted()) return Room() / WeightBytes(spec_.grid);
     return (Room() / sizeof(uint32_t) - 1) / 33 * 32 * (32 / counter_bits);
   }
 
@@ -63,7 +67,8 @@ class Cutter {
   }
 
   bool IsSparse() const {
-    return spec_.Items() * spec_.grid.channels < Tuning::kLeastSamplesPerSlot * segments_ * slots_;
+    return spec_.Items() * spec_.grid.channels * spec_.grid.Parts() <
+           Tuning::kLeastSamplesPerSlot * segments_ * slots_;
   }
 
   // Short rows of one length can be shared out so that each block has a word for each of its slots.
@@ -98,8 +103,8 @@ class Cutter {
     const auto slices_with = [&](uint32_t bits) { return CeilDiv(slots_, SlotsThatFit(bits)); };
     cut_.counter_bits = std::ranges::min(Tuning::kPackedCounterBits, {}, slices_with);
     const uint64_t slices = slices_with(cut_.counter_bits);
-    cut_.spills = sparse || slices > (spec_.grid.weighted ? Tuning::kMostWeightedSlices
-                                                          : Tuning::kMostSlices);
+    cut_.spills = sparse || slices > (spec_.grid.Weighted() ? Tuning::kMostWeightedSlices
+                                                            : Tuning::kMostSlices);
     cut_.slices = cut_.spills ? 1 : slices;
     cut_.window = cut_.spills ? 0 : CeilDiv(slots_, slices);
   }

@@ -11,12 +11,14 @@
 namespace primd::kernels::gpu {
 
 inline constexpr uint32_t kByteValues = 256;
-inline constexpr uint32_t kBlockHeaderBytes = 1024;
+inline constexpr uint32_t kBlockHeaderBytes = 2304;
 
 // In shared memory: the words for each copy of a slot's limbs, whose number is odd so that copies
 // lie in different banks, and what a limb starts as.
-inline constexpr uint32_t kLimbStride = kLimbs | 1;
+constexpr uint32_t LimbStride(Keeps keeps) { return LimbsFor(keeps) | 1; }
 inline constexpr uint32_t kEmptyLimb = 1U << 31;
+// The word that that adds holds the count.
+static_assert(LimbStride(Keeps::kSumAndCount) == kSumLimbs + 1);
 
 // A word is left out after each 32, so that slots a power of two apart lie in different banks.
 constexpr uint32_t Padded(uint32_t word) { return word + word / 32; }

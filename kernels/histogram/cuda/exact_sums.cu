@@ -12,14 +12,14 @@ namespace primd::kernels::gpu {
 namespace {
 
 uint32_t EntriesOf(const HistogramSpec& spec) {
-  if (!spec.grid.weighted) return 0;
+  if (!spec.grid.AddsFloats()) return 0;
   const uint64_t reached = std::min(spec.Items() * spec.grid.channels,
                                     spec.MostSegments() * spec.grid.SlotsPerSegment());
   return std::min<uint64_t>(std::bit_ceil(2 * reached), spec.grid.Counters());
 }
 
 bool IsHashed(const HistogramSpec& spec) {
-  return spec.grid.weighted && EntriesOf(spec) != spec.grid.Counters();
+  return spec.grid.AddsFloats() && EntriesOf(spec) != spec.grid.Counters();
 }
 
 struct RoundingSpec {
@@ -64,13 +64,14 @@ __device__ double Rounded(const int64_t* limbs, int unit) {
 struct AddEntry {
   __device__ void operator()(const Problem<RoundingSpec>& problem, uint64_t entry) const {
     const RoundingSpec& spec = problem.spec;
-    const int64_t* limbs = spec.sums.limbs + entry * kLimbs;
+    const int64_t* limbs = spec.sums.limbs + entry * spec.sums.entry_limbs;
     int64_t any = 0;
-    for (uint32_t i = kSumLimbs; i < kLimbs; ++i) any |= limbs[i];
-    if (any == 0) return;  // Only no weights have no squares.
+    for (uint32_t i = 0; i < spec.sums.entry_limbs; ++i) any |= limbs[i];
+    if (any == 0) return;
     double* sum = problem.Get<double>(RoundingSpec::kCounters) +
                   (spec.sums.keys == nullptr ? entry : spec.sums.keys[entry] - 1);
     atomicAdd(sum, Rounded<kSumLimbs>(limbs, spec.sum_unit));
+    if (spec.sums.entry_limbs == kSumLimbs) return;
     atomicAdd(sum + spec.counters, Rounded<kSquareLimbs>(limbs + kSumLimbs, spec.square_unit));
   }
 };
@@ -78,15 +79,17 @@ struct AddEntry {
 }  // namespace
 
 uint64_t ExactSums::Bytes(const HistogramSpec& spec) {
-  return RoundUp(
-      EntriesOf(spec) * (kLimbs * sizeof(int64_t) + (IsHashed(spec) ? sizeof(uint32_t) : 0)),
-      sizeof(int64_t));
+  return RoundUp(EntriesOf(spec) * (LimbsFor(spec.grid.keeps) * sizeof(int64_t) +
+                                    (IsHashed(spec) ? sizeof(uint32_t) : 0)),
+                 sizeof(int64_t));
 }
 
 ExactSums ExactSums::Take(const HistogramSpec& spec, std::byte*& memory) {
-  ExactSums sums{.limbs = reinterpret_cast<int64_t*>(memory), .entries = EntriesOf(spec)};
+  ExactSums sums{.limbs = reinterpret_cast<int64_t*>(memory),
+                 .entries = EntriesOf(spec),
+                 .entry_limbs = LimbsFor(spec.grid.keeps)};
   if (IsHashed(spec))
-    sums.keys = reinterpret_cast<uint32_t*>(sums.limbs + uint64_t{sums.entries} * kLimbs);
+    sums.keys = reinterpret_cast<uint32_t*>(sums.limbs + uint64_t{sums.entries} * sums.entry_limbs);
   memory += Bytes(spec);
   return sums;
 }
@@ -104,7 +107,7 @@ cudaError_t ExactSums::AddToResults(Batch<HistogramSpec> batch, std::span<const 
   constexpr int kDoubleFraction = std::numeric_limits<double>::digits - 1;
   std::vector<Problem<RoundingSpec>> problems;
   for (const Problem<HistogramSpec>& problem : batch) {
-    const bool floats = FitsFloat(problem.spec.weight_type);
+    const bool floats = problem.spec.FloatWeights();
     const int first = FirstExponentOf(problem.spec.band);
     const ExactSums& own = sums[problems.size()];
     problems.push_back({{own.entries, own, problem.spec.grid.Counters(),

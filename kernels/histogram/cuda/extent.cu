@@ -9,7 +9,7 @@
 #include "kernels/core/cuda/batch_table.cuh"
 #include "kernels/core/cuda/launch.h"
 #include "kernels/core/interval.h"
-#include "kernels/histogram/cuda/samples.cuh"
+#include "kernels/filter/cuda/samples.cuh"
 #include "kernels/histogram/tile_stages.h"
 
 namespace primd::kernels::gpu {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/histogram/cuda/samples.cuh"
+#include "kernels/filter/cuda/samples.cuh"
 #include "kernels/histogram/spec.h"
 
 namespace primd::kernels::gpu {
@@ -19,15 +19,18 @@ class Prefetcher {
     count_ = 0;
     if (spec.OneColumn() || !spec.selection.raster.OneRow()) return;
     const auto add = [&](uint32_t buffer, size_t item_bytes) {
-      columns_[count_++] = {problem.Get<const std::byte>(buffer),
-                            static_cast<uint32_t>(item_bytes)};
+      const auto* first = problem.Get<const std::byte>(buffer);
+      for (uint32_t i = 0; i < count_; ++i) {
+        if (columns_[i].first == first) return;
+      }
+      columns_[count_++] = {first, static_cast<uint32_t>(item_bytes)};
     };
     for (uint32_t i = 0; i < spec.grid.axis_count; ++i)
       add(HistogramSpec::kSamples + i,
           spec.selection.raster.channels * SizeOf(spec.grid.axes[i].sample_type));
-    if (spec.grid.weighted) add(HistogramSpec::kWeights, SizeOf(spec.weight_type));
-    for (uint32_t i = 0; i < spec.selection.filter_count; ++i)
-      add(HistogramSpec::kFilters + i, SizeOf(spec.selection.filters[i].type));
+    if (spec.grid.Weighted()) add(HistogramSpec::kWeights, SizeOf(spec.weight_type));
+    for (uint32_t i = 0; i < spec.selection.filter.count; ++i)
+      add(HistogramSpec::kFilter + i, SizeOf(spec.selection.filter.conditions[i].type));
   }
 
   // For a warp that is about to read `stretch`, in a share that has this `end`.
@@ -47,7 +50,7 @@ class Prefetcher {
     uint32_t item_bytes;
   };
 
-  std::array<Column, kMaxAxes + 1 + kMaxFilters> columns_;
+  std::array<Column, kMaxAxes + 1 + kMaxFilterConditions> columns_;
   uint32_t count_;
 };
 

@@ -1,5 +1,5 @@
-// Adds weights, and their squares, as integers. Shared memory has atomics for those, where a double
-// would take a compare-and-swap.
+// Adds weights, and their squares or their number, as integers. Shared memory has atomics for
+// those, where a double would take a compare-and-swap.
 //
 // A weight's mantissa is shifted by its exponent, and so covers two or three limbs of its slot.
 // Here a limb has 32 bits, and starts in the middle of its range. Each atomic returns what the limb
@@ -38,54 +38,88 @@ struct Digits {
   std::array<uint32_t, kCount> values;
 };
 
-// `Real` is float for weights that FitsFloat, and else double.
+// `Real` is float for a spec that has FloatWeights, and else double.
 template <typename Real>
 class WeightTally {
  public:
   __device__ explicit WeightTally(const HistogramBlock& block)
       : block_(block),
         own_(__cvta_generic_to_shared(block.Counters<uint32_t>() +
-                                      (LaneId() & (block.cut.copies - 1)) * kLimbStride)),
-        slot_words_(block.cut.copies * kLimbStride),
+                                      (LaneId() & (block.cut.copies - 1)) * LimbStride(keeps()))),
+        slot_words_(block.cut.copies * LimbStride(keeps())),
         first_(block.window_first),
         size_(block.window_size),
         half_scale_(ldexp(Real{1}, -FirstExponentOf(block.problem.spec.band) / 2)) {
     asm volatile("" : "+r"(own_));  // Or the compiler works it out anew for each weight.
   }
 
-  __device__ void Add(uint32_t slot, Real weight) {
-    const Real scaled = weight * half_scale_ * half_scale_;  // The whole scale may overflow.
-    const uint32_t own = slot - first_;
-    if (own < size_ && ExponentOf(scaled) < kBandExponents) [[likely]] {
-      auto* limbs = static_cast<uint32_t*>(__cvta_shared_to_generic(own_)) + own * slot_words_;
-      const int32_t sum_wraps = AddToLimbs(limbs, DigitsOf(scaled));
-      const int32_t square_wraps = AddToLimbs(limbs, DigitsOfSquare(scaled));
-      if ((sum_wraps | square_wraps) < 0) [[unlikely]] {
-        MakeUpForWraps(block_, slot, scaled, sum_wraps, square_wraps);
-      }
+  template <size_t kCount>
+  __device__ __forceinline__ void Add(const std::array<uint32_t, kCount>& slots,
+                                      const std::array<Real, kCount>& weights) {
+    if (keeps() == Keeps::kSumAndSquares) {
+#pragma unroll
+      for (size_t i = 0; i < kCount; ++i) AddOne</*kSquares=*/true>(slots[i], weights[i]);
       return;
     }
-    if ((own < size_ || (block_.cut.spills && slot != kNoSlot)) && weight != 0)
-      other_bands_ |= AddElsewhere(block_, slot, weight, scaled);
+    if (keeps() == Keeps::kSumAndCount && block_.problem.spec.band == kUsualBand) {
+#pragma unroll
+      for (const uint32_t slot : slots) {
+        if (slot - first_ < size_) atomicAdd(OwnLimbs(slot) + kSumLimbs, 1);
+      }
+#pragma unroll
+      for (size_t i = 0; block_.cut.spills && i < kCount; ++i) {
+        if (slots[i] - first_ >= size_ && slots[i] != kNoSlot) SpillCount(block_, slots[i]);
+      }
+    }
+#pragma unroll
+    for (size_t i = 0; i < kCount; ++i) AddOne</*kSquares=*/false>(slots[i], weights[i]);
   }
 
   __device__ void Flush() {
     __syncthreads();
     const uint32_t* words = block_.Counters<uint32_t>();
-    for (uint32_t i = threadIdx.x; i < size_ * kLimbs; i += SampleTuning::kThreads) {
+    const uint32_t stride = LimbStride(keeps());
+    for (uint32_t i = threadIdx.x; i < size_ * stride; i += SampleTuning::kThreads) {
+      const uint32_t own = i / stride;
+      const uint32_t limb = i % stride;
       int64_t sum = 0;
-      for (uint32_t at = i % kLimbs; at < slot_words_; at += kLimbStride)
-        sum += int64_t{words[i / kLimbs * slot_words_ + at]} - kEmptyLimb;
-      if (sum != 0) atomicAdd(LimbsOf(block_, first_ + i / kLimbs) + i % kLimbs, sum);
+      for (uint32_t at = limb; at < slot_words_; at += stride)
+        sum += int64_t{words[own * slot_words_ + at]} - kEmptyLimb;
+      if (sum == 0) continue;
+      atomicAdd(limb < LimbsFor(keeps()) ? LimbsOf(block_, first_ + own) + limb
+                                         : CountOf(block_, first_ + own),
+                sum);
     }
     auto* bands = block_.problem.Get<Atomic64>(HistogramSpec::kOtherBands);
     if (other_bands_ != 0 && (other_bands_ & ~__ldcg(bands)) != 0) atomicOr(bands, other_bands_);
   }
 
  private:
-  using Bits = std::conditional_t<std::is_same_v<Real, float>, uint32_t, uint64_t>;
+  using Bits = BitsOf<Real>;
   static constexpr int kFraction = std::numeric_limits<Real>::digits - 1;
   static constexpr uint32_t kBias = std::numeric_limits<Real>::max_exponent - 1;
+
+  __device__ Keeps keeps() const { return block_.problem.spec.grid.keeps; }
+  __device__ uint32_t* OwnLimbs(uint32_t slot) const {
+    return static_cast<uint32_t*>(__cvta_shared_to_generic(own_)) + (slot - first_) * slot_words_;
+  }
+
+  template <bool kSquares>
+  __device__ __forceinline__ void AddOne(uint32_t slot, Real weight) {
+    const Real scaled = weight * half_scale_ * half_scale_;  // The whole scale may overflow.
+    const bool held = slot - first_ < size_;
+    if (held && ExponentOf(scaled) < kBandExponents) [[likely]] {
+      const int32_t sum_wraps = AddToLimbs(OwnLimbs(slot), DigitsOf(scaled));
+      const int32_t square_wraps =
+          kSquares ? AddToLimbs(OwnLimbs(slot), DigitsOfSquare(scaled)) : 0;
+      if ((sum_wraps | square_wraps) < 0) [[unlikely]] {
+        MakeUpForWraps(block_, slot, scaled, sum_wraps, square_wraps);
+      }
+      return;
+    }
+    if ((held || (block_.cut.spills && slot != kNoSlot)) && weight != 0)
+      other_bands_ |= AddElsewhere(block_, slot, weight, scaled);
+  }
 
   // That of a number below 1 wraps round, and so is large.
   __device__ static uint32_t ExponentOf(Real number) {
@@ -136,7 +170,18 @@ class WeightTally {
         if (key == 0 || key == counter + 1) break;
       }
     }
-    return reinterpret_cast<Atomic64*>(sums.limbs) + uint64_t{entry} * kLimbs;
+    return reinterpret_cast<Atomic64*>(sums.limbs) + uint64_t{entry} * sums.entry_limbs;
+  }
+
+  __device__ static Atomic64* CountOf(const HistogramBlock& block, uint32_t slot) {
+    return block.problem.Get<Atomic64>(HistogramSpec::kCounters) +
+           block.problem.spec.grid.Counters() + block.CounterOf(slot);
+  }
+
+  [[gnu::noinline]] __device__ static void SpillCount(const HistogramBlock& block, uint32_t slot) {
+    __builtin_assume(__isShared(&block));
+    const uint32_t lanes = __match_any_sync(__activemask(), slot);
+    if (lanes >> LaneId() == 1) atomicAdd(CountOf(block, slot), __popc(lanes));
   }
 
   [[gnu::noinline]] __device__ static void MakeUpForWraps(const HistogramBlock& block,
@@ -155,10 +200,11 @@ class WeightTally {
                                                             uint32_t slot, Real weight,
                                                             Real scaled) {
     __builtin_assume(__isShared(&block));
+    const bool has_squares = block.problem.spec.grid.keeps == Keeps::kSumAndSquares;
     if (ExponentOf(scaled) < kBandExponents) {
       Atomic64* limbs = LimbsOf(block, slot);
       Spill(limbs, DigitsOf(scaled));
-      Spill(limbs, DigitsOfSquare(scaled));
+      if (has_squares) Spill(limbs, DigitsOfSquare(scaled));
       return 0;
     }
     if (block.problem.spec.band != kUsualBand) return 0;
@@ -167,6 +213,7 @@ class WeightTally {
     const double value = isnan(weight) ? std::bit_cast<double>(0xFFF8000000000000) : weight;
     double* sum = block.problem.Get<double>(HistogramSpec::kCounters) + block.CounterOf(slot);
     if (const double held = __ldcg(sum); held != value && !isnan(held)) atomicAdd(sum, value);
+    if (!has_squares) return 0;
     double* squares = sum + block.problem.spec.grid.Counters();
     if (const double held = __ldcg(squares); held != fabs(value) && !isnan(held))
       atomicAdd(squares, fabs(value));

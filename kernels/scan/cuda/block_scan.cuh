@@ -283,8 +283,8 @@ cudaError_t ScanKernels<kSegmented>::Launch(const ScanRule& rule, const ScanTabl
   const int resident = gpu.multiprocessors * ScanTuning::kBlocksPerMultiprocessor;
   const uint64_t blocks = std::min<uint64_t>(table.units(), resident);
   return VisitMath(rule, [&]<typename Math>(const Math& math) {
-    const Grid grid{blocks, ScanTuning::kThreads,
-                    BlockScan<Math, kSegmented>::SharedBytes(gpu.bulk_loads)};
+    const LaunchSize grid{blocks, ScanTuning::kThreads,
+                          BlockScan<Math, kSegmented>::SharedBytes(gpu.bulk_loads)};
     return LaunchEarly(ScanKernel<Math, kSegmented>, grid, workspace, table, state, math,
                        gpu.bulk_loads);
   });

@@ -166,8 +166,8 @@ cudaError_t LoadHeadsKernel() {
 
 cudaError_t LaunchHeadsKernel(const ScanTable& table, const ScanState& state, uint32_t tile_items,
                               bool checks, const Workspace& workspace) {
-  const Grid grid{CeilDiv(table.units(), kWarps) * (checks ? 2 : 1), Tuning::kThreads,
-                  kWarps * tile_items / 8};
+  const LaunchSize grid{CeilDiv(table.units(), kWarps) * (checks ? 2 : 1), Tuning::kThreads,
+                        kWarps * tile_items / 8};
   return LaunchEarly(HeadsKernel, grid, workspace, table, state, tile_items);
 }
 

@@ -1,8 +1,10 @@
 // The operations on accumulators that exist. Histogram starts one.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "server/arrays/accumulator.h"
 #include "server/ops/histogram/counting.h"
@@ -45,6 +47,7 @@ class Fill final : public Addition {
   explicit Fill(Arguments arguments);
 
   absl::Status Check(const Limits& limits) override;
+  absl::StatusOr<bool> Prepare() override;
   Procedure Run(Context& context) override;
 
  private:
@@ -70,20 +73,45 @@ class Merge final : public Addition {
   const Operand from_;
 };
 
-class Snapshot final : public Operation {
+// Adds the results of a histogram.
+class AddContents final : public Addition {
  public:
   struct Arguments {
     Operand accumulator;
-    HistogramResults::Placements to{};
+    std::vector<Operand> sums;  // In the order of a grid's counters.
+    std::optional<arrays::FillId> id{};
   };
-  explicit Snapshot(Arguments arguments);
+  explicit AddContents(Arguments arguments);
 
   absl::Status Check(const Limits& limits) override;
   Procedure Run(Context& context) override;
 
  private:
+  const std::vector<Operand> sums_;
+};
+
+class Snapshot final : public Operation {
+ public:
+  struct Arguments {
+    Operand accumulator;
+    HistogramResults::Placements to{};
+    bool flow_bins = false;  // If it has kept them.
+  };
+  explicit Snapshot(Arguments arguments);
+  const arrays::Binning& binning() const { return binning_; }
+
+  absl::Status Check(const Limits& limits) override;
+  Procedure Run(Context& context) override;
+  uint64_t WorkingBytes() const override;
+
+ private:
+  Procedure AddUpFlow(Context& context, Buffer flow_bins, std::vector<uint64_t>& flow);
+
   const Operand accumulator_;
+  arrays::Binning binning_;  // Of the results.
   HistogramResults results_;
+  std::vector<uint64_t> fetched_;
+  std::array<std::vector<uint64_t>, 2> flows_;  // Where those add up its flow bins.
 };
 
 // An empty accumulator with the bins of another.

@@ -1,12 +1,14 @@
 #include "server/ops/histogram/axis.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <span>
 #include <utility>
 
 #include "absl/hash/hash.h"
+#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/histogram/ruled_axis.h"
 #include "server/errors/error.h"
@@ -26,6 +28,20 @@ constexpr uint32_t kPieceEdges = kernels::HistogramTuning::kPieceEdges;
 
 }  // namespace
 
+const AxisFields& FieldsOfAxis(uint32_t index) {
+  static const auto& all = *[] {
+    auto* fields = new std::array<AxisFields, kMaxAxes>();  // Threads may outlive static objects.
+    for (uint32_t i = 0; i < kMaxAxes; ++i) {
+      const std::string prefix =
+          i >= 2 ? absl::StrCat("more_axes[", i - 2, "].") : std::string(std::array{"", "y_"}[i]);
+      (*fields)[i] = {prefix + "samples",    prefix + "bins",  prefix + "bins.range_of",
+                      prefix + "bins.edges", prefix + "edges", prefix + "edges_to"};
+    }
+    return fields;
+  }();
+  return all[index];
+}
+
 Axis::Axis(const char* field, Bins bins, const Operand& samples, const Selection& selection,
            bool fingerprinted)
     : field_(field),
@@ -38,13 +54,13 @@ ElementType Axis::edge_type() const {
   const ElementType samples = samples_->type;
   if (bins_.edges) return (*bins_.edges)->type;
   if (bins_.min_integers) return samples == ElementType::kU64 ? samples : ElementType::kI64;
-  return IsFloat(samples) && !bins_.f64_edges ? samples : ElementType::kF64;
+  return IsFloat(samples) && !bins_.f64_edges && !bins_.logarithmic ? samples : ElementType::kF64;
 }
 
 uint64_t Axis::WorkingBytes() const {
   const uint32_t bins = count_.value_or(0);
   return kernels::MostTableBytes(bins, samples_->type) +
-         std::min(bins + 1, kPieceEdges) * SizeOf(edge_type());
+         (bins_.logarithmic ? bins + 1 : std::min(bins + 1, kPieceEdges)) * SizeOf(edge_type());
 }
 
 absl::Status Axis::Check(const Limits& limits) {
@@ -76,6 +92,8 @@ absl::Status Axis::CheckOptions() const {
        {integers && bins_.open_end, "integers and open_end"},
        {bins_.range && bins_.skip_nan, "range and skip_nan"},
        {!even && bins_.f64_edges, "f64_edges and no count"},
+       {!even && bins_.logarithmic, "logarithmic and no count"},
+       {!even && bins_.f64_steps, "f64_steps and no count"},
        {!even && bins_.skip_nan, "skip_nan and no count"}});
   for (const auto& [found, what] : conflicts) {
     if (found)
@@ -126,7 +144,7 @@ bool Axis::RangeOnHost() const {
 Launch Axis::ExtentLaunch(const Selection::Piece& piece) {
   Launch launch{ExtentSpec{piece.selection, samples_->type, bins_.skip_nan},
                 {piece.Elements(*RangeSource().value), Buffer::OfObject(extent_)}};
-  RangeSelection().BindFilters(piece, launch, ExtentSpec::kFilters);
+  RangeSelection().BindFilter(piece, launch, ExtentSpec::kFilter);
   return launch;
 }
 
@@ -168,21 +186,42 @@ Procedure Axis::Look(Context& context) {
   co_return SetCount(".integers needs ", std::max<Exact>(needed, *bins_.min_integers), " bins", 0);
 }
 
+BinRange Axis::Span() const {
+  if (bins_.range) return *bins_.range;
+  if (!extent_.empty()) return {extent_.lo(), extent_.hi()};
+  return bins_.logarithmic ? BinRange{1, 10} : BinRange{0, 1};
+}
+
 EdgeRule Axis::Rule() const {
   const ElementType type = edge_type();
   const uint32_t count = count_.value_or(0);
   if (bins_.min_integers) return EdgeRule::Integers(type, count, bins_.range ? bins_.range->lo : 0);
   // NumPy computes in the type of the range's ends.
-  if (!bins_.range && !extent_.empty()) {
+  if (!bins_.range && !extent_.empty() && !bins_.f64_steps) {
     return EdgeRule::Even(type, count, extent_.lo(), extent_.hi(),
                           EdgeRule::Arithmetic::kInTheirType);
   }
-  const auto [lo, hi] = bins_.range.value_or(BinRange{0, 1});
-  return EdgeRule::Even(type, count, static_cast<double>(lo), static_cast<double>(hi));
+  return EdgeRule::Even(type, count, static_cast<double>(Span().lo),
+                        static_cast<double>(Span().hi));
+}
+
+// As numpy.geomspace. A span of no width grows by half each way, in its logarithm.
+Buffer Axis::AddLogarithmicEdges(uint32_t count) {
+  const auto lo = static_cast<double>(Span().lo);
+  const auto hi = static_cast<double>(Span().hi);
+  const EdgeRule exponents =
+      EdgeRule::Even(ElementType::kF64, count_.value_or(0), std::log10(lo), std::log10(hi));
+  logarithmic_edges_.reserve(exponents.bins + 1);
+  for (uint32_t i = added_edges_; i < added_edges_ + count; ++i) {
+    const bool is_end = (i == 0 || i == exponents.bins) && lo != hi;
+    const double end = i == 0 ? lo : hi;
+    logarithmic_edges_.push_back(is_end ? end : std::pow(10.0, exponents.At<double>(i)));
+  }
+  return Buffer::OnHost(std::span(logarithmic_edges_).last(count));
 }
 
 void Axis::TryRule() {
-  if (std::exchange(has_tried_rule_, true) || bins_.edges) return;
+  if (std::exchange(has_tried_rule_, true) || bins_.edges || bins_.logarithmic) return;
   ruled_ = kernels::RuledAxis(Rule(), samples_->type, open_end());
   built_ = ruled_ && !fingerprinted_;
 }
@@ -192,8 +231,11 @@ absl::Status Axis::WrongEdge(uint32_t index, Exact edge) const {
     return Error(Reason::kInvalidEdges, bins_.edges->field, "[", index, "] is ", Exactly(edge),
                  "; edges may not decrease or be NaN");
   }
-  const auto [lo, hi] =
-      bins_.range.value_or(extent_.empty() ? BinRange{0, 1} : BinRange{extent_.lo(), extent_.hi()});
+  const auto [lo, hi] = Span();
+  if (bins_.logarithmic && lo <= 0) {
+    return Error(Reason::kInvalidEdges, field_, " is logarithmic over [", Exactly(lo), ", ",
+                 Exactly(hi), "]; give a range above 0");
+  }
   if (!std::isfinite(lo) || !std::isfinite(hi)) {
     return Error(Reason::kInvalidEdges, "the automatic range of ", field_, ", [", Exactly(lo), ", ",
                  Exactly(hi), "], is not finite; give a range, or set skip_nan");
@@ -228,11 +270,14 @@ absl::Status Axis::CheckEdges(std::span<const Edge> edges) {
 absl::Status Axis::AddEdges() {
   const uint32_t count = NextEdgeCount();
   Buffer piece = bins_.edges ? (*bins_.edges)->Items(added_edges_, count) : Buffer();
-  if (!bins_.edges || FetchesEdges()) {
+  if (bins_.logarithmic) {
+    if (Span().lo <= 0) return WrongEdge(0, 0);
+    piece = AddLogarithmicEdges(count);
+  } else if (!bins_.edges || FetchesEdges()) {
     edge_bytes_.resize(count * SizeOf(edge_type()));
     piece = Buffer::OnHost(std::span(edge_bytes_));
   }
-  if (!bins_.edges)
+  if (!bins_.edges && !bins_.logarithmic)
     Launch{EdgesSpec{.rule = Rule(), .first = added_edges_, .count = count}, {piece}}.RunOnHost();
   PRIMD_RETURN_IF_ERROR(Visit(edge_type(), [&]<typename Edge>(Edge) {
     return CheckEdges(std::span(reinterpret_cast<const Edge*>(piece.data), count));
@@ -289,6 +334,7 @@ Procedure Axis::WriteList(Context& context, EdgesSpec::List list, Buffer to) con
 }
 
 Procedure Axis::WriteEdges(Context& context, Buffer to) const {
+  if (bins_.logarithmic) return context.Copy(Buffer::OnHost(std::span(logarithmic_edges_)), to);
   return bins_.edges ? context.Copy((*bins_.edges)->buffer, to)
                      : WriteList(context, EdgesSpec::kEdges, to);
 }

@@ -1,19 +1,19 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <limits>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kernels/histogram/axis_builder.h"
 #include "kernels/histogram/edges.h"
 #include "kernels/histogram/extent.h"
-#include "server/ops/histogram/selection.h"
+#include "server/ops/filter/selection.h"
 #include "server/plan/context.h"
 
 namespace primd::plan {
@@ -33,16 +33,22 @@ struct Bins {
   bool open_end = false;
   bool f64_edges = false;
   bool skip_nan = false;
+  bool logarithmic = false;
+  bool f64_steps = false;
 };
 
-// An axis's paths in the request, for messages.
+using BinsOfAxes = std::vector<Bins>;
+
+// An axis's paths in the request, for messages, and the name of its result.
 struct AxisFields {
-  const char* bins;
-  const char* range_of;
-  const char* edges;
+  std::string samples;
+  std::string bins;
+  std::string range_of;
+  std::string edges;
+  std::string result;
+  std::string result_to;
 };
-inline constexpr auto kAxisFields = std::to_array<AxisFields>(
-    {{"bins", "bins.range_of", "bins.edges"}, {"y_bins", "y_bins.range_of", "y_bins.edges"}});
+const AxisFields& FieldsOfAxis(uint32_t index);
 
 // A longer table, or longer counters, stay on the device rather than travel with each piece.
 inline constexpr uint64_t kMostCarriedBytes = 256 << 10;
@@ -92,7 +98,9 @@ class Axis {
   void FindExtentOnHost();
   bool FetchesEdges() const { return bins_.edges && (*bins_.edges)->buffer.on_device; }
   uint32_t NextEdgeCount() const;
+  BinRange Span() const;
   kernels::EdgeRule Rule() const;
+  Buffer AddLogarithmicEdges(uint32_t count);
   void TryRule();
   Procedure WriteList(Context& context, kernels::EdgesSpec::List list, Buffer to) const;
   absl::Status BuildPiece();
@@ -113,6 +121,7 @@ class Axis {
   std::string edge_bytes_;              // A piece of the edges, unless the host has them anyway.
   std::optional<kernels::Axis> ruled_;  // If there is none, the builder makes the axis.
   std::unique_ptr<kernels::AxisBuilder> builder_;
+  std::vector<double> logarithmic_edges_;
   std::string ruled_table_;  // If the device has no room for it.
   Value table_;
   uint32_t added_edges_ = 0;

@@ -32,17 +32,16 @@ uint64_t MostWeightedElements(const HistogramSpec& spec) {
 }  // namespace
 
 Counting::Counting(Samples samples)
-    : x_(std::move(samples.x)),
-      y_(std::move(samples.y)),
-      weights_(std::move(samples.weights)),
+    : axes_(std::move(samples.axes)),
+      weights_(std::move(samples.weights).value_or(Operand())),
       segments_(std::move(samples.segments)),
       selection_(std::move(samples.selection)) {}
 
-absl::InlinedVector<const Operand*, 2> Counting::Columns() const {
-  absl::InlinedVector<const Operand*, 2> operands = {&x_};
-  if (y_) operands.push_back(&*y_);
-  if (weights_) operands.push_back(&*weights_);
-  operands.insert(operands.end(), selection_.columns().begin(), selection_.columns().end());
+absl::InlinedVector<const Operand*, 2> Counting::Operands() const {
+  absl::InlinedVector<const Operand*, 2> operands;
+  for (const Operand& axis : axes_) operands.push_back(&axis);
+  if (weighted()) operands.push_back(&weights_);
+  for (const Operand* operand : selection_.operands()) operands.push_back(operand);
   return operands;
 }
 
@@ -54,12 +53,15 @@ std::optional<uint64_t> Counting::SegmentCount() const {
 }
 
 absl::Status Counting::Check() {
-  if (y_ && x_->shape && (*y_)->shape && (*y_)->count() != x_->count()) {
-    return Error(Reason::kInvalidShape, y_->field, " has ", (*y_)->count(),
-                 " elements; it must have as many as ", x_.field, ", which has ", x_->count());
+  const Operand& first = axes_.empty() ? weights_ : axes_.front();
+  for (const Operand& axis : axes_) {
+    if (!first->shape || !axis->shape || axis->count() == first->count()) continue;
+    return Error(Reason::kInvalidShape, axis.field, " has ", axis->count(),
+                 " elements; it must have as many as ", first.field, ", which has ",
+                 first->count());
   }
-  PRIMD_RETURN_IF_ERROR(selection_.Check(x_));
-  if (weights_) PRIMD_RETURN_IF_ERROR(selection_.CheckOnePerItem(*weights_));
+  PRIMD_RETURN_IF_ERROR(selection_.Check(first));
+  if (weighted()) PRIMD_RETURN_IF_ERROR(selection_.CheckOnePerItem(weights_));
   return segments_ ? CheckSegments(*segments_) : absl::OkStatus();
 }
 
@@ -67,8 +69,8 @@ absl::Status Counting::CheckSegments(const Segments& segments) const {
   if (segments.offsets) return CheckOffsets(*segments.offsets, selection_.items());
   const uint64_t items = selection_.items().value_or(0);
   if (items == 0 || (segments.count != 0 && items % segments.count == 0)) return absl::OkStatus();
-  return Error(Reason::kInvalidShape, "segments.count is ", segments.count, "; it must divide the ",
-               items, selection_.has_channels() ? " pixels" : " samples");
+  return Error(Reason::kInvalidShape, segments.field, " is ", segments.count,
+               "; it must divide the ", items, selection_.has_channels() ? " pixels" : " samples");
 }
 
 Procedure Counting::CheckOnDevice(Context& context) const {
@@ -80,34 +82,48 @@ absl::Status Counting::PrepareConversions(Context& context, const kernels::Grid&
   for (uint32_t axis = 0; axis < axis_count(); ++axis) {
     const ElementType type = grid.axes[axis].sample_type;
     if (samples(axis)->type == type) continue;
+    converted_.resize(axis_count());
     converted_[axis] = {type, Shape{std::min(samples(axis)->count(), kConvertedElements)}};
     PRIMD_RETURN_IF_ERROR(context.AllocateOnDevice(converted_[axis]));
   }
   return absl::OkStatus();
 }
 
+// Besides those of the filter.
+absl::InlinedVector<const Value*, 4> Counting::ColumnsOf(const kernels::Grid& grid) const {
+  absl::InlinedVector<const Value*, 4> columns;
+  for (const Operand& axis : axes_) columns.push_back(axis.value.get());
+  if (grid.Weighted()) columns.push_back(weights_.value.get());
+  return columns;
+}
+
 // There must be items.
 HistogramSpec Counting::SpecFor(const kernels::Grid& grid) const {
   HistogramSpec spec{.grid = grid,
-                     .selection = selection_.PieceAt(0, kernels::kMaxChannels).selection,
+                     .selection = selection_.PieceAt(0, kMaxAxes).selection,
                      .first_segment = static_cast<uint32_t>(first_segment().value_or(0))};
   spec.segments.count = SegmentCount().value_or(1);
   spec.segments.length =
       offsets() != nullptr ? 0 : selection_.items().value_or(0) / spec.segments.count;
   if (offsets() != nullptr) spec.segments.offset_type = (*offsets())->type;
-  if (weights_) spec.weight_type = (*weights_)->type;
+  if (weighted()) spec.weight_type = weights_->type;
+  absl::InlinedVector<const Value*, 4> columns = ColumnsOf(grid);
+  for (const Value* column : selection_.conditions().columns()) {
+    const auto is_twin = [&](const Value* other) { return other->IsSameAs(*column); };
+    if (converted_.empty() && std::ranges::any_of(columns, is_twin))
+      spec.reread_bytes += SizeOf(column->type);
+    columns.push_back(column);
+  }
   return spec;
 }
 
 std::pair<uint64_t, uint64_t> Counting::PieceSizes(const Context& context,
                                                    const HistogramSpec& spec) const {
-  absl::InlinedVector<const Value*, 4> columns;
-  for (uint32_t axis = 0; axis < axis_count(); ++axis) columns.push_back(samples(axis).value.get());
-  if (weights_) columns.push_back(weights_->value.get());
-  uint64_t most = selection_.ElementsPerPiece(context, columns);
-  if (converted_[0].shape || converted_[1].shape) most = std::min(most, kConvertedElements);
+  uint64_t most = selection_.ElementsPerPiece(context, ColumnsOf(spec.grid));
+  if (!converted_.empty()) most = std::min(most, kConvertedElements);
+  if (spec.grid.linked_count != 0) most *= Tuning::kLinkedPieceFactor;
   const uint64_t safe = context.ItemsPerPiece(spec.WorkPerItem()) * spec.selection.raster.channels;
-  if (!weights_) return {std::min(safe, most), most};
+  if (!spec.grid.AddsFloats()) return {std::min(safe, most), most};
   // Where they are cut decides the last bits of their sums, so that may not depend on the time.
   most = std::min({most, Tuning::kWeightedPieceFactor * safe, MostWeightedElements(spec)});
   return {most, most};
@@ -132,39 +148,47 @@ Procedure Counting::AddEveryBand(Context& context, Launch launch) {
 }
 
 // Pieces start short, and grow for as long as they prove quick.
-Procedure Counting::Count(Context& context, const kernels::Grid& grid, Tables tables,
-                          Buffer counters) const {
-  const uint64_t items = selection_.items().value_or(0);
-  if (items == 0) co_return absl::OkStatus();
+Procedure Counting::Count(Context& context, Pass pass) const {
+  kernels::Interval items{0, selection_.items().value_or(0)};
+  if (items.size() == 0) co_return absl::OkStatus();
 
-  Launch launch{SpecFor(grid)};
+  Launch launch{SpecFor(pass.grid)};
   auto& spec = std::get<HistogramSpec>(launch.spec);
+  spec.digit = pass.digit;
+  spec.centred = pass.digit.bits == 0 && pass.earlier.size != 0;
+  if (pass.rows) {
+    spec.segments.count = pass.rows->size();
+    items = {pass.rows->begin * spec.segments.length, pass.rows->end * spec.segments.length};
+  }
   if (offsets() != nullptr) launch.buffers[HistogramSpec::kOffsets] = (*offsets())->buffer;
-  launch.buffers[HistogramSpec::kCounters] = counters;
+  launch.buffers[HistogramSpec::kCounters] = pass.counters;
+  launch.buffers[HistogramSpec::kEarlier] = pass.earlier;
 
   const std::pair<uint64_t, uint64_t> sizes = PieceSizes(context, spec);
-  for (uint64_t item = 0, elements = sizes.first; item < items;) {
-    if (item != 0) {
+  for (uint64_t item = items.begin, elements = sizes.first; item < items.end;) {
+    if (item != items.begin) {
       co_await context.Sync();
       elements = std::clamp(context.ItemsAfter(elements), sizes.first, sizes.second);
     }
-    const Selection::Piece piece = selection_.PieceAt(item, elements);
+    const Selection::Piece piece =
+        selection_.PieceAt(item, pass.rows ? std::min(elements, items.end - item) : elements);
     spec.selection = piece.selection;
-    spec.segments.first_item = std::exchange(item, piece.end());
+    spec.segments.first_item = std::exchange(item, piece.end()) - items.begin;
     for (uint32_t axis = 0; axis < axis_count(); ++axis) {
       Buffer& own = launch.buffers[HistogramSpec::kSamples + axis];
       own = piece.Elements(*samples(axis).value);
-      launch.buffers[HistogramSpec::kTables + axis] = tables[axis];
-      if (!converted_[axis].shape) continue;
+      launch.buffers[HistogramSpec::kTables + axis] = pass.tables[axis];
+      if (converted_.empty() || !converted_[axis].shape) continue;
       const uint64_t count = piece.selection.raster.Elements();
       const Launch convert{kernels::ConvertSpec{count, samples(axis)->type, converted_[axis].type},
                            {own, converted_[axis].Items(0, count)}};
       own = convert.buffers[kernels::ConvertSpec::kOutput];
       co_await context.Emit(convert);
     }
-    if (weights_) launch.buffers[HistogramSpec::kWeights] = piece.Items(*weights_->value);
-    selection_.BindFilters(piece, launch, HistogramSpec::kFilters);
-    if (weights_) {
+    if (pass.grid.Weighted())
+      launch.buffers[HistogramSpec::kWeights] = piece.Items(*weights_.value);
+    selection_.BindFilter(piece, launch, HistogramSpec::kFilter);
+    if (pass.grid.AddsFloats()) {
       PRIMD_CO_RETURN_IF_ERROR(co_await AddEveryBand(context, launch));
     } else {
       co_await context.Emit(launch);

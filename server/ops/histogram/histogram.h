@@ -1,52 +1,50 @@
 #pragma once
 
 #include <cstdint>
-#include <list>
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "server/arrays/accumulator.h"
-#include "server/ops/histogram/axis.h"
-#include "server/ops/histogram/counting.h"
-#include "server/ops/histogram/results.h"
-#include "server/plan/operation.h"
+#include "server/ops/histogram/binned.h"
+#include "server/ops/histogram/linked.h"
 
 namespace primd::plan {
 
 // Counts samples into new bins. It gives the results or, instead, an accumulator that holds them.
-class Histogram final : public Operation {
+class Histogram final : public Binned {
  public:
   struct Arguments {
     Samples samples;
-    Bins bins;
-    Bins y_bins{};  // If the samples have a y.
+    BinsOfAxes bins;
     HistogramResults::Placements to{};
     std::optional<ToNewArray> new_accumulator{};
+    bool flow_bins = false;
   };
   explicit Histogram(Arguments arguments);
 
-  absl::Status Check(const Limits& limits) override;
-  absl::StatusOr<bool> Prepare() override;
+  bool LeaveRestTo(Operation& next) override;
   Procedure Run(Context& context) override;
   uint64_t WorkingBytes() const override;
 
-  const arrays::Binning& binning() const { return binning_; }
-
  private:
-  // As far as the numbers of bins and segments are known.
-  absl::Status Describe();
-  Procedure BuildAxes(Context& context);
-  Procedure CountIntoAccumulator(Context& context, Result& result);
-  Procedure CountIntoResults(Context& context);
+  // Histograms that share a pass, which the last of them makes.
+  struct Group {
+    std::vector<Histogram*> members;
+    LinkedPass pass;
+  };
 
-  Counting counting_;
-  std::list<Axis> axes_;  // They cannot move.
+  Histogram(Arguments& arguments, bool weighted);
+  absl::Status DescribeResults() override;
+  bool MayBeLinked() const;
+  bool ReadsResultOf(const Histogram& earlier) const;
+  Procedure CountIntoAccumulator(Context& context, Result& result);
+  Procedure ClearCounters(Context& context, uint64_t bytes, bool in_pieces, bool can_be_on_host);
+  Procedure CountIntoResults(Context& context);
+  Procedure CountLinked(Context& context);
+
   HistogramResults results_;
   std::optional<Result> accumulator_;
-
-  uint64_t max_bins_ = 0;
-  bool sized_ = false;
-  arrays::Binning binning_;
+  std::shared_ptr<Group> group_;
   std::vector<uint64_t> host_counters_;
   Value counters_;
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/status_macros.h"
+#include "server/ops/histogram/axis.h"
 
 namespace primd::plan {
 
@@ -13,14 +14,17 @@ HistogramResults::HistogramResults(Placements to, uint32_t axis_count, bool weig
              {"flow", std::move(to.flow)},
              {"squares", std::move(to.squares)},
              {"flow_squares", std::move(to.flow_squares)}}},
-      edges_{{{"edges", std::move(to.edges)}, {"y_edges", std::move(to.y_edges)}}},
-      sum_count_(weighted ? 4 : 2),
-      axis_count_(axis_count) {}
+      sum_count_(weighted ? 4 : 2) {
+  to.edges.resize(axis_count);
+  edges_.reserve(axis_count);
+  for (uint32_t axis = 0; axis < axis_count; ++axis)
+    edges_.emplace_back(FieldsOfAxis(axis).result.c_str(), std::move(to.edges[axis]));
+}
 
 absl::InlinedVector<Result*, 3> HistogramResults::All() {
   absl::InlinedVector<Result*, 3> all;
   for (Result& result : sums()) all.push_back(&result);
-  for (uint32_t axis = 0; axis < axis_count_; ++axis) all.push_back(&edges_[axis]);
+  for (Result& result : edges_) all.push_back(&result);
   return all;
 }
 
@@ -32,11 +36,15 @@ absl::Status HistogramResults::Describe(const arrays::Binning& binning, bool siz
     PRIMD_RETURN_IF_ERROR(sums_[i].Describe(
         binning.CountType(), known(i % 2 == 0 ? binning.CountsShape() : binning.FlowShape())));
   }
-  for (uint32_t axis = 0; axis < axis_count_; ++axis) {
+  for (uint32_t axis = 0; axis < edges_.size(); ++axis) {
     PRIMD_RETURN_IF_ERROR(edges_[axis].Describe(
         binning.edge_types[axis], known({binning.grid.axes[axis].bins + uint64_t{1}})));
   }
   return absl::OkStatus();
+}
+
+bool HistogramResults::WantsSquares() const {
+  return sum_count_ == 4 && (sums_[2].wanted() || sums_[3].wanted());
 }
 
 bool HistogramResults::CanCountOnHost() const {
@@ -49,6 +57,7 @@ bool HistogramResults::CanCountOnHost() const {
 Procedure HistogramResults::Publish(Context& context, Buffer counters) {
   uint64_t at = 0;
   for (Result& result : sums()) {
+    if (at == counters.size && !result.wanted()) continue;  // Squares that were not kept.
     const Buffer part = counters.Sub(at, result.value->bytes());
     at += part.size;
     if (counters.on_device) {

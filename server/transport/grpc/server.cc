@@ -69,9 +69,10 @@ struct Raw<First, Rest...> {
 };
 #define PRIMD_RAW(Name) v1::PrimdService::WithRawCallbackMethod_##Name
 using RawService =
-    Raw<PRIMD_RAW(Scan), PRIMD_RAW(Histogram), PRIMD_RAW(Memcpy), PRIMD_RAW(Run), PRIMD_RAW(Stream),
-        PRIMD_RAW(CreateArray), PRIMD_RAW(WriteArray), PRIMD_RAW(ReadArray), PRIMD_RAW(GetArray),
-        PRIMD_RAW(ListArrays), PRIMD_RAW(NameArray), PRIMD_RAW(RenewArrays), PRIMD_RAW(DeleteArray),
+    Raw<PRIMD_RAW(Scan), PRIMD_RAW(Histogram), PRIMD_RAW(Memcpy), PRIMD_RAW(Select),
+        PRIMD_RAW(Quantile), PRIMD_RAW(Run), PRIMD_RAW(Stream), PRIMD_RAW(CreateArray),
+        PRIMD_RAW(WriteArray), PRIMD_RAW(ReadArray), PRIMD_RAW(GetArray), PRIMD_RAW(ListArrays),
+        PRIMD_RAW(NameArray), PRIMD_RAW(RenewArrays), PRIMD_RAW(DeleteArray),
         PRIMD_RAW(ReleaseArrays), PRIMD_RAW(GetInfo), PRIMD_RAW(GetTicket)>::Service;
 
 #pragma GCC diagnostic push
@@ -93,6 +94,8 @@ class Service final : public RawService {
   PRIMD_RPC(Scan, scan, kEngine)
   PRIMD_RPC(Histogram, histogram, kEngine)
   PRIMD_RPC(Memcpy, memcpy, kEngine)
+  PRIMD_RPC(Select, select, kEngine)
+  PRIMD_RPC(Quantile, quantile, kEngine)
   PRIMD_RPC(Run, run, kEngine)
   PRIMD_RPC(CreateArray, create_array, kEngine)
   PRIMD_RPC(WriteArray, write_array, kEngine)

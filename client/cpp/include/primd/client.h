@@ -120,6 +120,10 @@ class Client {
   absl::StatusOr<MemcpyResult> Memcpy(const Operand& source, const CopySelection& selection,
                                       const MemcpyOptions& options = {},
                                       const CallOptions& call = {}) const;
+  absl::StatusOr<SelectResult> Select(const SelectSource& source, const SelectOptions& options,
+                                      const CallOptions& call = {}) const;
+  absl::StatusOr<QuantileResult> Quantile(const Operand& samples, const QuantileOptions& options,
+                                          const CallOptions& call = {}) const;
 
   absl::StatusOr<RunResult> Execute(const Run& run, const CallOptions& call = {}) const;
 
@@ -144,6 +148,10 @@ class Client {
   absl::StatusOr<FillResult> Merge(const Array& accumulator, const Array& from,
                                    const FillOptions& options = {},
                                    const CallOptions& call = {}) const;
+  // The same for the results of a histogram.
+  absl::StatusOr<FillResult> Add(const Array& accumulator, const HistogramContents& contents,
+                                 const FillOptions& options = {},
+                                 const CallOptions& call = {}) const;
   absl::StatusOr<HistogramResult> Snapshot(const Array& accumulator,
                                            const HistogramOptions& options = {},
                                            const CallOptions& call = {}) const;
@@ -190,6 +198,10 @@ class Client {
   void MemcpyAsync(const Operand& source, const CopySelection& selection,
                    const MemcpyOptions& options, Callback<MemcpyResult> done,
                    const CallOptions& call = {}) const;
+  void SelectAsync(const SelectSource& source, const SelectOptions& options,
+                   Callback<SelectResult> done, const CallOptions& call = {}) const;
+  void QuantileAsync(const Operand& samples, const QuantileOptions& options,
+                     Callback<QuantileResult> done, const CallOptions& call = {}) const;
   void ExecuteAsync(const Run& run, Callback<RunResult> done, const CallOptions& call = {}) const;
   void FillAsync(const Array& accumulator, const Samples& samples, const FillOptions& options,
                  Callback<FillResult> done, const CallOptions& call = {}) const;

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "primd/execution.h"
+#include "primd/filter.h"
 #include "primd/operand.h"
 
 namespace primd {
@@ -34,23 +35,17 @@ struct Bins {
   std::optional<Operand> range_of{};  // Other samples, whose own range is taken.
   std::optional<Operand> edges{};
   std::optional<IntegerBins> integers{};
-  bool open_end = false;   // The last bin leaves out its upper edge.
-  bool f64_edges = false;  // Also for samples of a narrower float type.
-  bool skip_nan = false;   // The default range passes over NaN and infinities.
+  bool open_end = false;     // The last bin leaves out its upper edge.
+  bool f64_edges = false;    // Also for samples of a narrower float type.
+  bool skip_nan = false;     // The default range passes over NaN and infinities.
+  bool logarithmic = false;  // The `count` bins are even in the logarithm.
+  bool f64_steps = false;    // Even edges of the default range are worked out in f64, as by SciPy.
 };
 
 struct Axes {
   Bins x;
   std::optional<Bins> y{};
-};
-
-// Keeps the samples whose element of `column` lies between the bounds that are given.
-struct RangeFilter {
-  Operand column;
-  std::optional<Number> lo{};
-  std::optional<Number> hi{};
-  bool lo_open = false;
-  bool hi_open = false;
+  std::vector<Bins> more{};  // Up to six after those.
 };
 
 // The samples are pixels of `count` interleaved channels, which are counted apart.
@@ -87,17 +82,32 @@ struct Samples {
   std::optional<Channels> channels{};
   std::optional<Region> region{};
   std::optional<Segments> segments{};
+  std::optional<Filter> filter{};   // They must pass it, and all of `where`.
+  std::vector<Operand> more{};      // The coordinates after `y`.
+  std::optional<Operand> values{};  // Of a statistic.
 };
+
+// What to find of each bin's values. Without values and bins, it is found of all of `x`. Numbered
+// as on the wire, where histogram.proto has their types.
+enum class Statistic : uint8_t { kCount = 1, kSum, kIntegerSum, kMean, kStd, kMin, kMax };
 
 // A result that the histogram does not have stays empty, and may not be sent to an array.
 struct HistogramOptions {
-  bool return_edges = false;  // Of both axes.
+  bool return_edges = false;  // Of all axes.
   Placement counts_to{};
   Placement flow_to{};
   Placement edges_to{};  // Giving it asks for them.
   Placement y_edges_to{};
   Placement squares_to{};
   Placement flow_squares_to{};
+  std::vector<Placement> more_edges_to{};
+  bool skip_squares = false;  // Which is quicker.
+  // On several axes, has the flow tell apart where a sample lies along the others, as
+  // histogram.proto lays out. A snapshot can only if the accumulator has no segments or channels.
+  bool flow_bins = false;
+  std::optional<Statistic> statistic{};
+  Placement statistic_to{};
+  Placement means_to{};  // Of kStd. Giving it asks for them.
 };
 
 struct HistogramResult {
@@ -111,6 +121,20 @@ struct HistogramResult {
   Output flow_squares{};
   bool open_end = false;  // As it always is for integer bins.
   bool y_open_end = false;
+  std::vector<Output> more_edges{};
+  std::vector<bool> more_open_ends{};
+  bool flow_bins = false;  // Whether the flow has them.
+  Output statistic{};
+  Output means{};
+};
+
+// Results to add to an accumulator, with the sizes that its snapshot with `flow_bins` has. The
+// caller must see that they have its edges.
+struct HistogramContents {
+  Operand counts;
+  Operand flow;
+  std::optional<Operand> squares{};
+  std::optional<Operand> flow_squares{};
 };
 
 // An accumulator takes a fill of one id once, however often it is sent.

@@ -1,5 +1,5 @@
-// The options and results of each operation; those of histograms are in histogram.h.
-// docs/scan.md and docs/memcpy.md have the rules.
+// The options and results of each operation; those of histograms are in histogram.h, and of
+// selections and quantiles in analysis.h. docs/scan.md and docs/memcpy.md have the rules.
 #pragma once
 
 #include <array>
@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "primd/analysis.h"
 #include "primd/array.h"
 #include "primd/execution.h"
 #include "primd/histogram.h"

@@ -28,15 +28,27 @@ struct HistogramStep {
   StepResult y_edges;
   StepResult squares;
   StepResult flow_squares;
+  StepResult statistic;
+
+  // Of the axis that is `more[index]`.
+  StepResult MoreEdges(size_t index) const;
 };
 struct MemcpyStep {
   StepResult output;
   StepResult offsets;  // Of rows.
 };
+struct SelectStep {
+  StepResult output;
+};
+struct QuantileStep {
+  StepResult output;
+};
 struct FillStep {
   uint32_t index;
 };
 
+// Consecutive histograms that have a resident column in common are counted in one pass.
+//
 // It can be executed any number of times. Only results that are given a placement come back.
 class Run {
  public:
@@ -44,6 +56,8 @@ class Run {
   HistogramStep Histogram(Operand samples, Bins bins, HistogramOptions options = {});
   HistogramStep Histogram(Samples samples, Axes axes, HistogramOptions options = {});
   MemcpyStep Memcpy(Operand source, CopySelection selection, MemcpyOptions options = {});
+  SelectStep Select(SelectSource source, SelectOptions options);
+  QuantileStep Quantile(Operand samples, QuantileOptions options);
   // Adds samples to an accumulator.
   FillStep Fill(Array accumulator, Operand samples);
   FillStep Fill(Array accumulator, Samples samples, FillOptions options = {});
@@ -64,6 +78,14 @@ class Run {
     CopySelection selection;
     MemcpyOptions options;
   };
+  struct SelectArguments {
+    SelectSource source;
+    SelectOptions options;
+  };
+  struct QuantileArguments {
+    Operand samples;
+    QuantileOptions options;
+  };
   struct FillArguments {
     Array accumulator;
     Samples samples;
@@ -72,7 +94,8 @@ class Run {
 
   StepResult OfLastStep(const char* field) const;
 
-  std::vector<std::variant<ScanArguments, HistogramArguments, MemcpyArguments, FillArguments>>
+  std::vector<std::variant<ScanArguments, HistogramArguments, MemcpyArguments, FillArguments,
+                           SelectArguments, QuantileArguments>>
       steps_;
 };
 
@@ -80,9 +103,13 @@ struct RunResult {
   const ScanResult& operator[](const ScanStep& step) const;
   const HistogramResult& operator[](const HistogramStep& step) const;
   const MemcpyResult& operator[](const MemcpyStep& step) const;
+  const SelectResult& operator[](const SelectStep& step) const;
+  const QuantileResult& operator[](const QuantileStep& step) const;
   const FillResult& operator[](const FillStep& step) const;
 
-  std::vector<std::variant<FillResult, ScanResult, HistogramResult, MemcpyResult>> steps;
+  std::vector<std::variant<FillResult, ScanResult, HistogramResult, MemcpyResult, SelectResult,
+                           QuantileResult>>
+      steps;
   Execution execution;
 };
 

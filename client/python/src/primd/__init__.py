@@ -9,7 +9,7 @@ For example:
 from primd import _pickling  # noqa: F401  (It registers itself.)
 from primd._accumulator import Accumulator
 from primd._array import Array
-from primd._bins import EdgeBins, EvenBins, IntegerBins
+from primd._bins import EdgeBins, EvenBins, IntegerBins, LogBins
 from primd._call_settings import deadline, executions, progress
 from primd._chain import Chain, Pending
 from primd._client import Client, connect
@@ -30,11 +30,11 @@ from primd._errors import (
     UnavailableError,
     VersionChangedError,
 )
+from primd._filters import Filter
 from primd._future import Future
-from primd._histogram import Histogram
 from primd._info import ArrayInfo, Device, Execution, Limits, ServerInfo
-from primd._operands import Filter
 from primd._programs import serve
+from primd._result import Histogram
 from primd._scan import Carry
 from primd._tls import Tls
 
@@ -61,6 +61,7 @@ __all__ = [
     "InvalidTypeError",
     "InvalidValueError",
     "Limits",
+    "LogBins",
     "NameTakenError",
     "NotFoundError",
     "OutOfBoundsError",

@@ -1,16 +1,17 @@
 """Resident histograms, which many clients can fill."""
 
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 
 from primd._array import Array
 from primd._dtypes import DType, is_integer
-from primd._errors import InvalidTypeError, checking_arguments
+from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
 from primd._exchange import perform
-from primd._histogram import Fill, FillId, Histogram
+from primd._histogram import EDGES, Fill, FillId, to_fill_id
 from primd._inputs import to_host
 from primd._operands import Elements, Host
+from primd._result import Histogram, to_histogram
 from primd._routines import Routine, ask, blocking, routine_of
 from primd._samples import SampleOptions, to_samples
 from primd._weighted import check_floats_can_add
@@ -27,7 +28,7 @@ class Accumulator(Array):
         self,
         samples: Elements,
         y: Elements | None = None,
-        *,
+        *more: Elements,
         fill_id: FillId | None = None,
         first_segment: int | None = None,
         **options: Unpack[SampleOptions],
@@ -38,12 +39,18 @@ class Accumulator(Array):
         a number that the writer has not used, counts once: a repeat adds nothing and returns False.
         With `first_segment`, it covers only some of the segments, from that one on.
         """
-        step = yield from self._to_fill(samples, y, fill_id, first_segment=first_segment, **options)
+        step = yield from self._to_fill(
+            (samples, y, *more), fill_id, first_segment=first_segment, **options
+        )
         return (yield from self._add(step))
 
     @blocking
-    def merge(self, other: "Accumulator", *, fill_id: FillId | None = None) -> Routine[bool]:
-        """Adds an accumulator that has the same bins, as `fill` adds samples."""
+    def merge(
+        self, other: "Accumulator | Histogram[Host]", *, fill_id: FillId | None = None
+    ) -> Routine[bool]:
+        """Adds an accumulator or a histogram that has the same bins, as `fill` adds samples."""
+        if isinstance(other, Histogram):
+            return (yield from self._add_results(other, to_fill_id(fill_id)))
         return (
             yield from self._add(Fill(self._operand, checked("other", other)._operand, fill_id))
         )
@@ -51,7 +58,9 @@ class Accumulator(Array):
     @blocking
     def snapshot(self) -> Routine[Histogram[Host]]:
         """All results, as they were at one moment."""
-        return Histogram(**(yield from ask(self._connection.snapshot(self._operand))))
+        results = yield from ask(self._connection.snapshot(self._operand))
+        edges = [results[field] for field in EDGES if field in results]
+        return to_histogram(results, edges, results["open_ends"], results["flow_bins"])
 
     @blocking
     def empty_copy(self) -> Routine["Accumulator"]:
@@ -59,15 +68,19 @@ class Accumulator(Array):
         made = yield from ask(self._connection.accumulator_like(self._operand))
         return Accumulator(self._client, made)
 
+    def __iadd__(self, other: "Accumulator | Histogram[Host]") -> Self:
+        self.merge(other)
+        return self
+
     def __copy__(self) -> "Accumulator":
         twin = self.empty_copy()
         twin.merge(self)
         return twin
 
     def _to_fill(
-        self, x: object, y: object, fill_id: FillId | None, **options: Any
+        self, given: tuple[object, ...], fill_id: FillId | None, **options: Any
     ) -> Routine[Fill]:
-        axes = [x, y]
+        axes = list(given[:1] if len(given) == 2 and given[1] is None else given)
         for axis, values in enumerate(axes):
             if type(values) in (list, tuple, range, int, float):
                 if not self._sample_dtypes:
@@ -78,6 +91,19 @@ class Accumulator(Array):
             samples = to_samples(*axes, **options)
         check_floats_can_add(samples.weights)
         return Fill(self._operand, samples, fill_id)
+
+    def _add_results(self, other: Histogram[Host], fill_id: FillId | None) -> Routine[bool]:
+        own = yield from routine_of(self.snapshot)
+        own._check_alike(other)
+        sums = [other.counts, other.flow, other.squares, other.flow_squares]
+        if own.flow_bins is not None:
+            if other.flow_bins is None:
+                raise InvalidValueError(
+                    "the accumulator has flow bins along each axis, and the histogram has none; "
+                    "take it from a client's count, or from a snapshot"
+                )
+            sums[1::2] = other.flow_bins, other.flow_bin_squares
+        return (yield from ask(self._connection.add(self._operand, sums, fill_id)))
 
     def _add(self, step: Fill) -> Routine[bool]:
         return bool((yield from perform(self._connection, step, {}))["added"])

@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from primd._analysis import Analysis
 from primd._catalog import IfTaken, Naming
 from primd._dtypes import DType
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
+from primd._filters import Column, Filter
 from primd._indexing import select, stand_in
 from primd._info import ArrayInfo
 from primd._inputs import check_no_nulls_become, to_host
 from primd._native import Connection, To, View
 from primd._operands import Host, Remote, Shape, to_integer
-from primd._operations import Operations
+from primd._reductions import REDUCTIONS, reduce
 from primd._routines import Routine, ask, blocking, routine_of
 
-_RUN_ON_THE_DAEMON = (np.bincount, np.cumsum, np.histogram, np.histogram2d)
+_RUN_ON_THE_DAEMON = (np.bincount, np.cumsum, np.histogram, np.histogram2d, np.histogramdd)
 _NEED_ONLY_THE_SHAPE = (np.ndim, np.shape, np.size)
 
 
@@ -36,12 +38,14 @@ class Window(NamedTuple):
         return view if self.version is None else view.at_version(self.version)
 
 
-class Array(Remote):
+class Array(Column):
     """Elements in the memory of a daemon's device. A Client makes them.
 
     An array that this client made and never named is deleted with its last reference, or when the
-    client closes. NumPy's `histogram`, `histogram2d`, `bincount` and `cumsum` run on the daemon
-    when they are given one; its other functions fetch it.
+    client closes. NumPy's histograms, `bincount` and `cumsum` run on the daemon when they are given
+    one. So do `sum`, `mean`, `std`, `var`, `min`, `max`, `median`, `quantile`, `percentile` and their
+    `nan` forms, over all of it or its last axis. Other functions fetch it. To compare it with a
+    number makes a Filter.
 
     A pickle refers to the same array, and `copy.copy` makes another on the device.
     """
@@ -49,9 +53,9 @@ class Array(Remote):
     _operand: View
     _window = Window()
     _accumulates: ClassVar[bool] = False
-    _attach: Callable[[], tuple[Operations[Host], View]]  # Only if it was unpickled.
+    _attach: Callable[[], tuple[Analysis[Host], View]]  # Only if it was unpickled.
 
-    def __init__(self, client: Operations[Host], view: View) -> None:
+    def __init__(self, client: Analysis[Host], view: View) -> None:
         self._client = client
         self._operand = view
 
@@ -136,7 +140,8 @@ class Array(Remote):
         """Consecutive elements give a view, and one gives a NumPy scalar.
 
         Any other slice is copied on the device. That copy is read-only, since a write to it would
-        not reach this array, as it does in NumPy. An array of integers gathers, as `take` does.
+        not reach this array, as it does in NumPy. An array of integers gathers, as `take` does,
+        and a filter or an array of bools selects.
         """
         if type(key) is slice and key.step is None and (shape := self._operand.shape):
             with checking_arguments:  # The most common, and the simplest.
@@ -145,7 +150,11 @@ class Array(Remote):
             start = first * row if rows else 0
             view = self._operand.slice(start, rows * row)
             return self._view(view if len(shape) == 1 else view.reshape((rows, *shape[1:])), start)
+        if isinstance(key, Filter):
+            return self._client.select(self, where=key)
         if isinstance(key, (list, Remote)) or (isinstance(key, np.ndarray) and key.ndim > 0):
+            if getattr(key, "dtype", None) == np.bool_:
+                return self._client.select(self, mask=key)
             return self._client.take(self, key)
         with checking_arguments:
             selected = select(self._operand.shape, key)
@@ -200,13 +209,6 @@ class Array(Remote):
             raise InvalidValueError(f"the truth of an array of {self.size} elements is ambiguous")
         return bool(self.numpy())
 
-    # Python's own `==` would compare identities, and give a mask of one False.
-    def __eq__(self, other: object) -> Any:
-        return self.numpy() == other
-
-    def __ne__(self, other: object) -> Any:
-        return self.numpy() != other
-
     def __repr__(self) -> str:
         return f"primd.{type(self).__name__}(shape={self.shape}, dtype={self.dtype})"
 
@@ -229,6 +231,10 @@ class Array(Remote):
     ) -> Any:
         if function in _RUN_ON_THE_DAEMON:
             return getattr(self._client, function.__name__)(*args, **kwargs)
+        if function in REDUCTIONS:
+            found = reduce(self._client, function, args, kwargs)
+            if found is not NotImplemented:
+                return found
         fetch = Array._stand_in if function in _NEED_ONLY_THE_SHAPE else Array._fetch_read_only
 
         def on_host(value: Any) -> Any:
@@ -247,6 +253,9 @@ class Array(Remote):
     @property
     def _writeable(self) -> bool:
         return self._window.writeable
+
+    def _compared_with_elements(self, compare: Callable[[Any, Any], Any], other: object) -> Any:
+        return compare(self.numpy(), other)
 
     def _view(
         self, view: View, start: int = 0, *, version: int | None = None, writeable: bool = True

@@ -1,11 +1,27 @@
 """The bins along one axis of a histogram."""
 
 from collections.abc import Sized
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from primd._errors import InvalidTypeError, InvalidValueError
-from primd._operands import Elements, Number, Operand, Remote, to_integer, to_number, to_operand
+from primd._floats import least_where
+from primd._operands import (
+    Elements,
+    Host,
+    Number,
+    Operand,
+    Remote,
+    to_integer,
+    to_number,
+    to_operand,
+)
+
+_NEAR = 1 / 16  # Of a bin's width: no cut is further from its edge.
+_MOST_RECENT_CUTS = 16
+_recent_cuts: dict[object, Host] = {}  # To find them takes about a millisecond.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +40,19 @@ class EvenBins:
     skip_nan: bool = False
     open_end: bool = False
     f64_edges: bool = False
+    _f64_steps: bool = field(default=False, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class LogBins:
+    """As EvenBins, but even in the logarithm, with f64 edges. Their span must lie above 0."""
+
+    count: int
+    range: tuple[Number, Number] | None = None
+    _: KW_ONLY
+    range_of: Elements | None = None
+    skip_nan: bool = False
+    open_end: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +62,20 @@ class EdgeBins:
     edges: Elements
     _: KW_ONLY
     open_end: bool = False
+
+    def shown_edges(self) -> Host | None:
+        """Those that a result has, if they are on the host."""
+        return self.edges if isinstance(self.edges, np.ndarray) else None
+
+
+@dataclass(frozen=True, eq=False)
+class AxisBins(EdgeBins):
+    """Those of an axis of boost-histogram's. `edges` are where its own arithmetic cuts."""
+
+    axis: Any = None
+
+    def shown_edges(self) -> Host:
+        return np.array(self.axis.edges)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +92,7 @@ class IntegerBins:
     min_count: int = 0
 
 
-Bins: TypeAlias = EvenBins | EdgeBins | IntegerBins
+Bins: TypeAlias = EvenBins | LogBins | EdgeBins | IntegerBins
 BinsLike: TypeAlias = Bins | int | Elements
 
 
@@ -65,6 +108,9 @@ class Axis:
     open_end: bool = False
     f64_edges: bool = False
     skip_nan: bool = False
+    logarithmic: bool = False
+    f64_steps: bool = False
+    source: AxisBins | None = None
 
     @property
     def needs_samples(self) -> bool:
@@ -89,19 +135,47 @@ def as_bins(name: str, value: Any) -> Bins | None:
             f"{name} is an axis of categories, or one that wraps or grows; give edges that cover "
             "the samples"
         )
-    return EdgeBins(value.edges, open_end=traits.overflow or traits.discrete)
+    open_end = traits.overflow or traits.discrete
+    return AxisBins(value.edges if traits.discrete else _cuts_of(value), value, open_end=open_end)
+
+
+def _cuts_of(axis: Any) -> Host:
+    """A regular axis computes a sample's bin, and so may put one beside an edge on its other side."""
+    edges = np.array(axis.edges, float)
+    key = repr(axis), axis.traits.overflow, edges.tobytes()
+    if (cuts := _recent_cuts.get(key)) is not None:
+        return cuts
+    with np.errstate(invalid="ignore"):
+        widths = np.diff(edges)
+    if not np.all(np.isfinite(widths) & (widths > 0)):
+        return edges
+    near = np.minimum(np.append(widths, np.inf), np.append(np.inf, widths)) * _NEAR
+    near = np.minimum(near, np.where(edges[0] > 0, edges * _NEAR, near))  # A logarithm needs it.
+    near = np.maximum(near, np.spacing(np.abs(edges)))
+    indices = np.arange(edges.size)
+    cuts = least_where(lambda x: axis.index(x) >= indices, edges - near, edges + near) + 0.0
+    if not axis.traits.overflow:  # The last bin then has its upper edge.
+        cuts[-1] = np.nextafter(cuts[-1], -np.inf)
+    if len(_recent_cuts) == _MOST_RECENT_CUTS:
+        _recent_cuts.clear()
+    _recent_cuts[key] = cuts
+    return cuts
 
 
 def to_axis(name: str, bins: BinsLike) -> Axis:
     bins = as_bins(name, bins) or bins
-    if isinstance(bins, EvenBins):
+    if isinstance(bins, EvenBins | LogBins):
         axis = Axis(to_integer("the number of bins", bins.count, least=1))
-        axis.open_end, axis.f64_edges = bool(bins.open_end), bool(bins.f64_edges)
-        axis.skip_nan = bool(bins.skip_nan)
+        axis.open_end, axis.skip_nan = bool(bins.open_end), bool(bins.skip_nan)
+        if isinstance(bins, EvenBins):
+            axis.f64_edges, axis.f64_steps = bool(bins.f64_edges), bins._f64_steps
+        else:
+            axis.logarithmic = True
     elif isinstance(bins, IntegerBins):
         axis = Axis(min_integers=to_integer("min_count", bins.min_count))
     elif isinstance(bins, EdgeBins):
-        return Axis(edges=_to_edges(bins.edges), open_end=bool(bins.open_end))
+        source = bins if isinstance(bins, AxisBins) else None
+        return Axis(edges=_to_edges(bins.edges), open_end=bool(bins.open_end), source=source)
     elif isinstance(bins, str):
         raise InvalidTypeError(f"{name} is {bins!r}; only histogram() takes an estimator's name")
     elif isinstance(bins, (Remote, Sized)) and to_operand(name, bins).shape != ():
@@ -118,10 +192,19 @@ def to_axis(name: str, bins: BinsLike) -> Axis:
 
 def _to_edges(value: object) -> Operand:
     axis = as_bins("edges", value)
-    edges = to_operand("edges", axis.edges if isinstance(axis, EdgeBins) else value)
+    edges = to_operand("edges", axis.shown_edges() if isinstance(axis, AxisBins) else value)
     if edges.shape is not None and len(edges.shape) != 1:
         raise InvalidValueError(
             f"the edges have the shape {edges.shape}; they must have one axis",
             reason="INVALID_SHAPE",
         )
     return edges
+
+
+def to_axes(bins: BinsLike, *others: BinsLike) -> tuple[Axis, ...]:
+    names = (
+        "bins",
+        "y_bins",
+        *(f"the bins of axis {3 + index}" for index in range(len(others) - 1)),
+    )
+    return tuple(map(to_axis, names, (bins, *others)))

@@ -6,23 +6,26 @@ from typing import Any, NoReturn, Unpack
 import numpy as np
 
 from primd._accumulator import Accumulator, checked
+from primd._analysis import Analysis
 from primd._array import Array
 from primd._dtypes import wire_dtype
 from primd._errors import InvalidTypeError, InvalidValueError
 from primd._exchange import Exchange, Place, Places, Results, Step
+from primd._filters import Column
 from primd._histogram import FillId
 from primd._native import To, View
-from primd._operands import Elements, Host, Remote, StepResult
-from primd._operations import Operations, Output, Target, to_target
+from primd._operands import Elements, Host, StepResult
+from primd._operations import Output, Target, to_target
 from primd._routines import Routine, ask, blocking
 from primd._samples import SampleOptions
 from primd._scan import Scan
 
 
-class Pending(Remote):
+class Pending(Column):
     """A result that a chain will compute. Its later steps can take it as any operand."""
 
     _operand: StepResult
+    __hash__ = object.__hash__
 
     def __init__(self, result: StepResult, place: Place, target: Target | None = None) -> None:
         self._operand = result
@@ -44,15 +47,16 @@ class Pending(Remote):
         return f"primd.Pending({self._operand.field} of step {self._operand.index})"
 
 
-class Chain(Operations[Pending]):
+class Chain(Analysis[Pending]):
     """Collects operations, which `run` sends in one request. `Client.chain` makes one.
 
     Host arrays are read when it runs, which it may do many times. It is not thread-safe.
+    Consecutive `count`s that have a resident column in common are made in one pass.
     """
 
     _beside_operand = False
 
-    def __init__(self, client: Operations[Host]) -> None:
+    def __init__(self, client: Analysis[Host]) -> None:
         self._client, self._connection = client, client._connection
         self._steps: list[tuple[Step, dict[str, Place]]] = []
         self._identity = object()  # For results, which would make a cycle with the chain itself.
@@ -63,14 +67,14 @@ class Chain(Operations[Pending]):
         accumulator: Accumulator,
         samples: Elements,
         y: Elements | None = None,
-        *,
+        *more: Elements,
         fill_id: FillId | None = None,
         first_segment: int | None = None,
         **options: Unpack[SampleOptions],
     ) -> Routine[None]:
         """Adds a step that does as `Accumulator.fill`."""
         step = yield from checked("accumulator", accumulator)._to_fill(
-            samples, y, fill_id, first_segment=first_segment, **options
+            (samples, y, *more), fill_id, first_segment=first_segment, **options
         )
         self._add(step, {})
 

@@ -13,15 +13,17 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from primd import _catalog, _like_numpy
 from primd._accumulator import Accumulator
+from primd._analysis import Analysis
 from primd._array import Array
 from primd._background import Background, Task
-from primd._bins import BinsLike, to_axis
+from primd._bins import BinsLike, to_axes
 from primd._call_settings import to_seconds
 from primd._catalog import IfTaken
 from primd._chain import Chain
 from primd._dtypes import element_type_of, wire_dtype
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
 from primd._exchange import Places, Results, Step, perform
+from primd._filters import Filter, Where
 from primd._future import Future
 from primd._histogram import Count
 from primd._indexing import stand_in
@@ -29,9 +31,9 @@ from primd._info import ArrayInfo, ServerInfo
 from primd._like_numpy import Selection
 from primd._native import Connection, Home, Request, View
 from primd._operands import Elements, Host, Shape, to_integer, to_operand
-from primd._operations import Operations, Output, Target
+from primd._operations import Output, Target
 from primd._routines import Routine, ask, blocking
-from primd._samples import Where, to_samples
+from primd._samples import to_samples
 from primd._tls import Tls, as_bytes, is_set, to_tls
 
 P = ParamSpec("P")
@@ -113,7 +115,7 @@ def open_clients() -> list["Client"]:
     return [client for client in clients if client and not client._connection.closed]
 
 
-class Client(Operations[Host]):
+class Client(Analysis[Host]):
     """A connection to a daemon, which `connect` makes. Any number of threads may share it.
 
     Inputs may have any size: what does not fit a message is cut, carried or uploaded first.
@@ -170,7 +172,7 @@ class Client(Operations[Host]):
         density: bool | None = None,
         weights: Elements | None = None,
         *,
-        mask: Elements | None = None,
+        mask: Elements | Filter | None = None,
         where: Where = None,
     ) -> Routine[tuple[Host, Host]]:
         """As `numpy.histogram`, of the samples that pass `mask` and the filters in `where`.
@@ -191,12 +193,28 @@ class Client(Operations[Host]):
         density: bool | None = None,
         weights: Elements | None = None,
         *,
-        mask: Elements | None = None,
+        mask: Elements | Filter | None = None,
         where: Where = None,
     ) -> Routine[tuple[Host, Host, Host]]:
         """As `numpy.histogram2d`, of the samples that pass `mask` and the filters in `where`."""
         selection = Selection(weights, mask, where)
         return _like_numpy.histogram2d(self._connection, x, y, bins, range, density, selection)
+
+    @blocking
+    def histogramdd(
+        self,
+        sample: Elements | Sequence[Elements],
+        bins: BinsLike | Sequence[BinsLike] = 10,
+        range: Sequence[ArrayLike | None] | None = None,
+        density: bool | None = None,
+        weights: Elements | None = None,
+        *,
+        mask: Elements | Filter | None = None,
+        where: Where = None,
+    ) -> Routine[tuple[Host, list[Host]]]:
+        """As `numpy.histogramdd`, on up to eight axes, of the samples that pass the filters."""
+        selection = Selection(weights, mask, where)
+        return _like_numpy.histogramdd(self._connection, sample, bins, range, density, selection)
 
     @blocking
     def bincount(
@@ -205,7 +223,7 @@ class Client(Operations[Host]):
         weights: Elements | None = None,
         minlength: int = 0,
         *,
-        mask: Elements | None = None,
+        mask: Elements | Filter | None = None,
         where: Where = None,
     ) -> Routine[Host]:
         """As `numpy.bincount`, of the samples that pass `mask` and the filters in `where`."""
@@ -286,9 +304,10 @@ class Client(Operations[Host]):
         self,
         bins: BinsLike,
         y_bins: BinsLike | None = None,
-        *,
+        *more_bins: BinsLike,
         dtype: DTypeLike = float,
         y_dtype: DTypeLike | None = None,
+        more_dtypes: Sequence[DTypeLike] | None = None,
         weighted: bool = False,
         segments: int | None = None,
         channels: int | None = None,
@@ -298,19 +317,23 @@ class Client(Operations[Host]):
     ) -> Routine[Accumulator]:
         """Makes an empty resident histogram, with the options of `put`.
 
-        Its bins need a range or edges. It counts samples of `dtype`, and a `y` of `y_dtype` (by
-        default the same). Fills need so many segments and channels, and weights if `weighted`.
+        Its bins need a range or edges. It counts samples of `dtype`, and on the other axes those of
+        `y_dtype` and `more_dtypes`, which are by default the same. Fills need so many segments and
+        channels, and weights if `weighted`.
         """
         with checking_arguments:
-            axes = (to_axis("bins", bins), *([] if y_bins is None else [to_axis("y_bins", y_bins)]))
+            axes = to_axes(bins) if y_bins is None else to_axes(bins, y_bins, *more_bins)
             if any(axis.needs_samples for axis in axes):
                 raise InvalidValueError("an accumulator's bins need a range, a range_of or edges")
-            if y_dtype is not None and y_bins is None:
-                raise InvalidValueError("y_dtype needs y_bins")
+            if y_bins is None and (y_dtype is not None or more_bins):
+                raise InvalidValueError("y_dtype needs y_bins, and so do more bins")
+            more = [dtype] * len(more_bins) if more_dtypes is None else more_dtypes
+            if len(more) != len(more_bins):
+                raise InvalidValueError("more_dtypes must have one for each axis after the second")
+            dtypes = (dtype, dtype if y_dtype is None else y_dtype, *more)[: len(axes)]
             shape = (0,) if channels is None else (0, to_integer("channels", channels, least=1))
             samples = to_samples(
-                np.empty(shape, dtype),
-                None if y_bins is None else np.empty(shape, dtype if y_dtype is None else y_dtype),
+                *(np.empty(shape, each) for each in dtypes),
                 weights=np.empty(0) if weighted else None,
                 segments=segments,
                 channels=channels is not None,

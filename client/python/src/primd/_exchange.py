@@ -11,6 +11,7 @@ from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 
+from primd._bins import AxisBins
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
 from primd._native import Connection, Request, To, View
 from primd._operands import Host, Shape
@@ -147,7 +148,7 @@ def _with_arrays(value: T, change: Callable[[str, Host], Host], name: str = "") 
         changed = change(name, value)
     elif isinstance(value, tuple):
         changed = tuple(_with_arrays(entry, change) for entry in value)
-    elif is_dataclass(value):
+    elif is_dataclass(value) and not isinstance(value, AxisBins):
         names = (field.name for field in fields(value))
         changed = replace(changed, **{n: _with_arrays(getattr(value, n), change, n) for n in names})
     result: T = changed

@@ -1,52 +1,56 @@
-"""The forms of a histogram request, and their results."""
+"""The forms of a histogram request."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeAlias, TypeVar
+from enum import IntEnum
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from primd._bins import Axis
 from primd._errors import InvalidTypeError
 from primd._exchange import Places, Results, Step
 from primd._native import Connection, Request, View
 from primd._operands import to_integer
-from primd._samples import Samples
-
-T = TypeVar("T")
+from primd._result import Histogram, to_histogram
+from primd._samples import MAX_AXES, Samples
 
 FillId: TypeAlias = tuple[str, int]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Histogram(Generic[T]):
-    """All results of a histogram: NumPy arrays, resident ones or, in a chain, pending results.
+# The names of each axis's edges among the results.
+EDGES = ("edges", "y_edges", *(f"more_axes[{index}].edges" for index in range(MAX_AXES - 2)))
 
-    `counts` is int64 or, with weights, float64. Its shape is (segments, channels, bins, y bins),
-    without the axes that were not asked for. `flow` holds the same for the samples below the bins,
-    above them, and NaN: its shape ends in (3,) or, with two axes, in (2, 3). With weights,
-    `squares` and `flow_squares` hold the sums of their squares.
-    """
 
-    counts: T
-    flow: T
-    edges: T
-    open_end: bool
-    y_edges: T | None = None
-    y_open_end: bool | None = None
-    squares: T | None = None
-    flow_squares: T | None = None
+class Statistic(IntEnum):
+    COUNT = 1
+    SUM = 2
+    INTEGER_SUM = 3
+    MEAN = 4
+    STD = 5
+    MIN = 6
+    MAX = 7
 
 
 @dataclass(slots=True, eq=False)
 class Count(Step):
     samples: Samples
     axes: tuple[Axis, ...]
+    statistic: Statistic | None = None
+    skip_squares: bool = False
+    flow_bins: bool = False
 
     def fields(self) -> tuple[str, ...]:
         squares = () if self.samples.weights is None else ("squares", "flow_squares")
-        return ("counts", "flow", *squares, *("edges", "y_edges")[: len(self.axes)])
+        return ("counts", "flow", *squares, *EDGES[: len(self.axes)])
 
-    def open_ends(self) -> Results:
-        ends = (axis.has_open_end for axis in self.axes)
-        return dict(zip(("open_end", "y_open_end"), ends, strict=False))
+    def histogram(self, results: Results) -> Histogram[Any]:
+        edges = [results[field] for field in EDGES[: len(self.axes)]]
+        sources = tuple(axis.source for axis in self.axes)
+        for index, source in enumerate(sources):
+            if source is not None and isinstance(edges[index], np.ndarray):
+                edges[index] = source.shown_edges()
+        open_ends = [axis.has_open_end for axis in self.axes]
+        return to_histogram(results, edges, open_ends, self.flow_bins, sources)
 
     def request(self, connection: Connection, places: Places, chain: object) -> Request[Results]:
         return connection.count(self, places, chain)
@@ -61,13 +65,16 @@ class Fill(Step):
     fill_id: FillId | None = None
 
     def __post_init__(self) -> None:
-        match self.fill_id:
-            case None:
-                pass
-            case (str() as writer, sequence):
-                self.fill_id = writer, to_integer("the sequence number of fill_id", sequence)
-            case other:
-                raise InvalidTypeError(f"fill_id is {other!r}; it must be (writer, number)")
+        self.fill_id = to_fill_id(self.fill_id)
 
     def request(self, connection: Connection, places: Places, chain: object) -> Request[Results]:
         return connection.fill(self, places, chain)
+
+
+def to_fill_id(given: object) -> FillId | None:
+    match given:
+        case None:
+            return None
+        case (str() as writer, sequence):
+            return writer, to_integer("the sequence number of fill_id", sequence)
+    raise InvalidTypeError(f"fill_id is {given!r}; it must be (writer, number)")

@@ -1,21 +1,20 @@
 """What operations take: elements on the host, in a resident array, or from an earlier step."""
 
 import operator
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from primd._dtypes import element_type_of
-from primd._errors import InvalidTypeError, InvalidValueError, choose
+from primd._errors import InvalidTypeError, InvalidValueError
 from primd._inputs import Host as Host
 from primd._inputs import is_arrow_buffer, to_host, untyped
 from primd._native import View
 
 Shape: TypeAlias = tuple[int, ...]
 Number: TypeAlias = int | float | np.number[Any] | np.bool_
-Inclusive: TypeAlias = Literal["both", "left", "right", "neither"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,41 +39,8 @@ class Remote:
     def _writeable(self) -> bool:
         return False
 
-    def between(
-        self, lo: Number | None, hi: Number | None, inclusive: Inclusive = "both"
-    ) -> "Filter":
-        """A filter for a histogram's `where`. None leaves a side unbounded."""
-        return Filter(self, lo, hi, inclusive=inclusive)
-
 
 Elements: TypeAlias = ArrayLike | Remote
-
-_OPEN_ENDS = {
-    "both": (False, False),
-    "left": (False, True),
-    "right": (True, False),
-    "neither": (True, True),
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Filter:
-    """Keeps the samples whose element of `column` lies between `lo` and `hi`. NaN never does.
-
-    A bound acts as a Python number does in NumPy: it is first rounded to a float column's type.
-    """
-
-    column: Elements
-    lo: Number | None = None
-    hi: Number | None = None
-    _: KW_ONLY
-    inclusive: Inclusive = "both"
-
-    def __post_init__(self) -> None:
-        self._open_ends()
-
-    def _open_ends(self) -> tuple[bool, bool]:
-        return choose("inclusive", self.inclusive, _OPEN_ENDS)
 
 
 def to_operand(name: str, value: object, *, nulls_as_nan: bool = False) -> Operand:

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-from primd._bins import BinsLike, to_axis
+from primd._bins import BinsLike, to_axes
 from primd._copy import Copy, Indices, Items, Ranges, Rows
 from primd._dtypes import DType, wire_dtype
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments, choose
 from primd._exchange import Place, Places, Results, Step
-from primd._histogram import Count, Histogram
+from primd._histogram import Count
 from primd._inputs import check_no_nulls_become
 from primd._native import Connection, To, View
 from primd._operands import (
@@ -30,6 +30,7 @@ from primd._operands import (
     to_operand,
     to_source,
 )
+from primd._result import Histogram
 from primd._routines import Routine, blocking, routine_of
 from primd._samples import SampleOptions, to_samples
 from primd._scan import OPERATORS, Carry, Operator, Scan
@@ -145,7 +146,7 @@ class Operations(ABC, Generic[T]):
         bins: BinsLike,
         y: Elements | None = None,
         y_bins: BinsLike | None = None,
-        *,
+        *more: Elements | BinsLike,
         resident: Literal[False] = False,
         **options: Unpack[SampleOptions],
     ) -> Histogram[T]: ...
@@ -158,7 +159,7 @@ class Operations(ABC, Generic[T]):
         bins: BinsLike,
         y: Elements | None = None,
         y_bins: BinsLike | None = None,
-        *,
+        *more: Elements | BinsLike,
         resident: bool,
         **options: Unpack[SampleOptions],
     ) -> Histogram[Output]: ...
@@ -171,17 +172,18 @@ class Operations(ABC, Generic[T]):
         bins: BinsLike,
         y: Elements | None = None,
         y_bins: BinsLike | None = None,
-        *,
+        *more: Elements | BinsLike,
         resident: bool = False,
         **options: Unpack[SampleOptions],
     ) -> Routine[Histogram[Output]]:
         """A histogram with every option and every result. The options combine freely.
 
-        bins      A number of even bins, their edges, or an EvenBins, EdgeBins or IntegerBins.
+        bins      A number of even bins, their edges, one of primd's Bins, or an axis of hist's.
         y         A second coordinate for each sample, with its `y_bins`.
+        more      Up to six further coordinates, each followed by its bins.
         weights   One for each sample, or for all. They add up in float64, as do their squares.
         mask      Samples with a 0 or False are left out.
-        where     Up to eight filters, all of which a sample must pass.
+        where     A filter, or several, all of which a sample must pass.
         segments  A histogram for each of so many equal parts, such as rows or frames.
         offsets   Or one for each part between two of these.
         channels  One for each channel along the last axis: True for all, or a list of some.
@@ -191,17 +193,16 @@ class Operations(ABC, Generic[T]):
         With channels or a region, weights, masks, filters and segments go by the region's pixels.
         """
         with checking_arguments:
-            if (y is None) != (y_bins is None):
-                raise InvalidValueError("y and y_bins must be given together")
-            axes = (
-                to_axis("bins", bins),
-                *(() if y_bins is None else (to_axis("y_bins", y_bins),)),
-            )
-            step = Count(to_samples(samples, y, **options), axes)
+            pairs: Any = () if y is None and y_bins is None and not more else (y, y_bins, *more)
+            if len(pairs) % 2 == 1 or any(entry is None for entry in pairs):
+                raise InvalidValueError("y and y_bins must be given together, as must later pairs")
+            step = Count(to_samples(samples, *pairs[::2], **options), to_axes(bins, *pairs[1::2]))
         check_floats_can_add(step.samples.weights)
+        step.flow_bins = (
+            bool(pairs) and not resident and self._beside_operand and step.samples.is_one
+        )
         place = To.NEW_ARRAY if resident else To.HOST
-        results = yield from self._perform(step, dict.fromkeys(step.fields(), place))
-        return Histogram(**results, **step.open_ends())
+        return step.histogram((yield from self._perform(step, dict.fromkeys(step.fields(), place))))
 
     @blocking
     def memcpy(

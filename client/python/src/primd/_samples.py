@@ -8,28 +8,26 @@ from typing import TypedDict
 import numpy as np
 
 from primd._errors import InvalidTypeError, InvalidValueError
+from primd._filters import Filter, Tree, Where, to_selection
 from primd._native import is_shared
 from primd._operands import (
     Elements,
-    Filter,
     Operand,
     Shape,
     check_aligned,
-    to_indices,
     to_integer,
-    to_number,
     to_offsets,
     to_operand,
 )
 
-Where = Filter | Iterable[Filter] | None
+MAX_AXES = 8
 
 
 class SampleOptions(TypedDict, total=False):
     """The keywords that `count` and `fill` share. `Operations.count` describes them."""
 
     weights: Elements | None
-    mask: Elements | None
+    mask: Elements | Filter | None
     where: Where
     segments: int | None
     offsets: Elements | None
@@ -54,44 +52,38 @@ class Region:
 
 
 @dataclass(slots=True, eq=False)
-class Bounds:
-    """A Filter, checked."""
-
-    column: Operand
-    lo: int | float | None
-    hi: int | float | None
-    lo_open: bool = False
-    hi_open: bool = False
-
-
-@dataclass(slots=True, eq=False)
 class Samples:
-    x: Operand
-    y: Operand | None = None
+    axes: tuple[Operand, ...]
     weights: Operand | None = None
     mask: Operand | None = None
-    where: tuple[Bounds, ...] = ()
+    where: Tree | None = None
     segments: int | None = None
     offsets: Operand | None = None
     first_segment: int | None = None
     channels: Channels | None = None
     region: Region | None = None
+    values: Operand | None = None  # Of a statistic.
 
     @property
     def filtered(self) -> bool:
-        return self.mask is not None or bool(self.where)
+        return self.mask is not None or self.where is not None
+
+    @property
+    def is_one(self) -> bool:
+        """Whether they make one histogram."""
+        return self.segments is None and self.offsets is None and self.channels is None
 
     def columns(self) -> list[tuple[str, Operand]]:
         """The operands that have one element for each sample or pixel."""
         named = [("weights", self.weights), ("mask", self.mask)]
-        named += [("a filter's column", bounds.column) for bounds in self.where]
+        if self.where is not None:
+            named += [("a filter's column", column) for column in self.where.columns()]
         return [(name, column) for name, column in named if column is not None]
 
 
 def to_samples(
     x: object,
-    y: object = None,
-    *,
+    *others: object,
     weights: object = None,
     mask: object = None,
     where: Where = None,
@@ -103,9 +95,10 @@ def to_samples(
 ) -> Samples:
     axes: tuple[Operand, ...] = (to_operand("the samples' array", x, nulls_as_nan=True),)
     shape = axes[0].shape
-    if y is not None:
-        axes += (to_operand("y", y, nulls_as_nan=True),)
-        check_aligned("y", axes[1], shape)
+    for other in others:
+        name = "y" if len(axes) == 1 else f"the array of axis {len(axes) + 1}"
+        axes += (to_operand(name, other, nulls_as_nan=True),)
+        check_aligned(name, axes[-1], shape)
     if segments is not None and offsets is not None:
         raise InvalidValueError("a histogram may have only one of segments and offsets")
     if first_segment is not None and segments is None and offsets is None:
@@ -118,11 +111,9 @@ def to_samples(
     if region is not None:
         axes, window, shape = _crop(axes, region, shape, interleaved)
     samples = Samples(
-        axes[0],
-        None if y is None else axes[1],
+        axes,
         None if weights is None else _to_weights(weights, shape),
-        None if mask is None else to_indices("mask", mask),
-        () if where is None else _to_filters(where),
+        *to_selection(mask, where),
         None if segments is None else to_integer("segments", segments),
         None if offsets is None else to_offsets("offsets", offsets),
         None if first_segment is None else to_integer("first_segment", first_segment),
@@ -140,26 +131,6 @@ def _to_weights(value: object, shape: Shape | None) -> Operand:
     if isinstance(weights, np.ndarray) and weights.ndim == 0 and shape:
         return np.broadcast_to(weights, shape)
     return weights
-
-
-def _to_filters(where: object) -> tuple[Bounds, ...]:
-    return tuple(map(_to_bounds, where if isinstance(where, Iterable) else (where,)))
-
-
-def _to_bounds(entry: object) -> Bounds:
-    if not isinstance(entry, Filter):
-        raise InvalidTypeError(
-            f"where holds a {type(entry).__name__}; it takes filters such as "
-            "column.between(lo, hi), and an array of bool goes in mask"
-        )
-    lo_open, hi_open = entry._open_ends()
-    return Bounds(
-        to_operand("a filter's column", entry.column, nulls_as_nan=True),
-        None if entry.lo is None else to_number("a filter's lo", entry.lo),
-        None if entry.hi is None else to_number("a filter's hi", entry.hi),
-        lo_open and entry.lo is not None,
-        hi_open and entry.hi is not None,
-    )
 
 
 def _to_channels(channels: object, shape: Shape | None) -> Channels:

@@ -19,6 +19,7 @@ def sum_exactly(connection: Connection, step: Count, places: Places) -> Routine[
     weights = step.samples.weights
     if isinstance(weights, (np.ndarray, View)) and _may_round(weights):
         return _sum_integers(connection, step, places, weights)
+    step.skip_squares = True
     return perform(connection, step, places)
 
 
@@ -38,7 +39,7 @@ def _sum_integers(
     total = np.zeros(results["counts"].shape, object)
     for shift in range(0, 64, bits):  # So many bits of each weight add up exactly.
         part = whole >> shift if shift + bits >= 64 else (whole >> shift) & (2**bits - 1)
-        again = replace(step, samples=replace(step.samples, weights=part))
+        again = replace(step, samples=replace(step.samples, weights=part), skip_squares=True)
         sums = (yield from perform(connection, again, {"counts": To.HOST}))["counts"]
         total += sums.astype(np.int64).astype(object) << shift
     return results | {"counts": total}

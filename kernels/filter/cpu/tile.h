@@ -3,18 +3,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 
 #include "base/rounding.h"
 #include "kernels/core/interval.h"
-#include "kernels/core/problem.h"
-#include "kernels/histogram/selection.h"
-#include "kernels/histogram/spec.h"
-#include "kernels/histogram/tuning.h"
+#include "kernels/filter/selection.h"
+#include "kernels/filter/tuning.h"
 
 namespace primd::kernels::cpu {
 
-// For tile_stages.h. One thread holds the whole stretch.
+// For kernels/filter/tile.h. One thread holds the whole stretch.
 template <uint32_t kItems, uint32_t kGroup>
 struct CoreTile {
   using Index = size_t;  // A narrower one might wrap, which keeps a loop from becoming vectors.
@@ -45,8 +42,8 @@ struct CoreTile {
   Stretch stretch;
 };
 
-using WideTile = CoreTile<CpuHistogramTuning::kTileItems, CpuHistogramTuning::kGroupItems>;
-using NarrowTile = CoreTile<CpuHistogramTuning::kNarrowTileItems, 1>;
+using WideTile = CoreTile<CpuTileTuning::kTileItems, CpuTileTuning::kGroupItems>;
+using NarrowTile = CoreTile<CpuTileTuning::kNarrowTileItems, 1>;
 
 // Calls `body(tile)` with tiles that cover the items, each within one row.
 template <typename Tile, typename Body>
@@ -58,21 +55,6 @@ void ForEachTile(const Raster& raster, Interval items, Body body) {
     const uint64_t element = raster.RowStart(item / raster.columns) + column * raster.channels;
     body(Tile{{item, element, static_cast<uint32_t>(count)}});
     item += count;
-  }
-}
-
-// A tile within one segment need not look up that of each item. So these also end where the items'
-// `segments` do, unless those are very short.
-template <typename Tile, typename Body>
-void ForEachTileOfSegments(const Problem<HistogramSpec>& problem, Interval items, Interval segments,
-                           Body body) {
-  const Segments& all = problem.spec.segments;
-  const void* const offsets = problem.buffers[HistogramSpec::kOffsets];
-  if (items.size() < segments.size() * Tile::kGroupItems) segments.end = segments.begin + 1;
-  for (uint64_t next = segments.begin + 1; next <= segments.end; ++next) {
-    const uint64_t end =
-        next == segments.end ? items.end : all.StartOf(next, offsets) - all.first_item;
-    ForEachTile<Tile>(problem.spec.selection.raster, {std::exchange(items.begin, end), end}, body);
   }
 }
 

@@ -7,16 +7,16 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "kernels/core/element_type.h"
 #include "kernels/core/problem.h"
-#include "kernels/histogram/thresholds.h"
+#include "kernels/filter/filter.h"
 
 namespace primd::kernels {
 
 inline constexpr uint32_t kMaxChannels = 4;
-inline constexpr uint32_t kMaxFilters = 9;  // Eight ranges and a mask.
+// A column for each condition, and then the sets.
+inline constexpr uint32_t kFilterBuffers = kMaxFilterConditions + 1;
 
 // Consecutive items of one row.
 struct Stretch {
@@ -34,6 +34,7 @@ struct Raster {
   uint64_t frame_stride = 0;
   uint8_t channels = 1;  // Elements of an item.
   uint8_t selected_count = 1;
+  bool strided = false;  // Only the first is selected, and the last item may lack the others.
   std::array<uint8_t, kMaxChannels> selected{};
 
   constexpr uint64_t Items() const { return columns * rows * frames; }
@@ -44,48 +45,31 @@ struct Raster {
   }
   // From the first to the last, gaps included.
   constexpr uint64_t Elements() const {
-    return Items() == 0 ? 0 : RowStart(rows * frames - 1) + columns * channels;
+    return Items() == 0
+               ? 0
+               : RowStart(rows * frames - 1) + columns * channels - (strided ? channels - 1 : 0);
   }
   constexpr BufferUse Use(ElementType type) const {
     return {Access::kRead, Elements() * SizeOf(type), channels == 1};
   }
 };
 
-// Keeps the items whose key in another column lies in [lo, hi] or, if `inverted`, does not.
-struct Filter {
-  struct Bound {
-    Exact value;
-    bool integer;  // As opposed to a double.
-    bool open;
-  };
-
-  // Bounds act as Python's numbers do in NumPy: rounded to a float column's type, and else exact,
-  // unless they are doubles. None may be NaN. A NaN in the column is never kept.
-  static Filter Between(ElementType type, std::optional<Bound> lo, std::optional<Bound> hi);
-  static Filter NotZero(ElementType type);
-
-  uint64_t lo = 0;  // ToBits of a key.
-  uint64_t hi = 0;
-  ElementType type{};
-  bool inverted = false;
-};
-
 struct Selection {
   Raster raster{};
-  uint32_t filter_count = 0;
-  std::array<Filter, kMaxFilters> filters{};
+  Filter filter{};
 
-  // Sets the uses of a spec's filter columns, which are its last buffers.
+  // Sets the uses of a spec's last kFilterBuffers.
   template <size_t kBuffers>
   constexpr void AddFilterUses(std::array<BufferUse, kBuffers>& uses) const {
-    for (uint32_t i = 0; i < filter_count; ++i) {
-      uses[kBuffers - kMaxFilters + i] = {Access::kRead, raster.Items() * SizeOf(filters[i].type),
-                                          true};
+    for (uint32_t i = 0; i < filter.count; ++i) {
+      uses[kBuffers - kFilterBuffers + i] = {
+          Access::kRead, raster.Items() * SizeOf(filter.conditions[i].type), true};
     }
+    uses.back() = {Access::kRead, filter.set_bytes};
   }
   constexpr uint64_t FilterBytesPerItem() const {
     uint64_t bytes = 0;
-    for (uint32_t i = 0; i < filter_count; ++i) bytes += SizeOf(filters[i].type);
+    for (uint32_t i = 0; i < filter.count; ++i) bytes += SizeOf(filter.conditions[i].type);
     return bytes;
   }
 };

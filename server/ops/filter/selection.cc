@@ -1,11 +1,10 @@
-#include "server/ops/histogram/selection.h"
+#include "server/ops/filter/selection.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
-#include "base/check.h"
 #include "base/status_macros.h"
 #include "server/errors/error.h"
 
@@ -29,19 +28,49 @@ void JoinRows(kernels::Raster& raster) {
   }
   if (raster.row_stride == raster.columns * raster.channels)
     raster.columns *= std::exchange(raster.rows, 1);
+  // A column of a narrow matrix is one row of pixels, of which it is the first channel.
+  if (raster.columns * raster.channels == 1 && raster.frames == 1 && raster.rows > 1 &&
+      raster.row_stride <= kMaxAxes) {
+    raster.channels = raster.row_stride;
+    raster.columns = std::exchange(raster.rows, 1);
+    raster.strided = true;
+  }
 }
 
 }  // namespace
 
 Selection::Selection(Arguments arguments) : arguments_(std::move(arguments)) {
-  PRIMD_CHECK(arguments_.where.size() <= kMaxRangeFilters);
-  for (const RangeFilter& filter : arguments_.where) columns_.push_back(&filter.column);
-  if (arguments_.mask) columns_.push_back(&*arguments_.mask);
+  if (arguments_.mask) {
+    constexpr kernels::Condition::Bound kZero{.value = 0, .integer = true, .open = false};
+    arguments_.where.push_back(
+        {.join = Filter::kNoneOf, .parts = {{*arguments_.mask, kZero, kZero}}});
+  }
+  for (const Filter& filter : arguments_.where) Note(filter);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than kMaxFilterDepth.
+void Selection::Note(const Filter& filter) {
+  for (const Filter& part : filter.parts) Note(part);
+  if (!filter.parts.empty()) return;
+  leaves_.push_back(&filter);
+  columns_.push_back(&filter.column);
+}
+
+absl::InlinedVector<const Operand*, 2> Selection::operands() const {
+  absl::InlinedVector<const Operand*, 2> all = columns_;
+  for (const Filter* leaf : leaves_) {
+    if (leaf->values) all.push_back(&*leaf->values);
+  }
+  return all;
+}
+
+void Selection::Prepare() {
+  if (!leaves_.empty() && conditions_.terms().empty()) conditions_.Add(TermsOf(arguments_.where));
 }
 
 absl::Status Selection::Check(const Operand& samples) {
-  selection_ = {};
-  kernels::Raster& raster = selection_.raster;
+  raster_ = {};
+  kernels::Raster& raster = raster_;
   if (arguments_.channels) PRIMD_RETURN_IF_ERROR(CheckChannels(*arguments_.channels));
   if (samples->shape) {
     if (arguments_.region) {
@@ -63,7 +92,7 @@ absl::Status Selection::CheckChannels(const Channels& channels) {
     return Error(Reason::kInvalidValue, "channels.count is ", count, "; it must be between 1 and ",
                  kernels::kMaxChannels);
   }
-  kernels::Raster& raster = selection_.raster;
+  kernels::Raster& raster = raster_;
   raster.channels = count;
   raster.selected_count = selected.empty() ? count : selected.size();
   std::iota(raster.selected.begin(), raster.selected.end(), 0);
@@ -78,7 +107,7 @@ absl::Status Selection::CheckChannels(const Channels& channels) {
 }
 
 absl::Status Selection::CheckRegion(const Rectangle& region, const Operand& samples) {
-  kernels::Raster& raster = selection_.raster;
+  kernels::Raster& raster = raster_;
   const uint64_t row = SaturatingProduct(region.columns, raster.channels);
   const uint64_t row_stride = region.row_stride.value_or(row);
   const uint64_t frame = Span(region.rows, row_stride, row);
@@ -109,26 +138,32 @@ absl::Status Selection::CheckRegion(const Rectangle& region, const Operand& samp
   return absl::OkStatus();
 }
 
-absl::Status Selection::CheckFilters() {
-  const auto add = [this](const kernels::Filter& filter) {
-    selection_.filters[selection_.filter_count++] = filter;
-  };
-  for (const auto& [column, lo, hi] : arguments_.where) {
-    if ((lo && std::isnan(lo->value)) || (hi && std::isnan(hi->value))) {
-      return Error(Reason::kInvalidValue, column.field,
+absl::Status Selection::CheckFilters() const {
+  if (leaves_.size() > kMaxFilterConditions) {
+    return Error(Reason::kLimitExceeded, "the filters have ", leaves_.size(),
+                 " ranges, sets and masks; they may have ", kMaxFilterConditions,
+                 ", so make a mask of some first");
+  }
+  if (arguments_.mask && IsFloat((*arguments_.mask)->type)) {
+    return Error(Reason::kInvalidType, "mask.type is ", NameOf((*arguments_.mask)->type),
+                 "; it must be bool or an integer type");
+  }
+  uint64_t set_values = 0;
+  for (const Filter* leaf : leaves_) {
+    if ((leaf->lo && std::isnan(leaf->lo->value)) || (leaf->hi && std::isnan(leaf->hi->value))) {
+      return Error(Reason::kInvalidValue, leaf->column.field,
                    " has a bound of NaN; leave a bound out instead");
     }
-    add(kernels::Filter::Between(column->type, lo, hi));
+    PRIMD_RETURN_IF_ERROR(CheckOnePerItem(leaf->column));
+    if (!leaf->values) continue;
+    const Value& values = *leaf->values->value;
+    if (values.buffer.on_device || values.shared != nullptr)
+      return Error(Reason::kInvalidValue, leaf->values->field, " must be in the message itself");
+    set_values += values.count();
   }
-  if (const std::optional<Operand>& mask = arguments_.mask) {
-    if (IsFloat((*mask)->type)) {
-      return Error(Reason::kInvalidType, "mask.type is ", NameOf((*mask)->type),
-                   "; it must be bool or an integer type");
-    }
-    add(kernels::Filter::NotZero((*mask)->type));
-  }
-  for (const Operand* column : columns_) PRIMD_RETURN_IF_ERROR(CheckOnePerItem(*column));
-  return absl::OkStatus();
+  if (set_values <= kMaxSetValues) return absl::OkStatus();
+  return Error(Reason::kLimitExceeded, "the filters' sets have ", set_values,
+               " values; they may have ", kMaxSetValues, ", so make a mask of some first");
 }
 
 absl::Status Selection::CheckOnePerItem(const Operand& column) const {
@@ -140,15 +175,23 @@ absl::Status Selection::CheckOnePerItem(const Operand& column) const {
 
 uint64_t Selection::ElementsPerPiece(const Context& context,
                                      absl::InlinedVector<const Value*, 4> others) const {
-  for (const Operand* column : columns_) others.push_back(column->value.get());
+  for (const Value* column : conditions_.columns()) others.push_back(column);
+  // A resident column is read once, however often it is named.
+  for (size_t i = others.size(); i-- > 0;) {
+    const auto is_twin = [&](const Value* other) {
+      return other->buffer.on_device && other->IsSameAs(*others[i]);
+    };
+    if (std::any_of(others.begin(), others.begin() + i, is_twin)) others.erase(others.begin() + i);
+  }
   return context.ItemsPerPiece(others);
 }
 
 Selection::Piece Selection::PieceAt(uint64_t item, uint64_t most_elements) const {
-  const kernels::Raster& all = selection_.raster;
+  const kernels::Raster& all = raster_;
   const uint64_t row = item / all.columns;
   const uint64_t column = item % all.columns;
-  Piece piece{selection_, item, offset_ + all.RowStart(row) + column * all.channels};
+  Piece piece{
+      {raster_, conditions_.filter()}, item, offset_ + all.RowStart(row) + column * all.channels};
   kernels::Raster& raster = piece.selection.raster;
   // How many of `left` things, `stride` apart, fit if the raster so far describes one.
   const auto fitting = [&](uint64_t left, uint64_t stride) {
@@ -164,8 +207,9 @@ Selection::Piece Selection::PieceAt(uint64_t item, uint64_t most_elements) const
   return piece;
 }
 
-void Selection::BindFilters(const Piece& piece, Launch& launch, size_t first) const {
-  for (const Operand* column : columns_) launch.buffers[first++] = piece.Items(*column->value);
+void Selection::BindFilter(const Piece& piece, Launch& launch, size_t first) const {
+  launch.buffers[first + kMaxFilterConditions] = Buffer::OnHost(std::span(conditions_.sets()));
+  for (const Value* column : conditions_.columns()) launch.buffers[first++] = piece.Items(*column);
 }
 
 }  // namespace primd::plan

@@ -2,17 +2,17 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
-#include "kernels/histogram/selection.h"
+#include "kernels/filter/selection.h"
+#include "server/ops/filter/conditions.h"
 #include "server/plan/context.h"
 #include "server/plan/operand.h"
 
 namespace primd::plan {
-
-inline constexpr size_t kMaxRangeFilters = kernels::kMaxFilters - 1;
 
 struct Channels {
   uint32_t count = 0;
@@ -29,20 +29,14 @@ struct Rectangle {
   std::optional<uint64_t> frame_stride{};
 };
 
-struct RangeFilter {
-  Operand column;
-  std::optional<kernels::Filter::Bound> lo{};
-  std::optional<kernels::Filter::Bound> hi{};
-};
-
-// Which of an operand's elements take part. kernels/histogram/selection.h defines the words.
+// Which of an operand's elements take part. kernels/filter/selection.h defines the words.
 class Selection {
  public:
   struct Arguments {
     std::optional<Channels> channels{};
     std::optional<Rectangle> region{};
     std::optional<Operand> mask{};
-    std::vector<RangeFilter> where{};  // At most kMaxRangeFilters.
+    std::vector<Filter> where{};  // An item must pass them all.
   };
 
   // What one launch takes.
@@ -65,14 +59,22 @@ class Selection {
   Selection& operator=(const Selection&) = delete;
 
   absl::Status Check(const Operand& samples);
+  // Makes the conditions that pieces need: those of its filters or, instead, these.
+  void Prepare();
+  void Prepare(Conditions conditions) { conditions_ = std::move(conditions); }
   // An error if the column is known not to have one element for each item.
   absl::Status CheckOnePerItem(const Operand& column) const;
 
   // The columns of the filters and the mask.
   const auto& columns() const { return columns_; }
+  // Those, and the values of sets.
+  absl::InlinedVector<const Operand*, 2> operands() const;
+  const Conditions& conditions() const { return conditions_; }
+  // Whether the items are the elements, in order.
+  bool takes_all_elements() const { return !arguments_.channels && !arguments_.region; }
   bool has_channels() const { return arguments_.channels.has_value(); }
   // These follow Check. The items are unknown while the samples' shape is.
-  uint32_t channels() const { return selection_.raster.selected_count; }
+  uint32_t channels() const { return raster_.selected_count; }
   std::optional<uint64_t> items() const { return items_; }
 
   // The most elements of a piece, which reads these besides its filters.
@@ -81,16 +83,19 @@ class Selection {
   // Whole frames, whole rows of one frame, or a part of one row.
   Piece PieceAt(uint64_t item, uint64_t most_elements) const;
   // Sets the launch's buffers from `first` on.
-  void BindFilters(const Piece& piece, Launch& launch, size_t first) const;
+  void BindFilter(const Piece& piece, Launch& launch, size_t first) const;
 
  private:
   absl::Status CheckChannels(const Channels& channels);
   absl::Status CheckRegion(const Rectangle& region, const Operand& samples);
-  absl::Status CheckFilters();
+  void Note(const Filter& filter);
+  absl::Status CheckFilters() const;
 
-  const Arguments arguments_;
+  Arguments arguments_;  // Its mask is also the last of its filters.
+  std::vector<const Filter*> leaves_;
   absl::InlinedVector<const Operand*, 2> columns_;
-  kernels::Selection selection_;
+  kernels::Raster raster_;
+  Conditions conditions_;
   uint64_t offset_ = 0;
   std::optional<uint64_t> items_;
 };

@@ -10,8 +10,8 @@
 #include "kernels/core/cuda/batch_table.cuh"
 #include "kernels/core/element_type.h"
 #include "kernels/core/interval.h"
-#include "kernels/histogram/selection.h"
-#include "kernels/histogram/tuning.h"
+#include "kernels/filter/selection.h"
+#include "kernels/filter/tuning.h"
 
 namespace primd::kernels::gpu {
 
@@ -102,7 +102,8 @@ __device__ void ForEachVector(const void* buffer, const Raster& raster, const In
   });
 }
 
-// For tile_stages.h. A warp holds the stretch, with its lanes side by side in groups of items.
+// For kernels/filter/tile.h. A warp holds the stretch, with its lanes side by side in groups of
+// items.
 struct WarpTile {
   using Index = uint32_t;
   static constexpr uint32_t kGroupItems = SampleTuning::kGroupItems;

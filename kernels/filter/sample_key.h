@@ -2,6 +2,7 @@
 // samples are. The host turns each edge and bound into a key as well; see thresholds.h.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
@@ -30,6 +31,53 @@ PRIMD_HOST_DEVICE KeyOf<Sample> ToKey(Sample sample) {
   } else {
     return Widen(sample);
   }
+}
+
+// The key of a 0.
+constexpr uint64_t KeyOfZero(ElementType type) {
+  return Visit(type, []<typename T>(T) -> uint64_t {
+    if constexpr (std::is_integral_v<T>)
+      return -static_cast<uint64_t>(std::numeric_limits<T>::min());
+    return 0;
+  });
+}
+
+// Bits that, as an unsigned integer, are ordered as the keys are. -0.0 comes before 0.
+template <typename Key>
+constexpr BitsOf<Key> ToOrdered(Key key) {
+  using Bits = BitsOf<Key>;
+  if constexpr (std::is_integral_v<Key>) return key;
+  const auto bits = std::bit_cast<Bits>(key);
+  const Bits all_if_negative =
+      std::bit_cast<std::make_signed_t<Bits>>(key) >> (8 * sizeof(Key) - 1);
+  return bits ^ (all_if_negative | ~(~Bits{0} >> 1));
+}
+
+// The sample whose key has the low bits of these.
+template <typename Sample>
+constexpr Sample FromOrdered(uint64_t ordered) {
+  using Key = KeyOf<Sample>;
+  using Bits = BitsOf<Key>;
+  if constexpr (std::is_integral_v<Key>) {
+    constexpr uint64_t kZero = KeyOfZero(TypeOf<Sample>());
+    return std::bit_cast<Sample>(static_cast<BitsOf<Sample>>(ordered - kZero));
+  } else {
+    constexpr Bits kSign = ~(~Bits{0} >> 1);
+    const auto bits = static_cast<Bits>(ordered);
+    const auto key = std::bit_cast<Key>((bits & kSign) != 0 ? bits ^ kSign : ~bits);
+    if constexpr (std::is_same_v<Sample, Key>) {
+      return key;
+    } else {
+      return Sample::Nearest(key);
+    }
+  }
+}
+
+// What stands for no result.
+template <typename T>
+PRIMD_HOST_DEVICE T NanOrZero() {
+  if constexpr (IsFloat(TypeOf<T>())) return Narrow<T>(std::numeric_limits<double>::quiet_NaN());
+  return {};
 }
 
 // Calls `visitor` with a zero of the key type for samples of `type`.

@@ -13,7 +13,7 @@
 #include <type_traits>
 
 #include "kernels/core/element_type.h"
-#include "kernels/histogram/sample_key.h"
+#include "kernels/filter/sample_key.h"
 
 namespace primd::kernels {
 
@@ -43,8 +43,7 @@ class Thresholds {
  public:
   // Unless `as_doubles`, the samples and all numbers are integers.
   constexpr Thresholds(ElementType sample_type, bool as_doubles)
-      : zero_(Visit(sample_type, []<typename T>(T) { return ZeroOf<T>(); })),
-        as_doubles_(as_doubles) {}
+      : zero_(KeyOfZero(sample_type)), as_doubles_(as_doubles) {}
 
   // The least key whose sample is at least `number` or, if `strictly`, above it; if there is one.
   template <typename Number>
@@ -76,13 +75,6 @@ class Thresholds {
 
  private:
   using Integer = __int128_t;  // Holds one of any type.
-
-  template <typename T>
-  static constexpr uint64_t ZeroOf() {
-    if constexpr (std::is_integral_v<T>)
-      return -static_cast<uint64_t>(std::numeric_limits<T>::min());
-    return 0;
-  }
 
   // The least integer that, as a double, is at least `least`. Beyond 2^53 many round to one double.
   PRIMD_HOST_DEVICE static Integer FirstIntegerFrom(double least) {

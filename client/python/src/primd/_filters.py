@@ -1,0 +1,301 @@
+"""Which samples take part: comparisons of columns with numbers, and `&`, `|` and `~` of those."""
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator, Set
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from primd._dtypes import is_integer
+from primd._errors import (
+    InvalidTypeError,
+    InvalidValueError,
+    ResourceExhaustedError,
+    checking_arguments,
+    choose,
+)
+from primd._inputs import to_host
+from primd._operands import (
+    Elements,
+    Host,
+    Number,
+    Operand,
+    Remote,
+    Shape,
+    StepResult,
+    to_indices,
+    to_number,
+    to_operand,
+)
+
+Inclusive: TypeAlias = Literal["both", "left", "right", "neither"]
+
+_MAX_DEPTH = 16
+_OPEN_ENDS = {
+    "both": (False, False),
+    "left": (False, True),
+    "right": (True, False),
+    "neither": (True, True),
+}
+
+
+class Join(IntEnum):
+    ALL_OF = 0
+    ANY_OF = 1
+    NONE_OF = 2
+
+
+@dataclass(slots=True, eq=False)
+class Tree:
+    """A filter as the binding reads it: a range or a set of a column, or a group of `parts`."""
+
+    column: Operand  # Of a group, that of its first part.
+    lo: int | float | None = None
+    hi: int | float | None = None
+    lo_open: bool = False
+    hi_open: bool = False
+    exact: bool = False
+    values: Host | None = None
+    join: Join = Join.ALL_OF
+    parts: tuple["Tree", ...] = ()
+    depth: int = 1
+
+    def columns(self) -> Iterator[Operand]:
+        if not self.parts:
+            yield self.column
+        for part in self.parts:
+            yield from part.columns()
+
+    def negated(self) -> "Tree":
+        if self.join is Join.NONE_OF:
+            return joined(Join.ANY_OF, self.parts)
+        return _group(Join.NONE_OF, self._members(Join.ANY_OF))
+
+    def _members(self, join: Join) -> tuple["Tree", ...]:
+        return self.parts if self.parts and self.join is join else (self,)
+
+
+def joined(join: Join, trees: tuple[Tree, ...]) -> Tree:
+    """A chain of one operator is one group, and so is not deep."""
+    if len(trees) == 1:
+        return trees[0]
+    return _group(join, tuple(member for tree in trees for member in tree._members(join)))
+
+
+def _group(join: Join, parts: tuple[Tree, ...]) -> Tree:
+    depth = 1 + max(part.depth for part in parts)
+    if depth > _MAX_DEPTH:
+        raise ResourceExhaustedError(
+            f"the filter nests more than {_MAX_DEPTH} deep; make a mask of a part of it first",
+            reason="LIMIT_EXCEEDED",
+        )
+    return Tree(parts[0].column, join=join, parts=parts, depth=depth)
+
+
+class Filter:
+    """Keeps the samples whose element of `column` lies between `lo` and `hi`. NaN never does.
+
+    A bound acts as a Python number does in NumPy: it is first rounded to a float column's type.
+    Resident arrays also make filters by comparisons, `isin` and `isnull`. They combine with `&`,
+    `|` and `~`, and are evaluated by the call that uses them. `numpy.asarray` gives one's bools.
+    """
+
+    __slots__ = ("_client", "_tree")
+    _client: Any  # That of a resident column, if it has one.
+    _tree: Tree
+
+    def __init__(
+        self,
+        column: Elements,
+        lo: Number | None = None,
+        hi: Number | None = None,
+        *,
+        inclusive: Inclusive = "both",
+    ) -> None:
+        lo_open, hi_open = choose("inclusive", inclusive, _OPEN_ENDS)
+        self._client = getattr(column, "_client", None)
+        with checking_arguments:
+            self._tree = Tree(
+                to_operand("a filter's column", column, nulls_as_nan=True),
+                None if lo is None else to_number("a filter's lo", lo),
+                None if hi is None else to_number("a filter's hi", hi),
+                lo_open and lo is not None,
+                hi_open and hi is not None,
+            )
+
+    @property
+    def shape(self) -> Shape | None:
+        """That of its columns, if that is known."""
+        return self._tree.column.shape
+
+    def sum(self) -> int:
+        """How many samples pass."""
+        passed: int = self._its_client()._count_passing(self._tree)
+        return passed
+
+    def any(self) -> bool:
+        return self.sum() != 0
+
+    def all(self) -> bool:
+        return not (~self).any()
+
+    def __and__(self, other: "Filter | Elements") -> "Filter":
+        return self._with(Join.ALL_OF, other)
+
+    def __or__(self, other: "Filter | Elements") -> "Filter":
+        return self._with(Join.ANY_OF, other)
+
+    __rand__, __ror__ = __and__, __or__
+
+    def __invert__(self) -> "Filter":
+        return _filter(self._tree.negated(), self._client)
+
+    def __bool__(self) -> bool:
+        if self.shape is not None and math.prod(self.shape) == 1:
+            return self.any()
+        raise InvalidValueError(
+            "the truth of a filter is ambiguous; write (a > 0) & (a < 1) in place of 0 < a < 1 or "
+            "`and`, or call any() or all()"
+        )
+
+    def __repr__(self) -> str:
+        return f"primd.Filter(shape={self.shape})"
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Host:
+        if copy is False:
+            raise InvalidValueError("a filter cannot become a NumPy array without a copy")
+        return np.asarray(self._its_client().mask(self, resident=False), dtype)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: object, args: Any, kwargs: dict[str, Any]
+    ) -> Any:
+        if function is np.flatnonzero:
+            return self._its_client().flatnonzero(self)
+        if function in (np.count_nonzero, np.sum) and len(args) == 1 and not kwargs:
+            return self.sum()
+        if Filter in map(type, args):  # Else NumPy would call the methods above with its options.
+            return function(*(np.asarray(a) if type(a) is Filter else a for a in args), **kwargs)
+        return getattr(function, "__wrapped__", function)(*args, **kwargs)
+
+    def _with(self, join: Join, other: "Filter | Elements") -> "Filter":
+        with checking_arguments:
+            tree = other._tree if isinstance(other, Filter) else _of_bools(other)
+        client = self._client or getattr(other, "_client", None)
+        return _filter(joined(join, (self._tree, tree)), client)
+
+    def _its_client(self) -> Any:
+        if self._client is None:
+            raise InvalidTypeError(
+                "a filter without a resident column has no daemon to run on; pass it to a client's "
+                "or a chain's mask or flatnonzero"
+            )
+        return self._client
+
+
+Where: TypeAlias = Filter | Iterable[Filter] | None
+
+
+class Column(Remote):
+    """Elements on the daemon, whose comparisons with numbers are filters that agree with NumPy's."""
+
+    def between(
+        self, lo: Number | None, hi: Number | None, inclusive: Inclusive = "both"
+    ) -> Filter:
+        """None leaves a side unbounded."""
+        return Filter(self, lo, hi, inclusive=inclusive)
+
+    def isin(self, values: Elements | Set[Number]) -> Filter:
+        """As `numpy.isin`, with up to 65,536 distinct values."""
+        with checking_arguments:
+            given = to_host("values", list(values) if isinstance(values, Set) else values)
+        return self._filter(Tree(self._operand, values=np.unique(given)))
+
+    def isnull(self) -> Filter:
+        """Keeps the samples that are NaN."""
+        return self._filter(Tree(self._operand).negated())
+
+    def __lt__(self, other: object) -> Any:
+        return self._compared(operator.lt, other)
+
+    def __le__(self, other: object) -> Any:
+        return self._compared(operator.le, other)
+
+    def __gt__(self, other: object) -> Any:
+        return self._compared(operator.gt, other)
+
+    def __ge__(self, other: object) -> Any:
+        return self._compared(operator.ge, other)
+
+    def __eq__(self, other: object) -> Any:
+        return self._compared(operator.eq, other)
+
+    def __ne__(self, other: object) -> Any:
+        return self._compared(operator.ne, other)
+
+    def _compared_with_elements(self, compare: Callable[[Any, Any], Any], other: object) -> Any:
+        return NotImplemented
+
+    def _compared(self, compare: Callable[[Any, Any], Any], other: object) -> Any:
+        column = self._operand
+        # NumPy's own scalars keep their type, where Python's take the column's.
+        exact = type(other) not in (int, float, bool)
+        if exact and not (isinstance(other, np.number | np.bool_) and np.isrealobj(other)):
+            return self._compared_with_elements(compare, other)
+        if type(other) is int and not -(2**63) <= other < 2**64 and _holds_integers(column):
+            other = math.inf if other > 0 else -math.inf
+        with checking_arguments:
+            bound = to_number("the number", other)
+        tree = Tree(column, 1, 0)  # It keeps nothing, as a comparison with NaN does.
+        if not math.isnan(bound):
+            lo = None if compare in (operator.lt, operator.le) else bound
+            hi = None if compare in (operator.gt, operator.ge) else bound
+            tree = Tree(column, lo, hi, compare is operator.gt, compare is operator.lt, exact)
+        return self._filter(tree.negated() if compare is operator.ne else tree)
+
+    def _filter(self, tree: Tree) -> Filter:
+        return _filter(tree, getattr(self, "_client", None))
+
+
+def to_selection(mask: object, where: object) -> tuple[Operand | None, Tree | None]:
+    """A mask may be a filter too."""
+    if where is None and mask is None:
+        return None, None
+    entries = () if where is None else tuple(where) if isinstance(where, Iterable) else (where,)
+    if isinstance(mask, Filter):
+        mask, entries = None, (*entries, mask)
+    for entry in entries:
+        if not isinstance(entry, Filter):
+            raise InvalidTypeError(
+                f"where holds a {type(entry).__name__}; it takes filters such as "
+                "column.between(lo, hi), and an array of bool goes in mask"
+            )
+    tree = joined(Join.ALL_OF, tuple(entry._tree for entry in entries)) if entries else None
+    return None if mask is None else to_indices("mask", mask), tree
+
+
+def also(where: Tree | None, tree: Tree) -> Tree:
+    return tree if where is None else joined(Join.ALL_OF, (where, tree))
+
+
+def _filter(tree: Tree, client: object) -> Filter:
+    made = Filter.__new__(Filter)
+    made._tree, made._client = tree, client
+    return made
+
+
+def _holds_integers(column: Operand) -> bool:
+    return not isinstance(column, StepResult) and is_integer(column.dtype)
+
+
+def _of_bools(value: object) -> Tree:
+    column = to_operand("what is combined with a filter", value)
+    if not isinstance(column, StepResult) and column.dtype != bool:
+        raise InvalidTypeError(
+            f"a filter is combined with {column.dtype}, and not with a filter or bools; a "
+            "comparison needs brackets, as in (a > 0) & (b > 0)"
+        )
+    return Tree(column, 0, 0).negated()

@@ -1,0 +1,112 @@
+"""`binned_statistic` with SciPy's edges and results."""
+
+import functools
+from collections.abc import Sized
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from primd._bins import Bins, EdgeBins, EvenBins, to_axis
+from primd._coordinates import Coordinates, checked_bins, stacked
+from primd._dtypes import DType
+from primd._errors import InvalidValueError, checking_arguments, choose
+from primd._filters import Tree, Where, also
+from primd._floats import least_where
+from primd._histogram import EDGES, Count, Statistic
+from primd._native import To
+from primd._operands import Host, Operand, StepResult, to_integer, to_operand
+from primd._operations import Operations
+from primd._routines import Routine
+
+Name: TypeAlias = Literal["count", "sum", "mean", "std", "min", "max"]
+
+_STATISTICS = {
+    name: Statistic[name.upper()] for name in ("count", "sum", "mean", "std", "min", "max")
+}
+_F64 = np.dtype(float)
+
+
+def binned_statistic(
+    operations: Operations[Any],
+    x: object,
+    values: object,
+    name: object,
+    bins: Any,
+    span: Any,
+    mask: object,
+    where: Where,
+) -> Routine[tuple[Any, Any]]:
+    with checking_arguments:
+        kind = choose("statistic", name, _STATISTICS)
+        coordinates = Coordinates.of("x", x)
+        samples = coordinates.samples(mask=mask, where=where)
+        if kind is not Statistic.COUNT:
+            samples.values = to_operand("values", values, nulls_as_nan=True)
+            coordinates.check_one_each("values", samples.values)
+        if kind is Statistic.MIN and samples.values is not None:  # SciPy's alone passes over NaN.
+            samples.where = also(samples.where, Tree(samples.values))
+        if coordinates.flat:
+            bins = bins if isinstance(bins, list | tuple) and len(bins) == 1 else [bins]
+            span = [span] if span is not None and len(span) == 2 else span
+        common = coordinates.common_dtype()
+        real = common if common.kind == "f" else _F64
+        axes, shown = [], []
+        for column, its_bins, its_span in coordinates.with_each(bins, span):
+            given = yield from checked_bins(operations._connection, its_bins)
+            counted, edges = _axis(column, real, given, its_span)
+            axes.append(counted)
+            shown.append(edges)
+    samples.axes = yield from stacked(operations._connection, samples.axes, common, axes)
+    with checking_arguments:
+        step = Count(samples, tuple(to_axis("bins", each) for each in axes))
+    step.statistic = None if kind is Statistic.COUNT else kind
+
+    field, edge_fields = "statistic" if step.statistic else "counts", EDGES[: len(axes)]
+    wanted = (field, "counts") if kind in (Statistic.MIN, Statistic.MAX) else (field,)
+    results = yield from operations._perform(step, dict.fromkeys((*wanted, *edge_fields), To.HOST))
+    statistic, all_edges = results[field], [results[each] for each in edge_fields]
+    if isinstance(statistic, np.ndarray):
+        statistic = statistic.astype(float, copy=False)
+        if len(wanted) == 2:
+            statistic[results["counts"] == 0] = np.nan
+        all_edges = [e if own is None else own for own, e in zip(shown, all_edges, strict=True)]
+    return statistic, all_edges[0] if coordinates.flat else all_edges
+
+
+def _axis(column: Operand, real: DType, bins: Any, span: Any) -> tuple[Bins, Host | None]:
+    """The bins to count in, and the edges to show if those are not theirs."""
+    if isinstance(bins, Bins):
+        return bins, bins.shown_edges() if isinstance(bins, EdgeBins) else None
+    even = not isinstance(bins, Sized) or np.ndim(bins) == 0
+    if even and span is None:
+        count = to_integer("bins", bins, least=1)
+        return EvenBins(count, skip_nan=True, f64_edges=real == _F64, _f64_steps=True), None
+    if even:
+        lo, hi = map(float, span)
+        if hi < lo:
+            raise InvalidValueError("In range, start must be <= stop")
+        lo, hi = (lo - 0.5, hi + 0.5) if lo == hi else (lo, hi)
+        edges = np.linspace(lo, hi, to_integer("bins", bins, least=1) + 1, dtype=real)
+    else:
+        edges = np.asarray(bins, real)
+    if edges.ndim != 1 or edges.size < 2 or not (least := (edges[1:] - edges[:-1]).min()) > 0:
+        raise InvalidValueError(f"the edges must be two or more numbers that increase in {real}")
+    last = _last_sample_on(edges[-1], least, real)
+    if even and last == edges[-1] and not isinstance(column, StepResult) and column.dtype == real:
+        return EvenBins(edges.size - 1, (lo, hi)), edges
+    return EdgeBins(np.append(edges[:-1], last)), edges
+
+
+@functools.lru_cache(maxsize=256)
+def _last_sample_on(edge: Any, least_width: Any, real: DType) -> Any:
+    """SciPy's last bin takes what rounds to its edge, at a millionth of the narrowest bin."""
+    if not np.isfinite(least_width) or not np.isfinite(edge):
+        return edge
+    decimals = int(-np.log10(least_width)) + 6
+    with np.errstate(all="ignore"):
+        rounded = np.around(edge, decimals)
+        if np.around(np.nextafter(edge, real.type(np.inf)), decimals) != rounded:
+            return edge
+        start = np.array([edge], real)
+        past = least_where(lambda x: np.around(x, decimals) != rounded, start, start + least_width)
+    return np.nextafter(past[0], edge)

@@ -1,0 +1,4 @@
+primd_kernel_folder(filter ON primd_kernels_core
+  SOURCES filter.cc
+  CPU cpu/select.cc
+  CUDA cuda/select.cu)

@@ -1,0 +1,3 @@
+primd_layer(primd_ops_filter
+  SOURCES conditions.cc select.cc selection.cc
+  PUBLIC primd_plan)
