@@ -27,9 +27,10 @@ endfunction()
 
 primd_test(primd_conformance_test
   SOURCES conformance/conformance.cc conformance/histogram/accumulator_test.cc
-          conformance/histogram/bins_test.cc conformance/histogram/fixture.cc
-          conformance/histogram/options_test.cc conformance/histogram/weights_test.cc
-          conformance/memcpy/items_test.cc
+          conformance/histogram/bins_test.cc conformance/histogram/columns_test.cc
+          conformance/histogram/fixture.cc conformance/histogram/options_test.cc
+          conformance/histogram/select_test.cc conformance/histogram/statistics_test.cc
+          conformance/histogram/weights_test.cc conformance/memcpy/items_test.cc
           conformance/memcpy/memcpy_test.cc conformance/memcpy/scale_test.cc
           conformance/model_test.cc conformance/scan/fixture.cc conformance/scan/scale_test.cc
           conformance/scan/scan_test.cc conformance/scan/segments_test.cc
@@ -79,6 +80,7 @@ add_dependencies(primd_server_test primd primctl primd_faulty)
 
 primd_test(primd_e2e_test
   SOURCES client/cli/formats/file_formats_test.cc client/cli/formats/text_array_test.cc
+          client/cli/primctl_analysis_test.cc client/cpp/analysis_test.cc
           client/cli/primctl_files_test.cc client/cli/primctl_histogram_test.cc
           client/cli/primctl_test.cc client/cpp/arrays_test.cc client/cpp/async_test.cc
           client/cpp/calls_test.cc client/cpp/histogram_test.cc client/cpp/host_memory_test.cc

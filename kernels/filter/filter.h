@@ -44,6 +44,8 @@ struct Condition {
   // Of two ranges of one type.
   Condition Within(const Condition& other) const;
 
+  // Whether it is a whole term, which an item fails if it does not hold.
+  constexpr bool StandsAlone() const { return (skip_mark | marks_if_true) == 0; }
   bool operator==(const Condition&) const = default;
 
   uint64_t lo = 0;  // ToBits of a key or, for a set, where its keys start in the sets, in bytes.

@@ -11,7 +11,7 @@
 
 namespace primd::kernels {
 
-inline constexpr uint32_t kBundleItems = 256;
+inline constexpr uint32_t kBundleItems = 512;
 
 constexpr uint64_t BundlesOf(uint64_t items) { return CeilDiv(items, kBundleItems); }
 // A bit for each item. Their order within a bundle is the device's own affair.

@@ -13,10 +13,10 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
-#include "kernels/core/search.h"
 #include "kernels/filter/sample_key.h"
 #include "kernels/filter/selection.h"
 
@@ -81,11 +81,20 @@ constexpr TileColumn SamplesOf(const void* buffer, ElementType type, const Raste
   return {buffer, type, stretch.element + raster.selected[selected], raster.channels};
 }
 
-// A key is in a set if it has reached an odd number of the keys at which that starts or ends.
-template <typename Key>
-[[gnu::noinline]] PRIMD_HOST_DEVICE bool IsInSet(Key key, const Key* turns, uint32_t count) {
-  const uint32_t last = LastAtOrBelow(count, [=](uint32_t i) { return turns[i]; }, key);
-  return last % 2 == 0 && key >= turns[0];
+// A key is in a set if it has reached an odd number of the keys at which that starts or ends. The
+// keys take each step of their search together, so that their loads overlap.
+template <typename Key, size_t kCount>
+PRIMD_ON_DEVICE std::array<uint32_t, kCount> AreInSet(const std::array<Key, kCount>& keys,
+                                                      const Key* turns, uint32_t count) {
+  std::array<uint32_t, kCount> last{};
+  for (; count > 1; count -= count / 2) {
+    PRIMD_UNROLL
+    for (size_t i = 0; i < kCount; ++i)
+      last[i] += turns[last[i] + count / 2] <= keys[i] ? count / 2 : 0;
+  }
+  PRIMD_UNROLL
+  for (size_t i = 0; i < kCount; ++i) last[i] = keys[i] >= turns[0] ? ~last[i] & 1 : 0;
+  return last;
 }
 
 // The marks of filter.h. An item past the end has failed every term.
@@ -99,20 +108,21 @@ PRIMD_ON_DEVICE TileOf<Tile, uint32_t> MarksOf(const Problem<Spec>& problem, con
     VisitKey(condition.type, [&]<typename Key>(Key) {
       const auto keys = ReadKeys<Key>(
           tile, {problem.buffers[Spec::kFilter + index], condition.type, tile.stretch.item});
-      const auto mark = [&](auto holds) {
-        ForEachItem(tile, [&](uint32_t i) {
-          const uint32_t more = holds(keys[i]) ? condition.marks_if_true : condition.marks_if_false;
-          marks[i] |= (marks[i] & condition.skip_mark) == 0 ? more : 0;
-        });
+      const auto mark = [&](uint32_t& own, bool holds) {
+        const uint32_t more = holds ? condition.marks_if_true : condition.marks_if_false;
+        own |= (own & condition.skip_mark) == 0 ? more : 0;
       };
       const auto in_range = [lo = FromBits<Key>(condition.lo), hi = FromBits<Key>(condition.hi)](
                                 Key key) { return (lo <= key) & (key <= hi); };
       if (condition.is_set) {
         const Key* turns =
             static_cast<const Key*>(problem.buffers.back()) + condition.lo / sizeof(Key);
-        mark([&](Key key) { return IsInSet(key, turns, static_cast<uint32_t>(condition.hi)); });
-      } else if ((condition.skip_mark | condition.marks_if_true) != 0) {
-        mark(in_range);
+        ForEachGroup(tile, keys, [&](auto at, const auto& group) {
+          for (const uint32_t holds : AreInSet(group, turns, static_cast<uint32_t>(condition.hi)))
+            mark(marks[at++], holds != 0);
+        });
+      } else if (!condition.StandsAlone()) {
+        ForEachItem(tile, [&](uint32_t i) { mark(marks[i], in_range(keys[i])); });
       } else {  // The most common, in fewer instructions.
         ForEachItem(tile, [&](uint32_t i) {
           marks[i] = in_range(keys[i]) ? marks[i] : marks[i] | condition.marks_if_false;

@@ -12,6 +12,7 @@ struct SampleTuning {
   static constexpr uint64_t kLeastShareBytes = 16 << 10;  // For each block.
   // A thread's part of a tile has so many groups, of so many consecutive items.
   static constexpr uint32_t kTileGroups = 2;
+  static constexpr uint32_t kLongTileGroups = 4;
   static constexpr uint32_t kGroupItems = 4;
 };
 
@@ -26,10 +27,11 @@ struct CpuTileTuning {
 struct SelectTuning {
   // On a GPU. A warp takes several bundles in turn, unless there are few.
   static constexpr uint32_t kThreads = 256;
-  static constexpr uint32_t kBlocksPerMultiprocessor = 6;
+  static constexpr uint32_t kSiftingBlocks = 3;  // On each multiprocessor.
+  static constexpr uint32_t kPackingBlocks = 4;
   static constexpr uint32_t kWarpBundles = 8;
   static constexpr uint64_t kFewBundles = 1 << 14;
-  static constexpr uint64_t kCpuPieceBundles = 256;
+  static constexpr uint64_t kCpuPieceBundles = 128;
 };
 
 }  // namespace primd::kernels

@@ -40,6 +40,10 @@ struct EveryEdge {
   constexpr bool operator()(uint32_t /*edge*/) const { return true; }
 };
 
+// Has a GPU read the nearest threshold for every key. That takes fewer instructions than to ask
+// whether it must, but more of shared memory's time.
+struct NoGuessing : EveryEdge {};
+
 template <typename Key>
 class BinFinder {
  public:
@@ -155,7 +159,8 @@ class BinFinder {
     for (size_t i = 0; i < kCount; ++i) {
       const auto [nearest, past, at_end] = Locate(keys[i]);
       bool reached = past >= 0;
-      if (((std::abs(past) < margin_) | at_end) & wanted(nearest))
+      constexpr bool kAlways = std::is_same_v<decltype(wanted), NoGuessing>;
+      if (kAlways || ((std::abs(past) < margin_) | at_end) & wanted(nearest))
         reached = keys[i] >= thresholds_[nearest];
       slots[i] = SlotOf(keys[i], nearest + (reached ? 1 : 0));
     }

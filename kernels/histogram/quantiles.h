@@ -33,6 +33,18 @@ struct RowTotals {
   uint64_t nans;
 };
 
+template <typename Key>
+constexpr BitsOf<Key> PrefixOf(Digit digit, Key key) {
+  return ToOrdered(key) >> digit.shift >> digit.bits;
+}
+
+// Among its row's, for a key that has the prefix of the target whose first bin this is.
+template <typename Key>
+PRIMD_ON_DEVICE uint32_t SlotOfDigit(Digit digit, Key key, uint32_t first_bin) {
+  const auto own = static_cast<uint32_t>(ToOrdered(key) >> digit.shift) & ((1U << digit.bits) - 1);
+  return IsNan(key) ? digit.Bins() + kNan : first_bin + own + 1;
+}
+
 // The first of a row's targets that has the prefix, or their number.
 [[gnu::noinline]] PRIMD_HOST_DEVICE inline uint32_t FirstWithPrefix(uint64_t prefix,
                                                                     const uint64_t* prefixes,

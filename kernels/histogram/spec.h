@@ -14,6 +14,8 @@
 
 namespace primd::kernels {
 
+inline constexpr uint32_t kNoCondition = kMaxFilterConditions;
+
 // Adds each selected sample, or its weight, to the counter of its slot. What one problem adds to a
 // sum has the same bits on every run.
 //
@@ -42,8 +44,12 @@ struct HistogramSpec {
     kFloatWeights,
     kDoubleWeights,
     kFolds,
-    kKernelCount
+    kPlainCounts,  // These three take PlainColumns of 4 bytes and, kToWide further on, of 8.
+    kPlainLinked,
+    kPlainSums,
+    kKernelCount = 2 * (kPlainSums + 1) - kPlainCounts
   };
+  static constexpr uint32_t kToWide = kPlainSums + 1 - kPlainCounts;
 
   Grid grid{};
   Selection selection{};
@@ -54,6 +60,8 @@ struct HistogramSpec {
   uint32_t band = kUsualBand;
   Digit digit{};
   uint32_t reread_bytes = 0;  // For each item: of the columns that are the same as another.
+  // For each axis: a bit for a condition that tests its very samples, if any does. No two have one.
+  std::array<uint16_t, kMaxAxes> own_condition{};
 
   constexpr bool FloatWeights() const { return FitsFloat(weight_type) && !centred; }
   constexpr uint64_t Items() const { return selection.raster.Items(); }
@@ -70,9 +78,49 @@ struct HistogramSpec {
   // Whether it reads one column and nothing else, which has kernels of its own.
   constexpr bool OneColumn() const {
     const Raster& raster = selection.raster;
+    const bool has_bytes = SizeOf(grid.axes[0].sample_type) == 1;
     return grid.axis_count == 1 && !grid.Weighted() && selection.filter.count == 0 &&
-           digit.bits == 0 && LongSegments() &&
-           (raster.channels == 1 || (SizeOf(grid.axes[0].sample_type) == 1 && !raster.strided));
+           digit.targets <= (has_bytes ? 0 : HistogramTuning::kMostComparedTargets) &&
+           LongSegments() && (raster.channels == 1 || (has_bytes && !raster.strided));
+  }
+
+  // A column is an axis, with its own condition, or one of the other conditions.
+  constexpr uint32_t ColumnCount() const {
+    uint32_t count = grid.axis_count + selection.filter.count;
+    for (const uint16_t own : own_condition) count -= own != 0 ? 1 : 0;
+    return count;
+  }
+  constexpr uint32_t ConditionOfColumn(uint32_t column) const {
+    uint32_t owned = 0;
+    for (const uint16_t own : own_condition) owned |= own;
+    for (uint32_t i = 0, other = grid.axis_count; i < selection.filter.count; ++i) {
+      if (column < grid.axis_count ? own_condition[column] >> i == 1
+                                   : (owned >> i & 1) == 0 && other++ == column)
+        return i;
+    }
+    return kNoCondition;
+  }
+  // Whether it reads a few columns of one width, 4 or 8 bytes, and tests only ranges that an item
+  // must all pass. That has kernels of its own too.
+  constexpr bool PlainColumns() const {
+    using Tuning = HistogramTuning;
+    const uint64_t width = SizeOf(grid.axes[0].sample_type);
+    const uint32_t most =
+        grid.Weighted() ? Tuning::kMostWeightedPlainColumns : Tuning::kMostPlainColumns;
+    bool plain = grid.axis_count != 0 && width >= 4 && digit.bits == 0 && LongSegments() &&
+                 selection.raster.OneRow() && selection.raster.channels == 1 &&
+                 ColumnCount() <= (grid.linked_count != 0 ? kMaxAxes : most);
+    if (grid.linked_count != 0) plain &= grid.SlotsPerSegment() <= Tuning::kMostPlainLinkedSlots;
+    if (grid.Weighted())
+      plain &=
+          grid.AddsFloats() && !centred && IsFloat(weight_type) && SizeOf(weight_type) == width;
+    for (uint32_t i = 0; i < grid.axis_count; ++i)
+      plain &= SizeOf(grid.axes[i].sample_type) == width;
+    for (uint32_t i = 0; i < selection.filter.count; ++i) {
+      const Condition& condition = selection.filter.conditions[i];
+      plain &= SizeOf(condition.type) == width && !condition.is_set && condition.StandsAlone();
+    }
+    return plain;
   }
 
   constexpr uint64_t BytesPerItem() const {
@@ -88,13 +136,14 @@ struct HistogramSpec {
     using Tuning = HistogramTuning;
     const bool cached = grid.SlotsPerSegment() <= Tuning::kCachedSlots * grid.channels;
     uint64_t work = cached ? 0 : Tuning::kSlowSampleWork;
-    if (!OneColumn() || grid.axes[0].cells != 0) work += Tuning::kSlowSampleWork;
+    bool slow = grid.Weighted() || !(OneColumn() || PlainColumns());
     for (uint32_t i = 0; i < grid.axis_count; ++i) {
       const Axis& axis = grid.axes[i];
+      slow |= axis.cells != 0;
       if (axis.cells != 0 && axis.TableBytes() > Tuning::kCachedTableBytes)
         work += std::bit_width(axis.bins) * Tuning::kUncachedStepWork;
     }
-    return BytesPerItem() + work * grid.channels;
+    return BytesPerItem() + (work + (slow ? Tuning::kSlowSampleWork : 0)) * grid.channels;
   }
 
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {
@@ -119,6 +168,11 @@ struct HistogramSpec {
 
   constexpr uint32_t Kernel() const {
     if (OneColumn()) return static_cast<uint32_t>(grid.axes[0].sample_type);
+    if (PlainColumns()) {
+      const uint32_t counts = grid.linked_count != 0 ? kPlainLinked : kPlainCounts;
+      return (grid.Weighted() ? uint32_t{kPlainSums} : counts) +
+             (SizeOf(grid.axes[0].sample_type) == 8 ? kToWide : 0);
+    }
     if (grid.linked_count != 0) return kLinked;
     if (digit.bits != 0) return kDigits;
     if (!grid.Weighted()) return kAnyCounts;

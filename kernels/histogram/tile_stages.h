@@ -139,31 +139,31 @@ PRIMD_ON_DEVICE void AddDigits(const Problem<HistogramSpec>& problem, const Tile
                                          problem.spec.grid.axes[0].sample_type, tile.stretch.item});
   const auto* prefixes =
       problem.Get<const uint64_t>(HistogramSpec::kEarlier) + segments.begin * digit.targets;
-  const auto prefix_of = [&](uint32_t i) {
-    return ToOrdered(keys[i]) >> digit.shift >> digit.bits;
+  const auto prefixes_of = [&](uint32_t i) {  // An item past the end has those of the last row.
+    return prefixes + std::min<uint64_t>(slots[i], segments.size() - 1) * digit.targets;
   };
 
   TileOf<Tile, uint32_t> targets;  // The first with each item's prefix.
   ForEachItem(tile, [&](uint32_t i) { targets[i] = digit.is_first ? 0 : digit.targets; });
-  if (!digit.is_first && segments.size() == 1 &&
-      digit.targets <= HistogramTuning::kMostComparedTargets) {
+  const uint64_t* const row = prefixes_of(0);
+  const bool compares =
+      row == prefixes_of(tile.size() - 1) && digit.targets <= HistogramTuning::kMostComparedTargets;
+  if (!digit.is_first && compares) {
     for (uint32_t target = 0; target < digit.targets; ++target) {
-      const auto prefix = static_cast<Bits>(prefixes[target]);
-      if (target != 0 && prefix == prefixes[target - 1]) continue;
-      ForEachItem(tile,
-                  [&](uint32_t i) { targets[i] = prefix_of(i) == prefix ? target : targets[i]; });
+      const auto prefix = static_cast<Bits>(row[target]);
+      if (target != 0 && prefix == row[target - 1]) continue;
+      ForEachItem(tile, [&](uint32_t i) {
+        targets[i] = PrefixOf(digit, keys[i]) == prefix ? target : targets[i];
+      });
     }
   } else if (!digit.is_first) {
     ForEachItem(tile, [&](uint32_t i) {
-      const uint64_t row = std::min<uint64_t>(slots[i], segments.size() - 1);  // Or past the end.
-      targets[i] = FirstWithPrefix(prefix_of(i), prefixes + row * digit.targets, digit.targets);
+      targets[i] = FirstWithPrefix(PrefixOf(digit, keys[i]), prefixes_of(i), digit.targets);
     });
   }
-  ForEachItem(tile, [&, bins = digit.Bins()](uint32_t i) {
-    const auto own =
-        static_cast<uint32_t>(ToOrdered(keys[i]) >> digit.shift) & ((1U << digit.bits) - 1);
-    const uint32_t slot = IsNan(keys[i]) ? bins + kNan : (targets[i] << digit.bits) + own + 1;
-    slots[i] = targets[i] == digit.targets ? kNoSlot : slots[i] * (bins + kFlowCount) + slot;
+  ForEachItem(tile, [&, row_slots = digit.Bins() + kFlowCount](uint32_t i) {
+    const uint32_t slot = SlotOfDigit(digit, keys[i], targets[i] << digit.bits);
+    slots[i] = targets[i] == digit.targets ? kNoSlot : slots[i] * row_slots + slot;
   });
 }
 

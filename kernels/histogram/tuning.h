@@ -1,5 +1,5 @@
 // The numbers that decide a histogram's speed. None of them changes a count. Those that size the
-// pieces of weighted samples change the last bits of their sums.
+// pieces of weighted samples, or a summary's shares, change the last bits of their sums.
 #pragma once
 
 #include <array>
@@ -22,8 +22,9 @@ struct HistogramTuning {
   // The edges that the host prepares before it lets other requests pass: about a millisecond's.
   static constexpr uint32_t kPieceEdges = 1 << 16;
 
-  // What a sample may cost beyond its bytes, in bytes of a copy: unless it is of one column of even
-  // bins, if its counter or its table does not stay in a cache, and then for each step of a search.
+  // What a sample may cost beyond its bytes, in bytes of a copy: unless it is counted from vectors
+  // into even bins, if its counter or its table does not stay in a cache, and then for each step of
+  // a search.
   static constexpr uint64_t kSlowSampleWork = 64;
   static constexpr uint32_t kCachedSlots = 1 << 16;
   static constexpr uint64_t kCachedTableBytes = 256 << 10;
@@ -34,8 +35,13 @@ struct HistogramTuning {
   static constexpr uint64_t kWeightedPieceFactor = 4;
   static constexpr uint64_t kMostWeightedCounters = 1 << 21;
 
+  // A thread has registers for so many PlainColumns, unless they are linked.
+  static constexpr uint32_t kMostPlainColumns = 4;
+  static constexpr uint32_t kMostWeightedPlainColumns = 3;
+
   // Linked histograms have at most so many slots together, for which a block has a word each.
   static constexpr uint32_t kMostLinkedSlots = 40 << 10;
+  static constexpr uint32_t kMostPlainLinkedSlots = 10 << 10;  // Any GPU has words for so many.
   // Their rows are wide, so a piece that has proved quick may move so many times the usual bytes.
   static constexpr uint64_t kLinkedPieceFactor = 4;
 
@@ -43,10 +49,20 @@ struct HistogramTuning {
   // than this. It takes so many quantiles, and rows for so many counters.
   static constexpr uint64_t kMostDigitBins = 1 << 15;
   static constexpr uint32_t kLeastDigitBits = 4;
+  static constexpr uint64_t kSamplesPerDigitBin = 4;
   static constexpr uint32_t kPassQuantiles = 128;
   static constexpr uint64_t kPassCounters = 1 << 22;
   // Up to so many targets, to try each is quicker than to search them.
   static constexpr uint32_t kMostComparedTargets = 32;
+};
+
+// summary.h
+struct SummaryTuning {
+  static constexpr uint64_t kMostShares = 792;  // Three waves of blocks on a Hopper.
+  static constexpr uint64_t kShareGranule = 8192;
+  static constexpr uint32_t kThreads = 256;
+  static constexpr uint32_t kBlocksPerMultiprocessor = 2;
+  static constexpr uint32_t kCpuLanes = 16;
 };
 
 // cuda/cut.cu

@@ -18,6 +18,7 @@
 #include "kernels/histogram/quantiles.h"
 #include "kernels/histogram/spec.h"
 #include "kernels/histogram/statistics.h"
+#include "kernels/histogram/summary.h"
 #include "kernels/memcpy/spec.h"
 #include "kernels/scan/segment_totals.h"
 #include "kernels/scan/spec.h"
@@ -26,12 +27,12 @@
 namespace primd::plan {
 
 // Every kind of kernel. To list a spec here is all that the engine and the devices need.
-using Spec =
-    std::variant<kernels::ScanSpec, kernels::HistogramSpec, kernels::MemcpySpec, kernels::CopySpec,
-                 kernels::ExtentSpec, kernels::MeasureSpec, kernels::MergeSpec,
-                 kernels::OffsetCheckSpec, kernels::ColumnScanSpec, kernels::SegmentTotalsSpec,
-                 kernels::ConvertSpec, kernels::EdgesSpec, kernels::SiftSpec, kernels::PackSpec,
-                 kernels::StatisticSpec, kernels::NarrowSpec, kernels::InterpolateSpec>;
+using Spec = std::variant<kernels::ScanSpec, kernels::HistogramSpec, kernels::MemcpySpec,
+                          kernels::CopySpec, kernels::ExtentSpec, kernels::MeasureSpec,
+                          kernels::MergeSpec, kernels::OffsetCheckSpec, kernels::ColumnScanSpec,
+                          kernels::SegmentTotalsSpec, kernels::ConvertSpec, kernels::EdgesSpec,
+                          kernels::SiftSpec, kernels::PackSpec, kernels::StatisticSpec,
+                          kernels::NarrowSpec, kernels::InterpolateSpec, kernels::SummarySpec>;
 
 inline constexpr auto kKernelNames = []<typename... Specs>(std::variant<Specs...>) {
   return std::array{Specs::kName...};

@@ -17,6 +17,7 @@ namespace primd::bench {
 namespace {
 
 using kernels::HistogramSpec;
+using kernels::Keeps;
 
 enum class Data : uint8_t { kUniform, kSkewed, kConstant, kOnEdges, kNineDecades, kSixtyDecades };
 constexpr std::array kDataNames = {"uniform",  "skewed",    "constant",
@@ -27,7 +28,7 @@ __host__ __device__ double Logarithmic(Data data, double fraction) {
   return pow(10.0, (data == Data::kNineDecades ? 9 : 60) * (fraction - 0.5));
 }
 
-// A cell has at most one option. Weights and the filter's column are f32.
+// A cell has at most one option. Weights, a third axis and the filter's column are f32.
 enum class Option : uint8_t {
   kNone,
   kUneven,
@@ -36,10 +37,14 @@ enum class Option : uint8_t {
   kWeighted,
   kFiltered,
   kRows,
-  kShortRows
+  kShortRows,
+  kThreeAxes,
+  kSums,  // Of weights, without their squares.
+  kMeans,
 };
 constexpr std::array kOptionNames = {"",          "/uneven",   "/3-of-4", "/2-D",
-                                     "/weighted", "/filtered", "/rows",   "/short-rows"};
+                                     "/weighted", "/filtered", "/rows",   "/short-rows",
+                                     "/3-D",      "/sums",     "/means"};
 
 struct Case {
   uint32_t bins;  // Of each axis.
@@ -48,6 +53,15 @@ struct Case {
 
   constexpr uint32_t Channels() const { return option == Option::kChannels ? 4 : 1; }
   constexpr uint32_t Counted() const { return option == Option::kChannels ? 3 : 1; }
+  constexpr uint32_t Axes() const {
+    if (option == Option::kThreeAxes) return 3;
+    return option == Option::kTwoAxes ? 2 : 1;
+  }
+  constexpr Keeps Kept() const {
+    if (option == Option::kWeighted) return Keeps::kSumAndSquares;
+    if (option == Option::kSums) return Keeps::kSum;
+    return option == Option::kMeans ? Keeps::kSumAndCount : Keeps::kCount;
+  }
   constexpr uint64_t SegmentLength(uint64_t items) const {
     if (option == Option::kRows) return std::min<uint64_t>(items, 1 << 20);
     return option == Option::kShortRows ? 1024 : items;
@@ -100,18 +114,15 @@ HistogramSpec SpecOf(const Case& c, uint64_t items, const kernels::Axis& axis) {
   const uint64_t length = c.SegmentLength(items);
   HistogramSpec spec{.segments = {items / length, length},
                      .weight_type = kernels::ElementType::kF32};
-  spec.grid = {{axis, axis},
-               c.option == Option::kTwoAxes ? 2U : 1U,
-               static_cast<uint32_t>(items / length),
-               c.Counted(),
-               c.option == Option::kWeighted};
+  spec.grid = {
+      {axis, axis, axis}, c.Axes(), static_cast<uint32_t>(items / length), c.Counted(), c.Kept()};
   spec.selection.raster = {.columns = items,
                            .channels = static_cast<uint8_t>(c.Channels()),
                            .selected_count = static_cast<uint8_t>(c.Counted()),
                            .selected = {0, 1, 2}};
   if (c.option == Option::kFiltered) {
-    spec.selection.filters[spec.selection.filter_count++] =
-        kernels::Filter::Between(kernels::ElementType::kF32, std::nullopt, {{0.5, false, true}});
+    spec.selection.filter.conditions[spec.selection.filter.count++] =
+        kernels::Condition::Between(kernels::ElementType::kF32, std::nullopt, {{0.5, false, true}});
   }
   return spec;
 }
@@ -124,7 +135,7 @@ void Check(const std::string& name, const Case& c, const kernels::Problem<Histog
   const DeviceArray<double> expected(std::vector<double>(grid.Counters()));
   ForEachOnDevice(
       problem.spec.Items() * c.Channels(), [=, out = expected.data()] __device__(uint64_t i) {
-        const auto bin_of = [&](int axis) {
+        const auto bin_of = [&](uint32_t axis) {
           const T sample = problem.Get<T>(HistogramSpec::kSamples + axis)[i];
           uint64_t lo = 0;
           for (uint64_t hi = c.bins; hi - lo > 1;) {
@@ -137,12 +148,11 @@ void Check(const std::string& name, const Case& c, const kernels::Problem<Histog
         if (i % c.Channels() >= c.Counted() || (c.option == Option::kFiltered && other[i] >= 0.5F))
           return;
         uint64_t row = c.Channels() == 1 ? i / problem.spec.segments.length : i % c.Channels();
-        if (c.option == Option::kTwoAxes) row = bin_of(0);
-        atomicAdd(out + row * c.bins + bin_of(c.option == Option::kTwoAxes ? 1 : 0),
-                  c.option == Option::kWeighted ? other[i] : 1);
+        for (uint32_t axis = 0; axis < c.Axes(); ++axis) row = row * c.bins + bin_of(axis);
+        atomicAdd(out + row, c.Kept() != Keeps::kCount ? other[i] : 1);
       });
   MustAgree(name, grid.Counters(),
-            [ours = problem.buffers[HistogramSpec::kCounters], weighted = grid.weighted,
+            [ours = problem.buffers[HistogramSpec::kCounters], weighted = grid.Weighted(),
              right = expected.data()] __device__(uint64_t i) {
               return right[i] == (weighted ? static_cast<double*>(ours)[i]
                                            : static_cast<double>(static_cast<uint64_t*>(ours)[i]));
@@ -191,10 +201,11 @@ void RunCell(const Harness& harness, const Case& c, int log_size, Floor floor) {
   const HistogramSpec spec = SpecOf<T>(c, count / c.Channels(), axis);
   const DeviceArray<std::byte> counters(spec.grid.CounterBytes());
   const DeviceArray other_bands(std::vector<uint64_t>{0});
-  const kernels::Problem<HistogramSpec> problem{
-      spec,
-      {x.data(), y.data(), table.data(), table.data(), counters.data(), other.data(),
-       other_bands.data(), nullptr, other.data()}};
+  kernels::Problem<HistogramSpec> problem{spec, {x.data(), y.data(), other.data()}};
+  std::fill_n(&problem.buffers[HistogramSpec::kTables], c.Axes(), table.data());
+  problem.buffers[HistogramSpec::kCounters] = counters.data();
+  problem.buffers[HistogramSpec::kOtherBands] = other_bands.data();
+  problem.buffers[HistogramSpec::kWeights] = problem.buffers[HistogramSpec::kFilter] = other.data();
 
   const auto add = harness.WithScratch(problem);
   const auto ours = [&] {
@@ -252,7 +263,11 @@ void RunHistogramCells(const Harness& harness) {
   for (const uint32_t bins : {256, 2048}) {
     RunSizes<float>(harness, {bins, kUniform, Option::kWeighted}, {.of_limit = 0.65});
     RunSizes<float>(harness, {bins, Data::kSkewed, Option::kWeighted}, {.of_limit = 0.4});
+    for (const Data data : {kUniform, Data::kSkewed})
+      RunSizes<float>(harness, {bins, data, Option::kSums});
   }
+  RunSizes<float>(harness, {16, kUniform, Option::kThreeAxes}, {.of_limit = 0.7});
+  RunSizes<float>(harness, {256, kUniform, Option::kMeans}, {.of_limit = 0.6});
   RunSizes<uint8_t>(harness, {256, kUniform, Option::kRows});
   RunSizes<float>(harness, {64, kUniform, Option::kShortRows}, {.of_limit = 0.45});
 }

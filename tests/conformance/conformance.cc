@@ -67,6 +67,7 @@ void Conformance::RunOn(engine::Lane& lane, std::span<const std::unique_ptr<plan
     if (list == nullptr) return;
     std::vector<uint64_t> kernels(list->size());
     std::ranges::transform(*list, kernels.begin(), &plan::Launch::Kernel);
+    for (const plan::Launch& launch : *list) moved_bytes_ += launch.MovedBytes();
     by_kernels[kernels].emplace_back(&plan, list);
   };
   for (const auto& plan : plans) {
@@ -92,8 +93,9 @@ plan::Operand Conformance::Zeros(Type type, uint64_t count) {
   return ValueOf(plan::OperandFromSlice({"array"}, {create->results()[0]->value->array}));
 }
 
-plan::Operand Conformance::Resident(const plan::Operand& operand) {
-  plan::Operand slice = SliceOf(Zeros(operand->type, operand->count() + 1), 1, operand->count());
+plan::Operand Conformance::Resident(const plan::Operand& operand, uint64_t skew) {
+  plan::Operand slice =
+      SliceOf(Zeros(operand->type, operand->count() + skew), skew, operand->count());
   RunFused<plan::Transfer>({{operand, plan::Into{slice}}});
   slice.field = operand.field;
   slice->shape = operand->shape;

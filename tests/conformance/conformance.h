@@ -55,8 +55,8 @@ class Conformance : public testing::TestWithParam<std::string> {
   void RunAlone(const std::unique_ptr<plan::Plan>& plan) { RunOn(*lane_, {&plan, 1}); }
   void RunTogether(std::span<const std::unique_ptr<plan::Plan>> plans) { RunOn(*lane_, plans); }
   plan::Operand Zeros(Type type, uint64_t count);
-  // The same elements, in a resident array, at an offset that spoils their alignment.
-  plan::Operand Resident(const plan::Operand& operand);
+  // The same elements, in a resident array, after so many others, which spoil their alignment.
+  plan::Operand Resident(const plan::Operand& operand, uint64_t skew = 1);
   // The same elements in shared memory, between guards that are checked when the test ends.
   plan::Operand Shared(const plan::Operand& operand);
   // One of those two, or the operand itself, at random.
@@ -73,6 +73,7 @@ class Conformance : public testing::TestWithParam<std::string> {
   // By default nothing is cut.
   plan::Pace pace_{uint64_t{1} << 40, uint64_t{1} << 40, uint64_t{1} << 40};
   std::atomic<size_t> batches_ = 0;
+  std::atomic<uint64_t> moved_bytes_ = 0;
   std::function<void()> after_batch_ = [] {};
   Random random_{1};
 

@@ -21,6 +21,7 @@
 #include "tests/server/engine/test_job.h"
 #include "tests/support/fake_device.h"
 #include "tests/support/gpu.h"
+#include "tests/support/histograms.h"
 #include "tests/support/reference.h"
 
 namespace primd::test {
@@ -137,7 +138,7 @@ class AgainstAModel : public testing::TestWithParam<std::string> {
         };
         break;
       case 3:
-        ValueOf(plan.Add<plan::Fill>({accumulator, {in_a}}));
+        ValueOf(plan.Add<plan::Fill>({accumulator, {{in_a}}}));
         request.apply = [=](Model& model) {
           return model[sum].append(model[a], at, count).substr(0, 0);
         };
@@ -164,7 +165,7 @@ class AgainstAModel : public testing::TestWithParam<std::string> {
       default:  // Two steps, of which the second reads the first.
         ValueOf(plan.Add<plan::Scan>({.input = in_a, .output_to = plan::Into{in_b}}));
         answer(plan.Add<plan::Histogram>(
-            {{ValueOf(plan.EarlierResult("sums", 0, ""))}, {kBins, {{0, 256}}}}));
+            OneAxis(ValueOf(plan.EarlierResult("sums", 0, "")), {kBins, {{0, 256}}})));
         request.apply = [=](Model& model) {
           return Counts(
               model[b].replace(at, count, Sums(model[a].substr(at, count))).substr(at, count));
@@ -207,8 +208,8 @@ INSTANTIATE_TEST_SUITE_P(On, AgainstAModel, testing::Values("fake", "cpu", "cuda
 TEST_P(AgainstAModel, ConcurrentRequestsActAsIfOneByOne) {
   for (uint64_t seed = 0; seed < 5; ++seed) {
     arrays_ = {MakeZeros(), MakeZeros(), MakeZeros(), MakeZeros()};
-    accumulator_ = Make<plan::Histogram>({.samples = {MakeOperand(Type::kU8, Numbers())},
-                                          .bins = {kBins, {{0, 256}}},
+    accumulator_ = Make<plan::Histogram>({.samples = {{MakeOperand(Type::kU8, Numbers())}},
+                                          .bins = {{kBins, {{0, 256}}}},
                                           .new_accumulator = plan::ToNewArray()},
                                          "");
     {

@@ -7,6 +7,7 @@
 #include "server/ops/memcpy/memcpy.h"
 #include "server/ops/transfer/transfer.h"
 #include "tests/conformance/scan/fixture.h"
+#include "tests/support/histograms.h"
 
 namespace primd::test {
 namespace {
@@ -101,26 +102,27 @@ TEST_P(SharedMemory, HistogramsAgreeWithThoseOfInlineOperands) {
   for (int round = 0; round < 12; ++round) {
     pace_.shared_bytes = Coin() ? 1 << 30 : 16 << 10;
     const size_t count = Between(random_, 1, round < 10 ? 9000 : 300'000);
-    plan::Histogram::Arguments arguments{
-        {MakeOperand(Type::kF32, RandomNumbers(random_, Type::kI16, count))}, {.count = 50}};
+    plan::Histogram::Arguments arguments =
+        OneAxis(MakeOperand(Type::kF32, RandomNumbers(random_, Type::kI16, count)), {.count = 50});
     plan::Samples& samples = arguments.samples;
     if (Coin()) samples.weights = MakeOperand(Type::kI8, RandomNumbers(random_, Type::kI8, count));
     if (Coin()) samples.segments = {.offsets = MakeOperand(Type::kI64, RandomOffsets(count))};
-    if (Coin()) arguments.bins = {.edges = MakeOperand(Type::kI32, Numbers{-9000, 0, 5, 20'000})};
-    arguments.to.edges = plan::ToResponse{};
+    if (Coin())
+      arguments.bins[0] = {.edges = MakeOperand(Type::kI32, Numbers{-9000, 0, 5, 20'000})};
+    arguments.to.edges = {plan::ToResponse{}};
     const Results expected = RunFused<plan::Histogram>({arguments})[0];
 
-    samples.x = Shared(samples.x);
-    for (auto* operand : {&samples.weights, &arguments.bins.edges,
+    samples.axes[0] = Shared(samples.axes[0]);
+    for (auto* operand : {&samples.weights, &arguments.bins[0].edges,
                           samples.segments ? &samples.segments->offsets : nullptr}) {
       if (operand != nullptr && *operand) *operand = Shared(**operand);
     }
     const Type count_type = samples.weights ? Type::kF64 : Type::kI64;
-    const Type edge_type = arguments.bins.edges ? Type::kI32 : Type::kF32;
+    const Type edge_type = arguments.bins[0].edges ? Type::kI32 : Type::kF32;
     const Operand flow = Room(count_type, expected[1].size() / 8);
     const Operand edges = Room(edge_type, expected.back().size() / 4);
     arguments.to.flow = Into{flow};
-    arguments.to.edges = Into{edges};
+    arguments.to.edges = {Into{edges}};
     EXPECT_EQ(RunFused<plan::Histogram>({arguments})[0][0], expected[0]);
     EXPECT_EQ(BytesOf(flow), expected[1]);
     EXPECT_EQ(BytesOf(edges), expected.back());

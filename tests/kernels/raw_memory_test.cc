@@ -171,7 +171,7 @@ TEST_P(RawMemory, AHistogramStartsAtAnyElementAndAddsToItsCounts) {
     const auto [axis, table] = BuildAxis(std::vector<double>(edges.begin(), edges.end()), type);
     for (const size_t count : {1, 5, 31, 20'001}) {
       const Numbers samples = RandomNumbers(random_, type, count);
-      Numbers expected = ReferenceHistogram({MakeOperand(type, samples)}, {{Type::kF64, edges}});
+      Numbers expected = ReferenceHistogram({{MakeOperand(type, samples)}}, {{Type::kF64, edges}});
       for (long double& counter : expected) counter += 1LL << 40;
       for (size_t skew = 0; skew < 32; skew += SizeOf(type)) {
         Problem<HistogramSpec> problem{{.grid = {{axis}}, .selection = {{count}}}, {}};
@@ -181,9 +181,9 @@ TEST_P(RawMemory, AHistogramStartsAtAnyElementAndAddsToItsCounts) {
         problem.buffers[HistogramSpec::kSamples] = Put(Encode(type, samples), skew % 16);
         problem.buffers[HistogramSpec::kTables] = Put(table);
         if (skew >= 16) {  // A mask takes the other kernel.
-          problem.spec.selection.filters[problem.spec.selection.filter_count++] =
-              kernels::Filter::NotZero(Type::kU8);
-          problem.buffers[HistogramSpec::kFilters] = Put(std::string(count, 'y'), skew % 3);
+          problem.spec.selection.filter = {
+              1, 0, {kernels::Condition::Between(Type::kU8, {{1, true, false}}, {})}};
+          problem.buffers[HistogramSpec::kFilter] = Put(std::string(count, 'y'), skew % 3);
         }
         Run<HistogramSpec>({problem});
         EXPECT_EQ(Decode(Type::kU64, Get(counts, expected.size() * 8)), expected);

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <optional>
+
+#include "tests/support/reference_filter.h"
 
 namespace primd::test {
 namespace {
@@ -16,20 +17,10 @@ bool Rounded(Type a, Type b) {
   return IsFloat(a) || IsFloat(b) || (lowest < 0 && highest > Highest(Type::kI64));
 }
 
-// Whether `value` is on the kept side of a bound: 1 for a lower one, and -1 for an upper.
-bool Passes(Type type, long double value, const std::optional<kernels::Filter::Bound>& bound,
-            int side) {
-  if (!bound) return !std::isnan(value);
-  long double limit = bound->value;
-  if (IsFloat(type)) limit = Nearest(type, static_cast<double>(limit));
-  if (!bound->integer) value = static_cast<double>(value);
-  return side * value > side * limit || (value == limit && !bound->open);
-}
-
 // For each pixel of the region, where it starts.
 std::vector<uint64_t> PixelStarts(const plan::Samples& samples, uint64_t channels) {
   const plan::Rectangle region =
-      samples.selection.region.value_or(plan::Rectangle{0, samples.x->count() / channels, 1});
+      samples.selection.region.value_or(plan::Rectangle{0, samples.axes[0]->count() / channels, 1});
   const uint64_t row_stride = region.row_stride.value_or(region.columns * channels);
   std::vector<uint64_t> starts;
   for (uint64_t frame = 0; frame < region.frames; ++frame) {
@@ -63,18 +54,10 @@ Selected Select(const plan::Samples& samples) {
     std::iota(channels.selected.begin(), channels.selected.end(), 0);
   }
   const std::vector<uint64_t> starts = PixelStarts(samples, channels.count);
-  Numbers kept =
-      samples.selection.mask ? Decode(*samples.selection.mask) : Numbers(starts.size(), 1);
-  for (const auto& [column, lo, hi] : samples.selection.where) {
-    const Numbers values = Decode(column);
-    for (size_t i = 0; i < values.size(); ++i) {
-      if (!Passes(column->type, values[i], lo, 1) || !Passes(column->type, values[i], hi, -1))
-        kept[i] = 0;
-    }
-  }
+  const std::vector<bool> kept = ReferenceKept(samples.selection, starts.size());
   Selected selected{starts.size(), channels.selected.size()};
   for (uint64_t pixel = 0; pixel < starts.size(); ++pixel) {
-    for (uint64_t i = 0; i < channels.selected.size() && kept[pixel] != 0; ++i) {
+    for (uint64_t i = 0; i < channels.selected.size() && kept[pixel]; ++i) {
       selected.entries.push_back({pixel, starts[pixel] + channels.selected[i], i});
     }
   }
@@ -88,10 +71,6 @@ Numbers OffsetsOf(const plan::Samples& samples, uint64_t pixels) {
   for (uint64_t i = 1; i <= segments.count; ++i)
     offsets.push_back(pixels / segments.count * i);  // NOLINT(bugprone-integer-division)
   return offsets;
-}
-
-const plan::Operand& OperandOf(const plan::Samples& samples, size_t axis) {
-  return axis == 1 && samples.y ? *samples.y : samples.x;
 }
 
 // For each element its bin, or -1, -2 and -3 for below, above and NaN.
@@ -114,7 +93,7 @@ std::vector<int64_t> BinsOf(const plan::Operand& operand, ReferenceAxis axis) {
 }  // namespace
 
 Numbers SelectedSamples(const plan::Samples& samples, size_t axis) {
-  const Numbers all = Decode(OperandOf(samples, axis));
+  const Numbers all = Decode(samples.axes[axis]);
   Numbers values;
   for (const Entry& entry : Select(samples).entries) values.push_back(all[entry.element]);
   return values;
@@ -129,7 +108,7 @@ Numbers ReferenceHistogram(const plan::Samples& samples, const std::vector<Refer
   std::vector<std::vector<int64_t>> bins_of;
   for (const ReferenceAxis& axis : axes) {
     bins *= axis.edges.size() - 1;
-    bins_of.push_back(BinsOf(OperandOf(samples, bins_of.size()), axis));
+    bins_of.push_back(BinsOf(samples.axes[bins_of.size()], axis));
   }
 
   Numbers sums(histograms * (bins + 3 * axes.size()));

@@ -156,7 +156,11 @@ std::string HistogramText(const HistogramResult& result, Terminal terminal) {
   const size_t axes = AxesOf(result).size();
   if (axes > 2) return HistogramTable(result, "\t");
   const HostArray& shown = (HasStatistic(result) ? result.statistic : result.counts).host();
-  const Texts counts = ElementTexts(shown);
+  Texts counts = ElementTexts(shown);
+  // The extreme of no integers would read as a 0.
+  for (size_t i = 0; HasStatistic(result) && axes != 0 && i < counts.size(); ++i) {
+    if (result.counts.values<int64_t>()[i] == 0) counts[i] = "empty";
+  }
   if (axes == 0) return absl::StrJoin(counts, "\n") + "\n";
   const Texts flows = ElementTexts(result.flow.host());
   const Texts labels = BinLabels(result.edges, result.open_end);

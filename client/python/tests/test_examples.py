@@ -57,6 +57,16 @@ def test_pages_are_gathered_and_a_bad_slot_is_refused(run, capsys):
     assert "5000" in capsys.readouterr().out.partition("refused:")[2]
 
 
+def test_the_snippets_on_analysis_run_in_order(daemon, monkeypatch):
+    pytest.importorskip("mplhep")
+    monkeypatch.setenv("PRIMD_SERVER", daemon.address)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    page = (ROOT / "docs/analysis.md").read_text(encoding="utf-8")
+    snippets = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    assert "assert" in snippets
+    exec(snippets, {})
+
+
 def test_the_snippets_of_the_manual_run_in_order(daemon, monkeypatch):
     monkeypatch.setenv("PRIMD_SERVER", daemon.address)
     manual = (ROOT / "docs/python.md").read_text(encoding="utf-8")

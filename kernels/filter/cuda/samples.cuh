@@ -17,6 +17,10 @@ namespace primd::kernels::gpu {
 
 inline constexpr uint32_t kSampleWarps = SampleTuning::kThreads / kWarpSize;
 
+__device__ inline void PrefetchToL2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // In proportion to the work, up to `most`. No share has 2^32 items.
 constexpr uint64_t SharesOf(uint64_t items, uint64_t item_bytes, uint64_t most) {
   return std::max(std::min(CeilDiv(items * item_bytes, SampleTuning::kLeastShareBytes), most),
@@ -104,12 +108,17 @@ __device__ void ForEachVector(const void* buffer, const Raster& raster, const In
 
 // For kernels/filter/tile.h. A warp holds the stretch, with its lanes side by side in groups of
 // items.
-struct WarpTile {
+template <uint32_t kGroups>
+struct WarpTileOf {
   using Index = uint32_t;
   static constexpr uint32_t kGroupItems = SampleTuning::kGroupItems;
-  static constexpr uint32_t kGroups = SampleTuning::kTileGroups;
   static constexpr uint32_t kCapacity = kGroups * kGroupItems;
   static constexpr uint32_t kItems = kCapacity * kWarpSize;
+
+  // Of a raster that has one row, without channels.
+  __device__ static WarpTileOf From(uint64_t item, uint64_t end) {
+    return {{item, item, static_cast<uint32_t>(min(end - item, uint64_t{kItems}))}};
+  }
 
   static constexpr uint32_t size() { return kCapacity; }
   __device__ static uint32_t IndexOf(uint32_t i) {
@@ -144,5 +153,8 @@ struct WarpTile {
 
   Stretch stretch;
 };
+
+using WarpTile = WarpTileOf<SampleTuning::kTileGroups>;
+using LongTile = WarpTileOf<SampleTuning::kLongTileGroups>;  // For threads with more registers.
 
 }  // namespace primd::kernels::gpu

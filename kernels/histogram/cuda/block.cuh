@@ -27,11 +27,13 @@ struct HistogramBlock {
   Prefetcher prefetcher;
 
   // Fills in all the above, and clears the counters. All threads call it.
+  template <bool kTiles>
   __device__ void Open(const HistogramTable::Row& row) {
     CopyToShared(row.problem, &problem);
     CopyToShared<HistogramCut>(row, &cut);
     if (threadIdx.x == SampleTuning::kThreads - 1) FindShare(row);
-    if (threadIdx.x == SampleTuning::kThreads - 1 - kWarpSize) prefetcher.Open(row.problem);
+    if (kTiles && threadIdx.x == SampleTuning::kThreads - 1 - kWarpSize)
+      prefetcher.Open(row.problem);
     for (uint32_t axis = 0; axis < row.problem.spec.grid.axis_count; ++axis) {
       if (row.table_at[axis] != 0) CopyTable(row, axis);
     }
@@ -49,6 +51,13 @@ struct HistogramBlock {
   template <typename T>
   __device__ T* Counters() const {
     return At<T>(cut.counters_at);
+  }
+
+  // Room for what the source of its samples has prepared.
+  template <typename T>
+  __device__ T& Notes() const {
+    static_assert(kNotesAt + sizeof(T) <= kBlockHeaderBytes);
+    return *At<T>(kNotesAt);
   }
 
   // A function that adds an amount to a slot's counter, as other blocks and launches do too. It has
@@ -103,6 +112,6 @@ struct HistogramBlock {
     for (uint32_t i = threadIdx.x; i < words; i += SampleTuning::kThreads) to[i] = __ldg(from + i);
   }
 };
-static_assert(sizeof(HistogramBlock) <= kBlockHeaderBytes);
+static_assert(sizeof(HistogramBlock) <= kNotesAt);
 
 }  // namespace primd::kernels::gpu

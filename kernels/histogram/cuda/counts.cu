@@ -13,7 +13,7 @@ PRIMD_ON_DEVICE void AddSlots(const WarpTile& tile, const TileOf<WarpTile, uint3
   ForEachGroup(tile, slots, [&](uint32_t, const auto& group) { tally.Add(group); });
 }
 
-struct AnyColumns {
+struct AnyColumns : ReadsTiles {
   __device__ static void Count(const HistogramBlock& block) {
     WithCountTally</*kDrops=*/true>(block, [&](auto& tally) {
       ForEachTile(block, [&](const WarpTile& tile) {
@@ -24,7 +24,7 @@ struct AnyColumns {
   }
 };
 
-struct Linked {
+struct Linked : ReadsTiles {
   __device__ static void Count(const HistogramBlock& block) {
     const uint32_t all_slots = block.problem.spec.grid.SlotsPerSegment();
     WithCountTally</*kDrops=*/true>(block, [&](auto& tally) {
@@ -36,7 +36,7 @@ struct Linked {
   }
 };
 
-struct Digits {
+struct Digits : ReadsTiles {
   __device__ static void Count(const HistogramBlock& block) {
     WithCountTally</*kDrops=*/true>(block, [&](auto& tally) {
       ForEachTile(block, [&](const WarpTile& tile) {

@@ -56,11 +56,14 @@ class Cutter {
     return (Room() / sizeof(uint32_t) - 1) / 33 * 32 * (32 / counter_bits);
   }
 
+  // Linked histograms keep the room for their words.
   void PlaceTables() {
+    const uint32_t kept =
+        spec_.grid.linked_count == 0 ? 0 : (Padded(slots_) + 2 * kWarpSize) * sizeof(uint32_t);
     for (uint32_t index = 0; index < spec_.grid.axis_count; ++index) {
       const Axis& axis = spec_.grid.axes[index];
-      if (axis.of_integers || axis.TableBytes() > Tuning::RoomForTable(Room(), axis.cells != 0))
-        continue;
+      const uint32_t room = Tuning::RoomForTable(Room() - std::min(Room(), kept), axis.cells != 0);
+      if (axis.of_integers || RoundUp(axis.TableBytes(), kVectorBytes) > room) continue;
       cut_.table_at[index] = cut_.counters_at;
       cut_.counters_at += RoundUp(axis.TableBytes(), kVectorBytes);
     }

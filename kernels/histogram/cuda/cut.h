@@ -11,7 +11,8 @@
 namespace primd::kernels::gpu {
 
 inline constexpr uint32_t kByteValues = 256;
-inline constexpr uint32_t kBlockHeaderBytes = 2304;
+inline constexpr uint32_t kNotesAt = 2304;
+inline constexpr uint32_t kBlockHeaderBytes = kNotesAt + 1280;
 
 // In shared memory: the words for each copy of a slot's limbs, whose number is odd so that copies
 // lie in different banks, and what a limb starts as.
@@ -38,7 +39,7 @@ struct HistogramCut {
   bool spills = false;
   ExactSums sums;  // The launch sets them.
 
-  // Shared memory holds the HistogramBlock, the tables that fit, and the counters.
+  // Shared memory holds the HistogramBlock, its notes, the tables that fit, and the counters.
   std::array<uint32_t, kMaxAxes> table_at{};  // 0 for a table that stays where it is.
   uint32_t counters_at = 0;
   uint32_t shared_bytes = 0;

@@ -3,7 +3,7 @@
 // Method. A block counts its share of the samples in shared memory, and adds its counters to the
 // result at the end, so no scratch memory grows with the bins. Each kernel joins three pieces:
 //
-//   where samples come from    one column of vectors, or tiles of any columns    samples.cuh
+//   where samples come from    vectors of plain columns, or tiles of any         samples.cuh
 //   how they find their slots  a guess, or a guided search                       bin_finder.h
 //   what is added, and where   words, packed counters or limbs            the tallies
 //
@@ -22,6 +22,7 @@ namespace {
 
 HistogramKernelPointer KernelFor(uint32_t kernel) {
   if (kernel < HistogramSpec::kAnyCounts) return OneColumnKernel(kernel);
+  if (kernel >= HistogramSpec::kPlainCounts) return PlainColumnsKernel(kernel);
   return kernel < HistogramSpec::kFloatWeights ? CountsKernel(kernel) : WeightsKernel(kernel);
 }
 

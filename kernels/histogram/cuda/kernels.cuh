@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/histogram/cuda/block.cuh"
 #include "kernels/histogram/cuda/tallies.cuh"
@@ -13,6 +14,7 @@ using HistogramKernelPointer = void (*)(HistogramTable);
 
 // Each takes some of the values of HistogramSpec::Kernel().
 HistogramKernelPointer OneColumnKernel(uint32_t kernel);
+HistogramKernelPointer PlainColumnsKernel(uint32_t kernel);
 HistogramKernelPointer CountsKernel(uint32_t kernel);
 HistogramKernelPointer WeightsKernel(uint32_t kernel);
 
@@ -34,6 +36,9 @@ __device__ void WithCountTally(const HistogramBlock& block, Count count) {
   }
 }
 
+// A source that calls ForEachTile derives from this.
+struct ReadsTiles {};
+
 // Calls `body(tile)` with this warp's tiles of the block's share.
 template <typename Body>
 __device__ __forceinline__ void ForEachTile(const HistogramBlock& block, Body body) {
@@ -49,7 +54,7 @@ __global__ void __launch_bounds__(SampleTuning::kThreads, 1)
     HistogramKernel(const __grid_constant__ HistogramTable table) {
   extern __shared__ __align__(kVectorBytes) std::byte shared[];
   auto& block = *reinterpret_cast<HistogramBlock*>(shared);
-  block.Open(table.FindInPlace(blockIdx.x));
+  block.Open<std::is_base_of_v<ReadsTiles, Source>>(table.FindInPlace(blockIdx.x));
   if (block.items.size() != 0) Source::Count(block);
 }
 

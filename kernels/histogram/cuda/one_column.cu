@@ -23,6 +23,52 @@ __device__ std::array<KeyOf<Sample>, kCount> ToKeys(const std::array<Sample, kCo
   return keys;
 }
 
+// For a pass of quantiles.h. A key without any target's prefix goes below the bins.
+template <typename Key>
+class DigitFinder {
+ public:
+  // All threads call it. The first warp lists the distinct prefixes of the block's row.
+  __device__ explicit DigitFinder(const HistogramBlock& block)
+      : digit_(block.problem.spec.digit), targets_(block.Notes<Targets>()) {
+    static_assert(HistogramTuning::kMostComparedTargets <= kWarpSize);
+    const uint32_t own = threadIdx.x;
+    const auto prefix_of = [&](uint32_t target) {
+      const auto* all = block.problem.Get<const uint64_t>(HistogramSpec::kEarlier);
+      return digit_.is_first ? 0 : all[block.segments.begin * digit_.targets + target];
+    };
+    const bool is_new = own < digit_.targets && (own == 0 || prefix_of(own) != prefix_of(own - 1));
+    const uint32_t earlier = __popc(__ballot_sync(~0U, is_new) & ((1U << LaneId()) - 1));
+    if (is_new) targets_[earlier] = {static_cast<BitsOf<Key>>(prefix_of(own)), own << digit_.bits};
+    count_ = __syncthreads_count(is_new);
+  }
+
+  template <size_t kCount>
+  __device__ std::array<uint32_t, kCount> operator()(const std::array<Key, kCount>& keys) const {
+    std::array<uint32_t, kCount> slots;  // At first, those of their targets.
+    for (uint32_t& slot : slots) slot = kNoSlot;
+#pragma unroll 1
+    for (uint32_t index = 0; index < count_; ++index) {
+      const Target target = targets_[index];
+      for (size_t i = 0; i < kCount; ++i)
+        slots[i] = PrefixOf(digit_, keys[i]) == target.prefix ? target.first_bin : slots[i];
+    }
+    for (size_t i = 0; i < kCount; ++i)
+      slots[i] = slots[i] == kNoSlot ? 0 : SlotOfDigit(digit_, keys[i], slots[i]);
+    return slots;
+  }
+
+ private:
+  struct alignas(2 * sizeof(Key)) Target {
+    BitsOf<Key> prefix;
+    uint32_t first_bin;
+  };
+  using Targets = std::array<Target, HistogramTuning::kMostComparedTargets>;
+
+  const Digit digit_;
+  Targets& targets_;
+  uint32_t count_;
+};
+
 template <typename Sample>
 struct OneColumn {
   __device__ static void Count(const HistogramBlock& block) {
@@ -33,6 +79,7 @@ struct OneColumn {
             problem.buffers[HistogramSpec::kSamples], problem.spec.selection.raster, block.items,
             [&](const auto& samples, uint32_t) { tally.Add(slots_of(ToKeys(samples))); });
       };
+      if (problem.spec.digit.bits != 0) return count(DigitFinder<KeyOf<Sample>>(block));
       FinderOf<Sample>(problem).With(count, tally.EdgesThatMatter());
     });
   }

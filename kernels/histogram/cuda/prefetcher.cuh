@@ -17,7 +17,7 @@ class Prefetcher {
   __device__ void Open(const Problem<HistogramSpec>& problem) {
     const HistogramSpec& spec = problem.spec;
     count_ = 0;
-    if (spec.OneColumn() || !spec.selection.raster.OneRow()) return;
+    if (!spec.selection.raster.OneRow()) return;
     const auto add = [&](uint32_t buffer, size_t item_bytes) {
       const auto* first = problem.Get<const std::byte>(buffer);
       for (uint32_t i = 0; i < count_; ++i) {
@@ -40,8 +40,7 @@ class Prefetcher {
     if (item >= end) return;
 #pragma unroll 1
     for (uint32_t i = 0; i < count_; ++i)
-      asm volatile(
-          "prefetch.global.L2 [%0];" ::"l"(columns_[i].first + item * columns_[i].item_bytes));
+      PrefetchToL2(columns_[i].first + item * columns_[i].item_bytes);
   }
 
  private:

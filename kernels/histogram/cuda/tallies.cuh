@@ -11,8 +11,8 @@
 
 namespace primd::kernels::gpu {
 
-// A word for every slot, and one more for kNoSlot if the source `kDrops` any. None overflows, since
-// no share has 2^32 items.
+// A word for every slot, and one more for all greater ones if the source `kDrops` any. None
+// overflows, since no share has 2^32 items.
 template <bool kDrops>
 class WordTally {
  public:

@@ -22,7 +22,7 @@ __device__ __forceinline__ void AddTiles(const HistogramBlock& block, Add add) {
 }
 
 template <typename Real>
-struct Sums {
+struct Sums : ReadsTiles {
   __device__ static void Count(const HistogramBlock& block) {
     const auto counter_of = [&](uint32_t slot) { return block.CounterOf(slot); };
     AddTiles<WeightTally<Real>>(block, [&](auto& tally, const WarpTile& tile, const auto& slots) {
@@ -31,7 +31,7 @@ struct Sums {
   }
 };
 
-struct Folds {
+struct Folds : ReadsTiles {
   __device__ static void Count(const HistogramBlock& block) {
     AddTiles<FoldTally>(block, [&](FoldTally& tally, const WarpTile& tile, const auto& slots) {
       const auto words = ReadWords(block.problem, tile);

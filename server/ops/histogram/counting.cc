@@ -114,6 +114,16 @@ HistogramSpec Counting::SpecFor(const kernels::Grid& grid) const {
       spec.reread_bytes += SizeOf(column->type);
     columns.push_back(column);
   }
+  for (uint16_t bit = 1; const Value* column : selection_.conditions().columns()) {
+    for (uint32_t axis = 0; axis < axis_count() && converted_.empty(); ++axis) {
+      if (spec.own_condition[axis] != 0 || !selection_.takes_all_elements() ||
+          !samples(axis)->IsSameAs(*column))
+        continue;
+      spec.own_condition[axis] = bit;
+      break;
+    }
+    bit *= 2;
+  }
   return spec;
 }
 

@@ -85,8 +85,8 @@ uint64_t Quantile::RevisitedBytes() const {
 std::vector<Digit> Quantile::DigitsFor(uint64_t quantiles) const {
   const ElementType type = counting_.samples(0)->type;
   const auto targets = static_cast<uint32_t>(2 * quantiles);
-  const auto most_bits = [bins =
-                              std::min(RowLength() / 2, Tuning::kMostDigitBins)](uint32_t sharing) {
+  const auto most_bits = [bins = std::min(RowLength() / Tuning::kSamplesPerDigitBin,
+                                          Tuning::kMostDigitBins)](uint32_t sharing) {
     return std::max<uint32_t>(std::bit_width(bins / sharing / 2), Tuning::kLeastDigitBits);
   };
   uint32_t left = 8 * (IsFloat(type) ? kernels::KeyBytes(type) : SizeOf(type));

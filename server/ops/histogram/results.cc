@@ -60,7 +60,7 @@ Procedure HistogramResults::Publish(Context& context, Buffer counters) {
     if (at == counters.size && !result.wanted()) continue;  // Squares that were not kept.
     const Buffer part = counters.Sub(at, result.value->bytes());
     at += part.size;
-    if (counters.on_device) {
+    if (counters.on_device || !CanCountOnHost()) {
       PRIMD_CO_RETURN_IF_ERROR(co_await context.Publish(result, part));
     } else {
       result.pending = part;

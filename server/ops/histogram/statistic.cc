@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <limits>
 #include <utility>
 
 #include "base/status_macros.h"
@@ -57,7 +59,49 @@ absl::Status Statistic::DescribeResults() {
 uint64_t Statistic::RevisitedBytes() const {
   uint64_t bytes = 0;
   for (const Operand* operand : counting().Operands()) bytes += (*operand)->bytes();
-  return kind_ == Kind::kStd ? bytes : 0;
+  return kind_ == Kind::kStd && !HasOneBin() ? bytes : 0;
+}
+
+bool Statistic::HasOneBin() const {
+  return counting().axis_count() == 0 && !counting().has_segments() &&
+         counting().selection().takes_all_elements();
+}
+
+Procedure Statistic::Summarize(Context& context, Keeps keeps) {
+  const Selection& selection = counting().selection();
+  const Value& values = *counting().weights().value;
+  const uint64_t most = selection.ElementsPerPiece(context, {&values});
+  for (uint64_t item = 0; item < selection.items().value_or(0);) {
+    const Selection::Piece piece = selection.PieceAt(item, most);
+    item = piece.end();
+    const kernels::SummarySpec spec{piece.selection, values.type, keeps};
+    shares_.resize(spec.Shares());
+    Launch launch{spec, {piece.Items(values), Buffer::OnHost(std::span(shares_))}};
+    selection.BindFilter(piece, launch, kernels::SummarySpec::kFilter);
+    co_await context.Emit(launch);
+    co_await context.Sync();
+    for (const kernels::Summary& share : shares_) summary_.Merge(share, keeps);
+  }
+  co_return absl::OkStatus();
+}
+
+Procedure Statistic::PublishSummary(Context& context, Keeps keeps) {
+  // What a grid would have kept first. For kStd that is the sum of the distances, which is 0.
+  uint64_t kept =
+      keeps == Keeps::kSumAndCount ? std::bit_cast<uint64_t>(summary_.sum) : summary_.word;
+  if (kind_ < Kind::kMean) {
+    conclusion_ = kind_ == Kind::kCount ? summary_.count : kept;
+  } else {
+    kernels::WriteStatistic()(
+        {{1, keeps, ResultType()}, {&kept, &summary_.squares, &summary_.count, &conclusion_}}, 0);
+  }
+  PRIMD_CO_RETURN_IF_ERROR(co_await context.Publish(
+      statistic_, Buffer::OfObject(conclusion_).Sub(0, SizeOf(ResultType()))));
+  if (kind_ == Kind::kStd) {
+    if (summary_.count == 0) summary_.sum = std::numeric_limits<double>::quiet_NaN();
+    PRIMD_CO_RETURN_IF_ERROR(co_await context.Publish(means_, Buffer::OfObject(summary_.sum)));
+  }
+  co_return co_await results_.Publish(context, Buffer::OfObject(summary_.count));
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static)
@@ -96,6 +140,11 @@ Procedure Statistic::Run(Context& context) {
   PRIMD_CO_RETURN_IF_ERROR(context.Reserve(*this));
   kernels::Grid grid = binning().grid;
   grid.keeps = kKeeps[static_cast<size_t>(kind_)];
+  if (HasOneBin()) {
+    const Keeps keeps = kind_ == Kind::kStd ? Keeps::kSumAndSquares : grid.keeps;
+    PRIMD_CO_RETURN_IF_ERROR(co_await Summarize(context, keeps));
+    co_return co_await PublishSummary(context, keeps);
+  }
   PRIMD_CO_RETURN_IF_ERROR(co_await PlaceTables(context, counting().TakesPieces(context, grid)));
   PRIMD_CO_RETURN_IF_ERROR(co_await Clear(context, counters_, grid));
   PRIMD_CO_RETURN_IF_ERROR(co_await counting().Count(context, {grid, tables(), counters_.buffer}));

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
+#include "kernels/histogram/summary.h"
 #include "server/ops/histogram/binned.h"
 
 namespace primd::plan {
@@ -28,6 +30,9 @@ class Statistic final : public Binned {
  private:
   absl::Status DescribeResults() override;
   ElementType ResultType() const;
+  bool HasOneBin() const;
+  Procedure Summarize(Context& context, kernels::Keeps keeps);
+  Procedure PublishSummary(Context& context, kernels::Keeps keeps);
   Procedure Clear(Context& context, Value& counters, const kernels::Grid& grid);
   static Procedure Conclude(Context& context, kernels::StatisticSpec spec, const Value& kept,
                             Buffer counts, const Value& output);
@@ -38,6 +43,9 @@ class Statistic final : public Binned {
   Result statistic_;
   Result means_;
   HistogramResults results_;
+  std::vector<kernels::Summary> shares_;
+  kernels::Summary summary_{};
+  uint64_t conclusion_ = 0;
   Value counters_;
   Value centres_;     // Of kStd: the mean of each counter, the flow's too,
   Value deviations_;  // and the counters of a second pass, which adds up how far values are from

@@ -18,6 +18,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import grid
+from analysis_cases import ANALYSIS_CASES
+from analysis_floors import ANALYSIS_FLOORS
 from cases import CASES
 from floors import FLOORS, GPU_FLOORS, Setup
 from peers import Peer, peers_on
@@ -26,6 +28,7 @@ from timing import Cell
 import primd
 
 _PROGRAMS = Path(os.environ["PRIMD_BIN"])
+_CASES = CASES + ANALYSIS_CASES
 # Of our speed over the peer's, by transport and by the size's logarithm.
 _LEAST_MEAN = {"local": {12: 0.7, 20: 1, 27: 3}, "grpc": {27: 0.7}}
 _LEAST_OF_EACH = {"local": {20: 0.4, 27: 0.85}, "grpc": {}}
@@ -72,7 +75,8 @@ def cells_over(
             sys.exit(f"calls do not take the transport {transport}")
         setup = Setup(gpu, local, _PROGRAMS, peers)
         cells = [c for n in options.sizes for c in cells_of_size(setup, n, transport, options)]
-        for name, measure in (FLOORS if options.device == "cpu" else FLOORS | GPU_FLOORS).items():
+        floors = FLOORS if options.device == "cpu" else FLOORS | GPU_FLOORS | ANALYSIS_FLOORS
+        for name, measure in floors.items():
             if options.seed is None and options.wants(name):
                 cells += measure(setup)
     if options.device == "cpu":
@@ -90,12 +94,12 @@ def cells_of_size(
     size, label = 1 << log2, f"2^{log2}"
     if options.seed is not None:
         size = round(size * random.Random(options.seed + log2).uniform(0.7, 1.4))
-    cases = [case for case in CASES if options.wants(f"{case.name}/{label}")]
+    cases = [case for case in _CASES if options.wants(f"{case.name}/{label}")]
     cells = grid.measure(setup.gpu, setup.peers, cases, size, label) if cases else []
     least, least_mean = (each[transport].get(log2, 0) for each in (_LEAST_OF_EACH, _LEAST_MEAN))
     cells = [replace(cell, floor_met=(cell.speed or least) >= least) for cell in cells]
     speeds = [cell.speed for cell in cells if cell.speed]
-    if len(speeds) == len(CASES):
+    if len(speeds) == len(_CASES):
         mean = statistics.geometric_mean(speeds)
         cells.append(Cell(f"geometric-mean/{label}", mean, None, None, "x", mean >= least_mean))
     if options.seed is None and log2 in _SIZES["cuda"]:

@@ -42,6 +42,7 @@ def make_inputs(size: int, seed: int) -> SimpleNamespace:
         host=host,
         x=x,
         y=rng.random(size, np.float32),
+        z=rng.random(size, np.float32),
         ints=rng.integers(0, 1000, size, np.int32),
         bytes=rng.integers(0, 256, size, np.uint8),
         offsets=np.concatenate(([0], cuts, [size])),
@@ -56,7 +57,7 @@ def span(turn: int) -> tuple[float, float]:
     return 0.0, 1 - turn % 61 / 256
 
 
-def _rows(a: Any, length: int) -> Any:
+def rows_of(a: Any, length: int) -> Any:
     return a[: len(a) // length * length].reshape(-1, length)
 
 
@@ -79,14 +80,19 @@ def _ragged(xp: Any, d: SimpleNamespace, _: int) -> Any:
 
 
 def _scatter(xp: Any, d: SimpleNamespace, _: int) -> Any:
-    rows = _rows(d.x, _ROW)
+    rows = rows_of(d.x, _ROW)
     result = xp.empty_like(rows)
     result[d.rows] = rows
     return result
 
 
+def _our_short_rows(gpu: primd.Client, d: SimpleNamespace, _: int) -> Any:
+    rows = rows_of(d.bytes, _SHORT_ROW)
+    return gpu.count(rows, primd.EvenBins(16, (0, 256)), segments=len(rows)).counts
+
+
 def _short_rows(xp: Any, d: SimpleNamespace, _: int) -> Any:
-    rows = _rows(d.bytes, _SHORT_ROW)
+    rows = rows_of(d.bytes, _SHORT_ROW)
     starts = xp.arange(len(rows))
     return xp.bincount((rows // 16 + 16 * starts[:, None]).ravel(), minlength=16 * len(rows))
 
@@ -132,9 +138,9 @@ def _bincount(name: str, column: str) -> Case:
 def _gather(name: str, length: int) -> Case:
     return Case(
         f"copy/{name}",
-        lambda gpu, d, _: gpu.take(_rows(d.x, length), getattr(d, name)),
-        lambda xp, d, _: _rows(d.x, length)[getattr(d, name)],
-        lambda torch, d, _: _rows(d.x, length).index_select(0, getattr(d, name)),
+        lambda gpu, d, _: gpu.take(rows_of(d.x, length), getattr(d, name)),
+        lambda xp, d, _: rows_of(d.x, length)[getattr(d, name)],
+        lambda torch, d, _: rows_of(d.x, length).index_select(0, getattr(d, name)),
     )
 
 
@@ -163,16 +169,16 @@ CASES = (
     ),
     Case(
         "scan/rows",
-        lambda gpu, d, _: gpu.cumsum(_rows(d.x, _PAGE), 1),
-        lambda xp, d, _: _rows(d.x, _PAGE).cumsum(1),
-        lambda torch, d, _: _rows(d.x, _PAGE).cumsum(1),
+        lambda gpu, d, _: gpu.cumsum(rows_of(d.x, _PAGE), 1),
+        lambda xp, d, _: rows_of(d.x, _PAGE).cumsum(1),
+        lambda torch, d, _: rows_of(d.x, _PAGE).cumsum(1),
     ),
     Case(
         "scan/3-columns",
-        lambda gpu, d, _: gpu.cumsum(_rows(d.x, 3), 0),
-        lambda xp, d, _: _rows(d.x, 3).cumsum(0),
+        lambda gpu, d, _: gpu.cumsum(rows_of(d.x, 3), 0),
+        lambda xp, d, _: rows_of(d.x, 3).cumsum(0),
         # Its own scan along so long an outer axis takes seconds.
-        lambda torch, d, _: torch.stack([c.cumsum(0) for c in _rows(d.x, 3).unbind(1)], 1),
+        lambda torch, d, _: torch.stack([c.cumsum(0) for c in rows_of(d.x, 3).unbind(1)], 1),
     ),
     Case(
         "scan/offsets",
@@ -230,11 +236,7 @@ CASES = (
     ),
     Case(
         "histogram/short-rows",
-        lambda gpu, d, _: (
-            gpu.count(
-                rows := _rows(d.bytes, _SHORT_ROW), primd.EvenBins(16, (0, 256)), segments=len(rows)
-            ).counts
-        ),
+        _our_short_rows,
         _short_rows,
         _short_rows,
         to_host=True,
@@ -269,7 +271,10 @@ CASES = (
         _ragged,
     ),
     Case(
-        "copy/scatter", lambda gpu, d, _: gpu.scatter(_rows(d.x, _ROW), d.rows), _scatter, _scatter
+        "copy/scatter",
+        lambda gpu, d, _: gpu.scatter(rows_of(d.x, _ROW), d.rows),
+        _scatter,
+        _scatter,
     ),
     Case(
         "transfer/put",

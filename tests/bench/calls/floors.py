@@ -43,7 +43,7 @@ class Setup:
             return {cell["name"]: Cell(**cell) for cell in json.load(report)["cells"]}
 
 
-def _require(same: object, what: str) -> None:
+def require(same: object, what: str) -> None:
     if not same:
         sys.exit(f"{what} gave a wrong result")
 
@@ -52,7 +52,7 @@ def lone_call(setup: Setup) -> Iterator[Cell]:
     """In turns, since a host's speed drifts by more than the floors allow."""
     gpu = setup.gpu
     a = np.arange(1024, dtype=np.int32)
-    _require(np.array_equal(gpu.cumsum(a, dtype=a.dtype), np.cumsum(a)), "a small scan")
+    require(np.array_equal(gpu.cumsum(a, dtype=a.dtype), np.cumsum(a)), "a small scan")
     turns = []
     for _ in range(2 * _TURNS + 1):
         cpp = setup.cpp_cells("lone")["c++/lone"]
@@ -74,7 +74,7 @@ def transfers(setup: Setup) -> Iterator[Cell]:
     gpu = setup.gpu
     a = np.arange(_GIB // 4, dtype=np.uint32)
     held, cpp = gpu.put(a), setup.cpp_cells("put", "fetch")
-    _require(np.array_equal(held.numpy(), a), "a transfer")
+    require(np.array_equal(held.numpy(), a), "a transfer")
     ways = (("put", lambda _: gpu.put(a), 25), ("fetch", lambda _: held.numpy(), 15))
     for name, call, local_floor in ways:
         ours, peer = _GIB / microseconds(call) / 1e3, cpp[f"c++/{name}/1GiB"].ours
@@ -90,7 +90,7 @@ def processes(setup: Setup) -> Iterator[Cell]:
     running = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(_PROCESSES)]
     reports = [process.communicate()[0] for process in running]
     seconds = time.perf_counter() - start - _WARM_UP_SECONDS
-    _require(not any(process.returncode for process in running), "a flood")
+    require(not any(process.returncode for process in running), "a flood")
     rate = sum(json.loads(report)["rows"][0]["calls"] for report in reports) / seconds
     yield Cell("floor/processes/4KiB-scans", rate, None, None, "/s", rate >= 1e6 or not setup.local)
 
@@ -104,7 +104,7 @@ def futures(setup: Setup) -> Iterator[Cell]:
         started = [gpu.submit(gpu.cumsum, a, None, a.dtype) for _ in range(_FUTURES)]
         results = [future.result() for future in started]
         rates.append(_FUTURES / (time.perf_counter() - start))
-        _require((np.array(results) == expected).all(), "a future")
+        require((np.array(results) == expected).all(), "a future")
         del started, results
     rate = statistics.median(rates)
     yield Cell("floor/futures/4KiB-scans", rate, None, None, "/s", rate >= 25_000)
@@ -116,7 +116,7 @@ def new_arrays(setup: Setup) -> Iterator[Cell]:
     ballast = [gpu.zeros(_GIB, np.uint8) for _ in range(20)]
     a = gpu.put(np.random.default_rng(0).random(1 << 28, np.float32))
     out = gpu.zeros(a.shape, a.dtype)
-    _require(abs(gpu.cumsum(a)[-1] / (a.size / 2) - 1) < 1e-3, "a large scan")
+    require(abs(gpu.cumsum(a)[-1] / (a.size / 2) - 1) < 1e-3, "a large scan")
     calls = (lambda _: gpu.cumsum(a), lambda _: gpu.cumsum(a, out=out))
     turns = [[microseconds(call) for call in calls] for _ in range(_TURNS)]
     new, old = map(statistics.median, zip(*turns, strict=True))
@@ -128,7 +128,7 @@ def histogram(setup: Setup) -> Iterator[Cell]:
     gpu = setup.gpu
     samples, bins = np.random.default_rng(0).random(1 << 28, np.float32), (2048, (0.0, 1.0))
     held = gpu.put(samples)
-    _require(
+    require(
         np.array_equal(gpu.histogram(held, *bins)[0], np.histogram(samples, *bins)[0]),
         "a histogram",
     )

@@ -58,9 +58,9 @@ def _check(gpu: primd.Client, inputs: SimpleNamespace, held: SimpleNamespace, ca
         wide = inputs.x.astype(float)
         inputs = SimpleNamespace(**vars(inputs) | {"x": wide, "host": SimpleNamespace(x=wide)})
     ours, expected = np.ravel(case.ours(gpu, held, 0)), np.ravel(case.array_api(np, inputs, 0))
-    rounds = case.name.startswith("scan") or "weights" in case.name
+    rounds = case.name.startswith(("scan", "statistic")) or "weights" in case.name
     if rounds and ours.dtype.kind == "f":
-        same = np.allclose(ours, expected, _FLOAT_TOLERANCE)
+        same = np.allclose(ours, expected, _FLOAT_TOLERANCE, equal_nan=True)
     else:
         same = np.array_equal(ours, expected)
     if not same:

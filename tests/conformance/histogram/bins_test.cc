@@ -20,10 +20,10 @@ class HistogramBins : public HistogramFixture {
   Arguments AroundEdges(Type type, const plan::Bins& bins) {
     Numbers samples = {Lowest(type), Highest(type), 0};
     if (IsFloat(type)) samples.insert(samples.end(), {kNan, kInfinity, -kInfinity, -0.0});
-    for (const long double edge : Edges({{MakeOperand(type, Numbers())}, bins})) {
+    for (const long double edge : Edges(OneAxis(MakeOperand(type, Numbers()), bins))) {
       std::ranges::copy(Around(type, edge), std::back_inserter(samples));
     }
-    return {{MakeOperand(type, samples)}, bins};
+    return OneAxis(MakeOperand(type, samples), bins);
   }
 
   // With either rule for the last bin, and through both kernels: a mask takes the other.
@@ -35,8 +35,8 @@ class HistogramBins : public HistogramFixture {
       for (const bool masked : {false, true}) {
         if (masked)
           histogram.samples.selection.mask =
-              MakeOperand(Type::kBool, std::string(histogram.samples.x->count(), 'y'));
-        histogram.bins.open_end = masked == masks_open && !bins.min_integers;
+              MakeOperand(Type::kBool, std::string(histogram.samples.axes[0]->count(), 'y'));
+        histogram.bins[0].open_end = masked == masks_open && !bins.min_integers;
         batch.push_back(histogram);
       }
     }
@@ -72,8 +72,8 @@ TEST_P(HistogramBins, EdgesAreNumPysToTheBit) {
                            0x1.ccccccccccccep-1,
                            0x1.199999999999ap+0};
   EXPECT_EQ(Edges(Even(Type::kF64, {}, 7, {{-0.3, 1.1}})), doubles);
-  EXPECT_EQ(Edges({{MakeOperand(Type::kF16, Numbers())},
-                   {.count = 7, .range = {{-0.3, 1.1}}, .f64_edges = true}}),
+  EXPECT_EQ(Edges(OneAxis(MakeOperand(Type::kF16, Numbers()),
+                          {.count = 7, .range = {{-0.3, 1.1}}, .f64_edges = true})),
             doubles);
   EXPECT_THAT(Edges(Even(Type::kF32, {}, 7, {{-0.3, 1.1}})),
               ElementsAre(-0x1.333334p-2, -0x1.99999ap-4, 0x1.99999ap-4, 0x1.333334p-2, 0x1p-1,
@@ -119,7 +119,7 @@ TEST_P(HistogramBins, AnAutomaticRangeRefusesWhatIsNotFiniteUnlessToldToSkipIt) 
         std::vector batch = {Even(type, samples, 1), Even(type, {bad}, 1)};
         EXPECT_THAT([&] { Answers({batch[0]}, resident); },
                     ThrowsMessage<std::exception>(HasSubstr("is not finite")));
-        for (Arguments& histogram : batch) histogram.bins.skip_nan = true;
+        for (Arguments& histogram : batch) histogram.bins[0].skip_nan = true;
         const std::vector<Answer> answers = ExpectRight(batch, resident);
         EXPECT_THAT(answers[0].axes[0].edges, ElementsAre(0.5, 1.5));
         EXPECT_THAT(answers[1].axes[0].edges, ElementsAre(0, 1));
@@ -132,14 +132,14 @@ TEST_P(HistogramBins, CountsApartWhatNoBinTakes) {
   Arguments histogram =
       Even(Type::kF64, {-kInfinity, 0, 2, 2.5, kInfinity, kNan, kNan, kNan}, 2, {{0, 2}});
   EXPECT_THAT(Counts(histogram), ElementsAre(1, 1, 1, 2, 3));
-  histogram.bins.open_end = true;
+  histogram.bins[0].open_end = true;
   EXPECT_THAT(Counts(histogram), ElementsAre(1, 0, 1, 3, 3));
 }
 
 TEST_P(HistogramBins, AnyByteButZeroIsTrue) {
   const plan::Operand bools = MakeOperand(Type::kBool, std::string("\0\1\2\xff", 4));
   for (const bool resident : {false, true}) {
-    EXPECT_THAT(Answers({{{bools}, {.min_integers = 0}}}, resident)[0].counters,
+    EXPECT_THAT(Answers({OneAxis(bools, {.min_integers = 0})}, resident)[0].counters,
                 ElementsAre(1, 3, 0, 0, 0));
   }
 }
@@ -265,7 +265,7 @@ TEST_P(HistogramBins, IntegerBinsAreExactToTheEndsOfTheirType) {
 
 TEST_P(HistogramBins, IntegerBinsReachTheGreatestSample) {
   const auto bincount = [](const Numbers& samples, uint64_t least) {
-    return Arguments{{MakeOperand(Type::kI32, samples)}, {.min_integers = least}};
+    return OneAxis(MakeOperand(Type::kI32, samples), {.min_integers = least});
   };
   for (const bool resident : {false, true}) {
     const auto answers =
@@ -308,7 +308,7 @@ TEST_P(HistogramBins, CrowdedCountersAmongManyBinsOverflowUnharmed) {
   const plan::Operand same = MakeOperand(Type::kU16, std::string(40'000'000, '\2'));
   Numbers expected(65'536 + 3);
   expected[0x202] = 20'000'000;
-  EXPECT_TRUE(Counts({{same}, Integers(0, 65'535)}) == expected);
+  EXPECT_TRUE(Counts(OneAxis(same, Integers(0, 65'535))) == expected);
 }
 
 class SlowHistogramBins : public HistogramBins {};

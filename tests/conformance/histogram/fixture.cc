@@ -8,14 +8,21 @@ namespace primd::test {
 
 void HistogramFixture::MakeResident(Arguments& histogram) {
   plan::Samples& samples = histogram.samples;
-  samples.x = Resident(samples.x);
-  for (plan::RangeFilter& filter : samples.selection.where) filter.column = Resident(filter.column);
-  for (std::optional<plan::Operand>* operand :
-       {&samples.y, &samples.weights, &samples.selection.mask, &histogram.bins.edges,
-        &histogram.bins.range_of, &histogram.y_bins.edges,
-        samples.segments ? &samples.segments->offsets : nullptr}) {
-    if (operand != nullptr && operand->has_value()) *operand = Resident(**operand);
+  for (plan::Operand& axis : samples.axes) axis = Resident(axis);
+  for (plan::Filter& filter : samples.selection.where) MakeResident(filter);
+  std::vector others = {&samples.weights, &samples.selection.mask};
+  if (samples.segments) others.push_back(&samples.segments->offsets);
+  for (plan::Bins& bins : histogram.bins)
+    others.insert(others.end(), {&bins.edges, &bins.range_of});
+  for (std::optional<plan::Operand>* operand : others) {
+    if (operand->has_value()) *operand = Resident(**operand);
   }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+void HistogramFixture::MakeResident(plan::Filter& filter) {
+  if (filter.parts.empty()) filter.column = Resident(filter.column);
+  for (plan::Filter& part : filter.parts) MakeResident(part);
 }
 
 std::vector<HistogramFixture::Answer> HistogramFixture::Answers(const std::vector<Arguments>& batch,
@@ -24,7 +31,7 @@ std::vector<HistogramFixture::Answer> HistogramFixture::Answers(const std::vecto
   std::vector<const plan::Histogram*> histograms;
   for (Arguments histogram : batch) {
     if (resident) MakeResident(histogram);
-    histogram.to.edges = histogram.to.y_edges = plan::ToResponse{};
+    histogram.to.edges.assign(histogram.bins.size(), plan::ToResponse{});
     histograms.push_back(ValueOf(plans.emplace_back(NewPlan())->Add<plan::Histogram>(histogram)));
   }
   RunTogether(plans);
@@ -34,7 +41,7 @@ std::vector<HistogramFixture::Answer> HistogramFixture::Answers(const std::vecto
     auto& [counters, axes] = answers.emplace_back();
     for (plan::Result* result : histogram->results()) {
       const Numbers values = Decode(result->value->type, result->TakeBytes());
-      if (std::string_view(result->field).ends_with("edges")) {
+      if (std::string_view(result->field).find("edges") != std::string_view::npos) {
         axes.push_back({result->value->type, values, histogram->binning().open_ends[axes.size()]});
       } else {
         counters.insert(counters.end(), values.begin(), values.end());
@@ -52,7 +59,7 @@ std::vector<HistogramFixture::Answer> HistogramFixture::ExpectRight(
     const Numbers expected = ReferenceHistogram(batch[i].samples, axes);
     const Numbers& edges = axes[0].edges;
     EXPECT_TRUE(counters == expected)
-        << "histogram " << i << " of " << NameOf(batch[i].samples.x->type) << ", "
+        << "histogram " << i << " of " << NameOf(batch[i].samples.axes[0]->type) << ", "
         << edges.size() - 1 << " bins of " << NameOf(axes[0].type) << " from " << edges.front()
         << " to " << edges.back() << ", first differs at "
         << std::ranges::mismatch(counters, expected).in1 - counters.begin();
@@ -67,6 +74,32 @@ plan::Operand HistogramFixture::RandomWhole(Type type, size_t count, int64_t lea
                                    Lowest(type), Highest(type));
   });
   return MakeOperand(type, numbers);
+}
+
+plan::Operand HistogramFixture::RandomSamples(size_t count, std::optional<Type> type) {
+  if (!type) type = OneIn(3) ? Type::kU8 : RandomType();
+  Numbers numbers = Decode(RandomWhole(*type, count, -20, 120));
+  for (size_t i = 0; IsFloat(*type) && i < count; i += Between(random_, 1, 100)) numbers[i] = kNan;
+  return MakeOperand(*type, numbers);
+}
+
+std::optional<HistogramFixture::Bound> HistogramFixture::RandomBound(long double value) {
+  if (OneIn(4)) return std::nullopt;
+  return OneIn(2) ? Bound{value, true, OneIn(2)}
+                  : Bound{value + (OneIn(2) ? 0.5 : 0), false, OneIn(2)};
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+plan::Filter HistogramFixture::RandomFilter(size_t items, int depth) {
+  if (depth != 0 && !OneIn(3)) {
+    plan::Filter group{.join = static_cast<plan::Filter::Join>(random_() % 3)};
+    for (uint64_t i = Between(random_, 1, 2); i > 0; --i)
+      group.parts.push_back(RandomFilter(items, depth - 1));
+    return group;
+  }
+  if (!OneIn(3)) return {RandomSamples(items), RandomBound(OneIn(2) ? 30 : -15), RandomBound(110)};
+  return {.column = RandomSamples(items),
+          .values = RandomWhole(RandomType(), Between(random_, 0, 100), -30, 130)};
 }
 
 }  // namespace primd::test

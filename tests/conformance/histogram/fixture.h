@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "server/ops/histogram/histogram.h"
 #include "tests/conformance/conformance.h"
+#include "tests/support/histograms.h"
 #include "tests/support/reference_histogram.h"
 
 namespace primd::test {
@@ -12,6 +12,7 @@ namespace primd::test {
 class HistogramFixture : public Conformance {
  protected:
   using Arguments = plan::Histogram::Arguments;
+  using Bound = kernels::Condition::Bound;
 
   struct Answer {
     Numbers counters;  // In the order of ReferenceHistogram.
@@ -20,7 +21,7 @@ class HistogramFixture : public Conformance {
 
   static Arguments Even(Type type, const Numbers& samples, uint64_t bins,
                         std::optional<plan::BinRange> range = std::nullopt) {
-    return {{MakeOperand(type, samples)}, {bins, range}};
+    return OneAxis(MakeOperand(type, samples), {bins, range});
   }
 
   // Runs them fused. With `resident`, every operand is first put into an array.
@@ -34,6 +35,13 @@ class HistogramFixture : public Conformance {
   // Whole numbers from `least` to `most`, or the nearest that the type has.
   plan::Operand RandomWhole(Type type, size_t count, int64_t least, int64_t most);
   Type RandomType() { return kernels::kElementTypes[random_() % kernels::kElementTypes.size()]; }
+  bool OneIn(uint64_t chances) { return random_() % chances == 0; }
+  // Whole numbers from -20 to 120, and NaN.
+  plan::Operand RandomSamples(size_t count, std::optional<Type> type = std::nullopt);
+  std::optional<Bound> RandomBound(long double value);
+  // Of up to 2^depth conditions on such samples.
+  plan::Filter RandomFilter(size_t items, int depth);
+  void MakeResident(plan::Filter& filter);
 
  private:
   void MakeResident(Arguments& histogram);

@@ -10,22 +10,12 @@
 namespace primd::test {
 namespace {
 
-using Bound = kernels::Filter::Bound;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 class HistogramOptions : public HistogramFixture {
  protected:
-  bool OneIn(uint64_t chances) { return random_() % chances == 0; }
-
-  plan::Operand RandomSamples(size_t count) {
-    const Type type = OneIn(3) ? Type::kU8 : RandomType();
-    Numbers numbers = Decode(RandomWhole(type, count, -20, 120));
-    for (size_t i = 0; IsFloat(type) && i < count; i += Between(random_, 1, 100)) numbers[i] = kNan;
-    return MakeOperand(type, numbers);
-  }
-
   plan::Bins RandomBins(Type type) {
     if (OneIn(4) && !IsFloat(type)) return {.min_integers = Between(random_, 0, 3)};
     if (OneIn(4))
@@ -44,12 +34,6 @@ class HistogramOptions : public HistogramFixture {
           Between(random_, OneIn(4) ? 0 : crowd - std::min<uint64_t>(crowd, 40), crowd));
     std::ranges::sort(offsets);
     return {.offsets = MakeOperand(OneIn(2) ? Type::kI32 : Type::kU64, offsets)};
-  }
-
-  std::optional<Bound> RandomBound(long double value) {
-    if (OneIn(4)) return std::nullopt;
-    return OneIn(2) ? Bound{value, true, OneIn(2)}
-                    : Bound{value + (OneIn(2) ? 0.5 : 0), false, OneIn(2)};
   }
 
   Arguments RandomHistogram(uint64_t most_columns) {
@@ -76,17 +60,17 @@ class HistogramOptions : public HistogramFixture {
       elements = 20 + frames * frame_stride;
     }
 
-    samples.x = RandomSamples(elements);
-    if (OneIn(3)) samples.y = RandomSamples(elements);
+    plan::BinsOfAxes bins;
+    while (bins.empty() || (bins.size() < 3 && OneIn(3)))
+      bins.push_back(RandomBins(samples.axes.emplace_back(RandomSamples(elements))->type));
     if (OneIn(3)) samples.weights = RandomWhole(RandomType(), items, -3, 9);
     if (OneIn(4)) mask = RandomWhole(OneIn(2) ? Type::kBool : Type::kI64, items, -1, 3);
-    for (uint64_t i = OneIn(4) ? Between(random_, 1, plan::kMaxRangeFilters) : 0; i > 0; --i) {
-      where.push_back({RandomSamples(items), RandomBound(OneIn(2) ? 0 : -15), RandomBound(110)});
-    }
+    for (uint64_t i = OneIn(4) ? Between(random_, 1, 3) : 0; i > 0; --i)
+      where.push_back(RandomFilter(items, 2));
     if (OneIn(2))
       samples.segments = RandomSegments(
           items, std::array{frames, rows * frames, std::gcd<uint64_t>(items, 720)}[random_() % 3]);
-    return {samples, RandomBins(samples.x->type), RandomBins(samples.y.value_or(samples.x)->type)};
+    return {samples, bins};
   }
 
   void ExpectRandomMixesRight(int rounds, size_t batch_size, uint64_t most_columns) {
@@ -98,7 +82,7 @@ class HistogramOptions : public HistogramFixture {
       for (size_t i = 0; i < batch.size(); ++i) {
         Numbers selected = SelectedSamples(batch[i].samples, 0);
         std::erase_if(selected, [](long double sample) { return std::isnan(sample); });
-        if (!batch[i].bins.skip_nan || selected.empty()) continue;
+        if (!batch[i].bins[0].skip_nan || selected.empty()) continue;
         const auto [lo, hi] = std::ranges::minmax(selected);
         EXPECT_EQ(answers[i].axes[0].edges.front(), lo == hi ? lo - 0.5 : lo) << i;
         EXPECT_EQ(answers[i].axes[0].edges.back(), lo == hi ? hi + 0.5 : hi) << i;
@@ -109,24 +93,24 @@ class HistogramOptions : public HistogramFixture {
 PRIMD_ON_EVERY_DEVICE(HistogramOptions);
 
 TEST_P(HistogramOptions, TwoAxesCountARejectedSampleOnceUnderTheFirstThatRejectsIt) {
-  const plan::Samples samples{MakeOperand(Type::kF32, Numbers{0, 1, 1, -1, 0, kNan}),
-                              MakeOperand(Type::kI8, Numbers{2, 0, 0, 9, 9, 0})};
-  EXPECT_THAT(Counts({samples, {2, {{0, 2}}}, {3, {{0, 3}}}}),
+  const plan::Samples samples{{MakeOperand(Type::kF32, Numbers{0, 1, 1, -1, 0, kNan}),
+                               MakeOperand(Type::kI8, Numbers{2, 0, 0, 9, 9, 0})}};
+  EXPECT_THAT(Counts({samples, {{2, {{0, 2}}}, {3, {{0, 3}}}}}),
               ElementsAre(0, 0, 1, 2, 0, 0, /*x flow=*/1, 0, 1, /*y flow=*/0, 1, 0));
 }
 
 TEST_P(HistogramOptions, WeightsAndTheirSquaresAreAddedInDoubles) {
-  const plan::Samples samples{.x = MakeOperand(Type::kU8, Numbers{0, 0, 1, 9}),
+  const plan::Samples samples{.axes = {MakeOperand(Type::kU8, Numbers{0, 0, 1, 9})},
                               .weights = MakeOperand(Type::kF32, Numbers{0x1p26, 1, -0.5, 3})};
-  EXPECT_THAT(Counts({samples, {2, {{0, 2}}}}),
+  EXPECT_THAT(Counts({samples, {{2, {{0, 2}}}}}),
               ElementsAre(0x1p26 + 1, -0.5, 0, 3, 0, /*squares=*/0x1p52 + 1, 0.25, 0, 9, 0));
 }
 
 TEST_P(HistogramOptions, AWeightThatIsNotFiniteSpoilsOnlyItsOwnBin) {
-  const plan::Samples samples{.x = MakeOperand(Type::kU8, Numbers{0, 1, 2, 2}),
+  const plan::Samples samples{.axes = {MakeOperand(Type::kU8, Numbers{0, 1, 2, 2})},
                               .weights = MakeOperand(Type::kF64, Numbers{kNan, kInfinity, 1, kNan}),
                               .selection = {.mask = MakeOperand(Type::kBool, Numbers{1, 1, 1, 0})}};
-  const Numbers counts = Counts({samples, {3, {{0, 3}}}});
+  const Numbers counts = Counts({samples, {{3, {{0, 3}}}}});
   EXPECT_TRUE(std::isnan(counts[0]));
   EXPECT_THAT(std::pair(counts[1], counts[2]), testing::Pair(kInfinity, 1));
 }
@@ -151,9 +135,9 @@ TEST_P(HistogramOptions, FiltersKeepWhatNumPysComparisonsWould) {
       for (const bool open : {false, true}) {
         const Bound bound{at.value, at.integer, open};
         const plan::Operand operand = MakeOperand(type, column);
-        for (const plan::RangeFilter& filter : {plan::RangeFilter{operand, bound},
-                                                {operand, std::nullopt, bound},
-                                                {operand, bound, bound}}) {
+        for (const plan::Filter& filter : {plan::Filter{operand, bound},
+                                           {operand, std::nullopt, bound},
+                                           {operand, bound, bound}}) {
           batch.push_back(Even(Type::kU8, indices, 20, {{0, 20}}));
           batch.back().samples.selection.where = {filter};
         }
@@ -166,10 +150,10 @@ TEST_P(HistogramOptions, FiltersKeepWhatNumPysComparisonsWould) {
 
 TEST_P(HistogramOptions, ARegionOfChannelsIsCountedAChannelAtATime) {
   // Two rows of two pixels, each row followed by one element of padding.
-  plan::Samples samples{MakeOperand(Type::kU8, Numbers{9, 0, 1, 0, 2, 9, 1, 2, 0, 2})};
+  plan::Samples samples{{MakeOperand(Type::kU8, Numbers{9, 0, 1, 0, 2, 9, 1, 2, 0, 2})}};
   samples.selection = {.channels = {{2, {1, 0}}},
                        .region = {{.offset = 1, .columns = 2, .rows = 2, .row_stride = 5}}};
-  EXPECT_THAT(Counts({samples, {.min_integers = 0}}),
+  EXPECT_THAT(Counts({samples, {{.min_integers = 0}}}),
               ElementsAre(0, 1, 3, /*channel 0=*/3, 1, 0, 0, 0, 0, 0, 0, 0));
 }
 
@@ -191,20 +175,23 @@ TEST_P(HistogramOptions, MoreSlotsThanABlockHoldsAreRight) {
   const plan::Operand y = RandomWhole(Type::kF32, kCount, -5, 520);
   const plan::Operand weights = RandomWhole(Type::kF16, kCount, -3, 9);
   const plan::Bins fine{512, {{0, 512}}};
-  const plan::Bins coarse{100, {{0, 512}}};
   Numbers uneven = {0, 1000, 1000};
   while (uneven.back() < kCount)
     uneven.push_back(
         std::min<long double>(uneven.back() + (uneven.back() < 20'000 ? 4 : 90'000), kCount));
   const plan::Segments ragged{.offsets = MakeOperand(Type::kU32, uneven)};
-  ExpectRight({{{x, y}, fine, fine},
-               {{x, y, weights}, fine, fine},
-               {{x, y, weights}, fine, coarse},
-               {{.x = x, .y = y, .segments = {{3}}}, fine, {150, {{0, 512}}}},
-               {{.x = x, .segments = {{kCount / 4}}}, {3, {{0, 512}}}},
-               {{.x = x, .segments = {{3000}}}, {30, {{0, 512}}}},
-               {{.x = x, .segments = ragged}, {50, {{0, 512}}}},
-               {{.x = x, .weights = weights, .segments = ragged}, {50, {{0, 512}}}}});
+  const auto even = [](uint64_t bins) { return plan::Bins{bins, {{0, 512}}}; };
+  const plan::Operand wide_x = MakeOperand(Type::kI32, Decode(x));
+  ExpectRight({{{{x, y}}, {fine, fine}},
+               {{{wide_x, y}}, {fine, fine}},
+               {{{x, y}, weights}, {fine, fine}},
+               {{{x, y}, weights}, {fine, even(100)}},
+               {{{wide_x, y}, y}, {fine, even(100)}},
+               {{.axes = {x, y}, .segments = {{3}}}, {fine, even(150)}},
+               {{.axes = {x}, .segments = {{kCount / 4}}}, {even(3)}},
+               {{.axes = {x}, .segments = {{3000}}}, {even(30)}},
+               {{.axes = {x}, .segments = ragged}, {even(50)}},
+               {{.axes = {x}, .weights = weights, .segments = ragged}, {even(50)}}});
 }
 
 TEST_P(HistogramOptions, BadOffsetsAreRefusedWhereverTheyAre) {

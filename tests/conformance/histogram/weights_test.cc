@@ -17,8 +17,8 @@ class HistogramWeights : public HistogramFixture {
   static Arguments InTurn(uint64_t bins, Type type, const Numbers& weights) {
     Numbers x(weights.size());
     for (size_t i = 0; i < x.size(); ++i) x[i] = i % bins;
-    return {{.x = MakeOperand(Type::kI32, x), .weights = MakeOperand(type, weights)},
-            {bins, {{0, static_cast<long double>(bins)}}}};
+    return {{.axes = {MakeOperand(Type::kI32, x)}, .weights = MakeOperand(type, weights)},
+            {{bins, {{0, static_cast<long double>(bins)}}}}};
   }
 
   static Numbers Sums(uint64_t bins, const Numbers& weights, int power = 1) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "server/ops/memcpy/memcpy.h"
@@ -258,6 +259,25 @@ TEST_P(MemcpyByIndex, RowsComeWithTheirNewOffsets) {
   ExpectResults(batch, expected);
 }
 
+// A result is cleared only if its indices do not reach all of it.
+TEST_P(MemcpyByIndex, AScatterLeavesNothingOfWhatItsMemoryHeld) {
+  constexpr uint64_t kItems = 5000;
+  constexpr uint64_t kBytes = 16;
+  const std::string source(kItems * kBytes, 'x');
+  for (const bool has_gap : {false, true}) {
+    Numbers to(kItems);
+    std::iota(to.rbegin(), to.rend(), 0);
+    std::string expected = source;
+    if (has_gap)
+      expected.replace(static_cast<size_t>(std::exchange(to[777], 0)) * kBytes, kBytes, kBytes,
+                       '\0');
+    const Items places{{}, Resident(MakeOperand(Type::kI32, to)), kBytes};
+    const plan::Operand resident = Resident(Text(source));
+    Resident(Text(std::string(source.size(), '!')), /*skew=*/0);
+    ExpectResults({{resident, places}}, {{expected}});
+  }
+}
+
 TEST_P(MemcpyByIndex, TheFirstBadIndexIsNamedAndNothingIsWritten) {
   const std::string dots(8000, '.');
   const plan::Operand source = Text(std::string(80, 'x'));
@@ -277,7 +297,8 @@ TEST_P(MemcpyByIndex, TheFirstBadIndexIsNamedAndNothingIsWritten) {
       const auto names_it = IsRefused(absl::StrCat(
           "OUT_OF_RANGE: range ", first, " is out of bounds: indices[", first, "] is ", text));
 
-      EXPECT_THAT(Copying({source, Items{indices, {}, 8}}), names_it);
+      for (const uint64_t bytes : {1, 2, 4, 8})
+        EXPECT_THAT(Copying({source, Items{indices, {}, bytes}}), names_it);
       EXPECT_THAT(Copying({source, Items{indices, {}, 8}, {}, destination}), names_it);
       EXPECT_THAT(Copying({source, Items{good, indices, 8}, {}, destination}), names_it);
       EXPECT_THAT(Copying({.source = source,

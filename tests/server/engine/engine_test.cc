@@ -7,6 +7,7 @@
 
 #include "server/ops/histogram/histogram.h"
 #include "tests/server/engine/engine_fixture.h"
+#include "tests/support/histograms.h"
 
 namespace primd::test {
 namespace {
@@ -143,8 +144,8 @@ TEST_F(Engine, AJobThatTheDataSizesGrowsOnlyBeyondWhatItsMessageHolds) {
   device_.ReleaseAll();
   const auto grown_to = [this](uint64_t message_bytes) {
     auto plan = std::make_unique<plan::Plan>(plan::Limits());
-    ValueOf(
-        plan->Add<plan::Histogram>({{MakeOperand(Type::kU8, Numbers{99})}, {.min_integers = 0}}));
+    ValueOf(plan->Add<plan::Histogram>(
+        OneAxis(MakeOperand(Type::kU8, Numbers{99}), {.min_integers = 0})));
     return Submit(std::move(plan), engine::Clock::time_point::max(), message_bytes).grown_to();
   };
   EXPECT_GT(grown_to(10), 100 * sizeof(uint64_t));

@@ -5,6 +5,7 @@
 #include "server/ops/transfer/transfer.h"
 #include "tests/server/engine/engine_fixture.h"
 #include "tests/support/build_axis.h"
+#include "tests/support/histograms.h"
 
 namespace primd::test {
 namespace {
@@ -52,7 +53,7 @@ class Ordering : public Engine {
   }
   TestJob& Fill(const plan::Operand& accumulator, uint64_t sequence) {
     return Do<plan::Fill>(
-        {accumulator, {MakeOperand(Type::kU8, Numbers{1, 2})}, {{"writer", sequence}}});
+        {accumulator, {{MakeOperand(Type::kU8, Numbers{1, 2})}}, {{"writer", sequence}}});
   }
   TestJob& Write(const plan::Operand& array, const std::string& text) {
     return Do<plan::Transfer>({MakeOperand(Type::kU8, text), plan::Into{array}});
@@ -139,7 +140,7 @@ TEST_F(Ordering, NoOneSeesAWriteThatALaneHadNoRoomToFinish) {
 }
 
 TEST_F(Ordering, MakingMillionsOfBinsYieldsItsLaneAndCanBeCancelled) {
-  TestJob& job = Do<plan::Histogram>({{MakeOperand(Type::kU8, Numbers{1})}, {1 << 22}});
+  TestJob& job = Do<plan::Histogram>(OneAxis(MakeOperand(Type::kU8, Numbers{1}), {1 << 22}));
   device_.Release(0, absl::OkStatus());
   device_.AwaitBatch(1);
   job.Cancel();

@@ -4,6 +4,7 @@
 
 #include "server/ops/histogram/histogram.h"
 #include "tests/server/plan/plan_check.h"
+#include "tests/support/histograms.h"
 #include "tests/support/matchers.h"
 #include "tests/support/numbers.h"
 
@@ -14,7 +15,7 @@ using enum absl::StatusCode;
 
 absl::StatusOr<uint64_t> PlanBins(Type type, const Numbers& samples, uint64_t bins,
                                   std::optional<plan::BinRange> range = std::nullopt) {
-  return Check<plan::Histogram>({{MakeOperand(type, samples, "samples")}, {bins, range}});
+  return Check<plan::Histogram>(OneAxis(MakeOperand(type, samples, "samples"), {bins, range}));
 }
 
 TEST(HistogramPlan, RefusesBinsThatCannotBeMade) {
@@ -41,13 +42,13 @@ plan::Operand Twelve(Type type = Type::kU8, const char* field = "samples") {
 }
 
 absl::StatusOr<uint64_t> WithBins(const plan::Bins& bins, Type type = Type::kU8) {
-  return Check<plan::Histogram>({{Twelve(type)}, bins});
+  return Check<plan::Histogram>(OneAxis(Twelve(type), bins));
 }
 absl::StatusOr<uint64_t> WithSamples(const plan::Samples& samples) {
-  return Check<plan::Histogram>({samples, {2}, {2}});
+  return Check<plan::Histogram>({samples, plan::BinsOfAxes(samples.axes.size(), {2})});
 }
 absl::StatusOr<uint64_t> WithSelection(const plan::Selection::Arguments& selection) {
-  return WithSamples({.x = Twelve(), .selection = selection});
+  return WithSamples({.axes = {Twelve()}, .selection = selection});
 }
 
 TEST(HistogramPlan, RefusesEdgesThatDecreaseOrAreNaN) {
@@ -96,9 +97,8 @@ TEST(HistogramPlan, TheLimitOnBinsCoversAllAxesSegmentsAndChannels) {
   const plan::Operand none = MakeOperand(Type::kU8, Numbers());
   const auto plan = [&](uint64_t segments) {
     return Check<plan::Histogram>(
-        {{.x = none, .y = none, .selection = {.channels = {{4}}}, .segments = {{segments}}},
-         {256},
-         {256},
+        {{.axes = {none, none}, .selection = {.channels = {{4}}}, .segments = {{segments}}},
+         plan::BinsOfAxes(2, {256}),
          {.counts = plan::Nowhere{}}});
   };
   ExpectOk(plan(256).status());
@@ -109,9 +109,9 @@ TEST(HistogramPlan, TheLimitOnBinsCoversAllAxesSegmentsAndChannels) {
 TEST(HistogramPlan, EveryColumnNeedsOneElementForEachItem) {
   const plan::Operand three = MakeOperand(Type::kU8, Numbers(3), "column");
   EXPECT_THAT(
-      WithSamples({Twelve(), three}),
+      WithSamples({{Twelve(), three}}),
       FailsWith(kInvalidArgument, "column has 3 elements; it must have as many as samples"));
-  EXPECT_THAT(WithSamples({.x = Twelve(), .weights = three}),
+  EXPECT_THAT(WithSamples({.axes = {Twelve()}, .weights = three}),
               FailsWith(kInvalidArgument, "it must have 12, one for each sample"));
   EXPECT_THAT(WithSelection({.channels = {{3}}, .mask = three}),
               FailsWith(kInvalidArgument, "it must have 4, one for each pixel"));
@@ -132,18 +132,18 @@ TEST(HistogramPlan, RefusesChannelsAndSegmentsThatDoNotFit) {
   EXPECT_THAT(WithSelection({.channels = {{4, {0, 1, 2, 3, 3}}}}),
               FailsWith(kInvalidArgument, "given once"));
   EXPECT_THAT(
-      WithSamples({.x = MakeOperand(Type::kU8, Numbers(5)), .selection = {.channels = {{2}}}}),
+      WithSamples({.axes = {MakeOperand(Type::kU8, Numbers(5))}, .selection = {.channels = {{2}}}}),
       FailsWith(kInvalidArgument, "multiple of channels.count"));
   for (const uint64_t count : {0, 5}) {
-    EXPECT_THAT(WithSamples({.x = Twelve(), .segments = {{count}}}),
+    EXPECT_THAT(WithSamples({.axes = {Twelve()}, .segments = {{count}}}),
                 FailsWith(kInvalidArgument, "it must divide the 12 samples"));
   }
-  EXPECT_THAT(WithSamples({.x = Twelve(), .segments = {{.offsets = Twelve(Type::kF32)}}}),
+  EXPECT_THAT(WithSamples({.axes = {Twelve()}, .segments = {{.offsets = Twelve(Type::kF32)}}}),
               FailsWith(kInvalidArgument, "integer type"));
-  EXPECT_THAT(
-      WithSamples({.x = Twelve(), .segments = {{.offsets = MakeOperand(Type::kU8, Numbers())}}}),
-      FailsWith(kInvalidArgument, "is empty"));
-  EXPECT_THAT(WithSamples({.x = Twelve(), .segments = {{.count = 1, .first = 0}}}),
+  EXPECT_THAT(WithSamples({.axes = {Twelve()},
+                           .segments = {{.offsets = MakeOperand(Type::kU8, Numbers())}}}),
+              FailsWith(kInvalidArgument, "is empty"));
+  EXPECT_THAT(WithSamples({.axes = {Twelve()}, .segments = {{.count = 1, .first = 0}}}),
               FailsWith(kInvalidArgument, "only for a fill"));
 }
 

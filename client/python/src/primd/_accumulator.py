@@ -22,6 +22,7 @@ class Accumulator(Array):
 
     _accumulates = True
     _sample_dtypes: tuple[DType, ...] = ()  # Once a fill has needed them.
+    _sources: tuple[Any, ...] = ()  # The axes of boost-histogram's that this client made it from.
 
     @blocking
     def fill(
@@ -60,13 +61,15 @@ class Accumulator(Array):
         """All results, as they were at one moment."""
         results = yield from ask(self._connection.snapshot(self._operand))
         edges = [results[field] for field in EDGES if field in results]
-        return to_histogram(results, edges, results["open_ends"], results["flow_bins"])
+        return to_histogram(
+            results, edges, results["open_ends"], results["flow_bins"], self._sources
+        )
 
     @blocking
     def empty_copy(self) -> Routine["Accumulator"]:
         """A new accumulator with the same bins, and nothing in them."""
         made = yield from ask(self._connection.accumulator_like(self._operand))
-        return Accumulator(self._client, made)
+        return Accumulator(self._client, made)._showing(self._sources)
 
     def __iadd__(self, other: "Accumulator | Histogram[Host]") -> Self:
         self.merge(other)
@@ -76,6 +79,10 @@ class Accumulator(Array):
         twin = self.empty_copy()
         twin.merge(self)
         return twin
+
+    def _showing(self, sources: tuple[Any, ...]) -> Self:
+        self._sources = sources
+        return self
 
     def _to_fill(
         self, given: tuple[object, ...], fill_id: FillId | None, **options: Any

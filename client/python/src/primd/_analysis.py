@@ -194,6 +194,12 @@ class Analysis(Operations[T]):
         step = Count(Samples((where.column,), where=where), (), statistic=Statistic.COUNT)
         return int((yield from self._perform(step, {"counts": To.HOST}))["counts"][0])
 
+    def _selected(self, column: Operand, samples: Samples) -> Routine[Operand]:
+        if samples.mask is None and samples.where is None:
+            return column
+        step = Select(column, samples.mask, samples.where)
+        return to_operand("x", (yield from self._select(step, column, None)))
+
     def _select(self, step: Select, beside: Operand, resident: bool | None) -> Routine[Output]:
         return (yield from self._perform(step, {"output": self._place(beside, resident)}))["output"]
 

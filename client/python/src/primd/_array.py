@@ -43,9 +43,9 @@ class Array(Column):
 
     An array that this client made and never named is deleted with its last reference, or when the
     client closes. NumPy's histograms, `bincount` and `cumsum` run on the daemon when they are given
-    one. So do `sum`, `mean`, `std`, `var`, `min`, `max`, `median`, `quantile`, `percentile` and their
-    `nan` forms, over all of it or its last axis. Other functions fetch it. To compare it with a
-    number makes a Filter.
+    one. So do `sum`, `mean`, `std`, `var`, `min`, `max`, `median`, `quantile`, `percentile` and
+    their `nan` forms, over all of it or its last axis. Other functions fetch it. To compare it with
+    a number makes a Filter.
 
     A pickle refers to the same array, and `copy.copy` makes another on the device.
     """

@@ -140,7 +140,7 @@ def as_bins(name: str, value: Any) -> Bins | None:
 
 
 def _cuts_of(axis: Any) -> Host:
-    """A regular axis computes a sample's bin, and so may put one beside an edge on its other side."""
+    """A regular axis computes a sample's bin, so one beside an edge may land across it."""
     edges = np.array(axis.edges, float)
     key = repr(axis), axis.traits.overflow, edges.tobytes()
     if (cuts := _recent_cuts.get(key)) is not None:

@@ -340,7 +340,7 @@ class Client(Analysis[Host]):
             )
         start = partial(self._connection.accumulator, Count(samples, axes))
         made = yield from self._make(start, name, if_taken, near, accumulator=True)
-        return Accumulator(self, made)
+        return Accumulator(self, made)._showing(tuple(axis.source for axis in axes))
 
     @blocking
     def open(self, name: str) -> Routine[Array]:

@@ -135,6 +135,6 @@ def _type_matters(dtype: DType, common: DType, bins: Bins) -> bool:
 def _check_axes(name: str, axes: int) -> None:
     if not 1 <= axes <= MAX_AXES:
         raise InvalidValueError(
-            f"{name} has {axes} axes; it must have from 1 to {MAX_AXES}, as a list of columns or as "
-            "an array with a row for each sample"
+            f"{name} has {axes} axes; it must have from 1 to {MAX_AXES}, as a list of columns or "
+            "as an array with a row for each sample"
         )

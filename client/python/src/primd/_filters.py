@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 
 from primd._dtypes import is_integer
@@ -47,6 +48,9 @@ class Join(IntEnum):
     ALL_OF = 0
     ANY_OF = 1
     NONE_OF = 2
+
+
+_JOINS: dict[np.ufunc, Join] = {np.bitwise_and: Join.ALL_OF, np.bitwise_or: Join.ANY_OF}
 
 
 @dataclass(slots=True, eq=False)
@@ -96,17 +100,20 @@ def _group(join: Join, parts: tuple[Tree, ...]) -> Tree:
     return Tree(parts[0].column, join=join, parts=parts, depth=depth)
 
 
-class Filter:
+class Filter(NDArrayOperatorsMixin):
     """Keeps the samples whose element of `column` lies between `lo` and `hi`. NaN never does.
 
     A bound acts as a Python number does in NumPy: it is first rounded to a float column's type.
     Resident arrays also make filters by comparisons, `isin` and `isnull`. They combine with `&`,
-    `|` and `~`, and are evaluated by the call that uses them. `numpy.asarray` gives one's bools.
+    `|` and `~`, and are evaluated by the call that uses them. `numpy.asarray` gives one's bools,
+    which all its other operators and methods fetch.
     """
 
     __slots__ = ("_client", "_tree")
     _client: Any  # That of a resident column, if it has one.
     _tree: Tree
+    dtype = np.dtype(bool)
+    __hash__ = object.__hash__
 
     def __init__(
         self,
@@ -132,16 +139,17 @@ class Filter:
         """That of its columns, if that is known."""
         return self._tree.column.shape
 
-    def sum(self) -> int:
+    def sum(self, *args: Any, **kwargs: Any) -> Any:
         """How many samples pass."""
-        passed: int = self._its_client()._count_passing(self._tree)
-        return passed
+        if args or kwargs:
+            return np.asarray(self).sum(*args, **kwargs)
+        return self._its_client()._count_passing(self._tree)
 
-    def any(self) -> bool:
-        return self.sum() != 0
+    def any(self, *args: Any, **kwargs: Any) -> Any:
+        return self.sum(*args, **kwargs) != 0
 
-    def all(self) -> bool:
-        return not (~self).any()
+    def all(self, *args: Any, **kwargs: Any) -> Any:
+        return (~self).sum(*args, **kwargs) == 0
 
     def __and__(self, other: "Filter | Elements") -> "Filter":
         return self._with(Join.ALL_OF, other)
@@ -149,14 +157,15 @@ class Filter:
     def __or__(self, other: "Filter | Elements") -> "Filter":
         return self._with(Join.ANY_OF, other)
 
-    __rand__, __ror__ = __and__, __or__
+    __rand__ = __iand__ = __and__
+    __ror__ = __ior__ = __or__
 
     def __invert__(self) -> "Filter":
         return _filter(self._tree.negated(), self._client)
 
     def __bool__(self) -> bool:
         if self.shape is not None and math.prod(self.shape) == 1:
-            return self.any()
+            return bool(self.any())
         raise InvalidValueError(
             "the truth of a filter is ambiguous; write (a > 0) & (a < 1) in place of 0 < a < 1 or "
             "`and`, or call any() or all()"
@@ -170,6 +179,34 @@ class Filter:
             raise InvalidValueError("a filter cannot become a NumPy array without a copy")
         return np.asarray(self._its_client().mask(self, resident=False), dtype)
 
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"a Filter has no attribute {name!r}")
+        return getattr(np.asarray(self), name)
+
+    def __len__(self) -> int:
+        return len(np.asarray(self)) if not self.shape else self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(np.asarray(self))
+
+    def __getitem__(self, key: Any) -> Any:
+        return np.asarray(self)[key]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (np.array, (np.asarray(self),)) if self._client else (_filter, (self._tree, None))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if ufunc in _JOINS and method == "__call__" and not options:
+            other = inputs[1] if inputs[0] is self else inputs[0]
+            if getattr(other, "dtype", None) == self.dtype and other.shape == self.shape:
+                return self._with(_JOINS[ufunc], other)
+        if any(isinstance(each, Filter) for each in options.get("out", ())):
+            return NotImplemented
+        if "where" in options:
+            options["where"] = np.asarray(options["where"])
+        return getattr(ufunc, method)(*map(_bools_if_filter, inputs), **options)
+
     def __array_function__(
         self, function: Callable[..., Any], types: object, args: Any, kwargs: dict[str, Any]
     ) -> Any:
@@ -178,7 +215,7 @@ class Filter:
         if function in (np.count_nonzero, np.sum) and len(args) == 1 and not kwargs:
             return self.sum()
         if Filter in map(type, args):  # Else NumPy would call the methods above with its options.
-            return function(*(np.asarray(a) if type(a) is Filter else a for a in args), **kwargs)
+            return function(*map(_bools_if_filter, args), **kwargs)
         return getattr(function, "__wrapped__", function)(*args, **kwargs)
 
     def _with(self, join: Join, other: "Filter | Elements") -> "Filter":
@@ -200,7 +237,7 @@ Where: TypeAlias = Filter | Iterable[Filter] | None
 
 
 class Column(Remote):
-    """Elements on the daemon, whose comparisons with numbers are filters that agree with NumPy's."""
+    """Elements on the daemon, whose comparisons with numbers are filters, by NumPy's rules."""
 
     def between(
         self, lo: Number | None, hi: Number | None, inclusive: Inclusive = "both"
@@ -264,7 +301,11 @@ def to_selection(mask: object, where: object) -> tuple[Operand | None, Tree | No
     """A mask may be a filter too."""
     if where is None and mask is None:
         return None, None
-    entries = () if where is None else tuple(where) if isinstance(where, Iterable) else (where,)
+    if mask is None and type(where) is Filter:
+        return None, where._tree
+    entries: tuple[Any, ...] = () if where is None else (where,)
+    if isinstance(where, Iterable) and not isinstance(where, Filter):
+        entries = tuple(where)
     if isinstance(mask, Filter):
         mask, entries = None, (*entries, mask)
     for entry in entries:
@@ -285,6 +326,10 @@ def _filter(tree: Tree, client: object) -> Filter:
     made = Filter.__new__(Filter)
     made._tree, made._client = tree, client
     return made
+
+
+def _bools_if_filter(value: object) -> object:
+    return np.asarray(value) if isinstance(value, Filter) else value
 
 
 def _holds_integers(column: Operand) -> bool:

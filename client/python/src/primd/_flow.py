@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -22,9 +23,9 @@ def flow_of(flow_bins: Host, bins: Shape) -> Host:
 
 
 def all_cells(counts: Host, flow_bins: Host, axes: int) -> Host:
-    """The counts between a bin for what is below, and one for what is above or NaN, on each axis."""
+    """The counts with two more bins on each axis: for what is below, and what is above or NaN."""
     outer, bins = counts.shape[:-axes], counts.shape[-axes:]
-    cells = np.zeros((*outer, *(size + _FLOWS for size in bins)), counts.dtype)
+    cells: Any = np.zeros((*outer, *(size + _FLOWS for size in bins)), counts.dtype)
     inner = [slice(1, size + 1) for size in bins]
     cells[..., *inner] = counts
     for axis, block in enumerate(_blocks(flow_bins, bins)):
@@ -32,7 +33,7 @@ def all_cells(counts: Host, flow_bins: Host, axes: int) -> Host:
     for axis in range(-axes, 0):
         along = np.moveaxis(cells, axis, 0)
         along[-2] += along[-1]
-    return cells[..., *[slice(-1)] * axes]
+    return np.asarray(cells[..., *[slice(-1)] * axes])
 
 
 def _blocks(flow_bins: Host, bins: Shape) -> Iterator[Host]:

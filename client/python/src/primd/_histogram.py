@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from primd._bins import Axis
 from primd._errors import InvalidTypeError
 from primd._exchange import Places, Results, Step
@@ -46,9 +44,6 @@ class Count(Step):
     def histogram(self, results: Results) -> Histogram[Any]:
         edges = [results[field] for field in EDGES[: len(self.axes)]]
         sources = tuple(axis.source for axis in self.axes)
-        for index, source in enumerate(sources):
-            if source is not None and isinstance(edges[index], np.ndarray):
-                edges[index] = source.shown_edges()
         open_ends = [axis.has_open_end for axis in self.axes]
         return to_histogram(results, edges, open_ends, self.flow_bins, sources)
 

@@ -1,4 +1,4 @@
-"""`histogram`, `histogram2d`, `histogramdd` and `bincount`, with NumPy's arguments, results and exceptions.
+"""NumPy's histograms and `bincount`, with its arguments, results and exceptions.
 
 The daemon makes even edges from Python numbers, or from its samples. For any other way to give
 bins, NumPy's own functions make the edges, from a stand-in for the samples.

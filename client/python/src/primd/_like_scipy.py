@@ -2,21 +2,23 @@
 
 import functools
 from collections.abc import Sized
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
 from primd._bins import Bins, EdgeBins, EvenBins, to_axis
 from primd._coordinates import Coordinates, checked_bins, stacked
-from primd._dtypes import DType
+from primd._dtypes import DType, is_integer
 from primd._errors import InvalidValueError, checking_arguments, choose
 from primd._filters import Tree, Where, also
 from primd._floats import least_where
 from primd._histogram import EDGES, Count, Statistic
 from primd._native import To
 from primd._operands import Host, Operand, StepResult, to_integer, to_operand
-from primd._operations import Operations
-from primd._routines import Routine
+from primd._routines import Routine, routine_of
+
+if TYPE_CHECKING:
+    from primd._analysis import Analysis
 
 Name: TypeAlias = Literal["count", "sum", "mean", "std", "min", "max"]
 
@@ -27,7 +29,7 @@ _F64 = np.dtype(float)
 
 
 def binned_statistic(
-    operations: Operations[Any],
+    operations: "Analysis[Any]",
     x: object,
     values: object,
     name: object,
@@ -43,8 +45,6 @@ def binned_statistic(
         if kind is not Statistic.COUNT:
             samples.values = to_operand("values", values, nulls_as_nan=True)
             coordinates.check_one_each("values", samples.values)
-        if kind is Statistic.MIN and samples.values is not None:  # SciPy's alone passes over NaN.
-            samples.where = also(samples.where, Tree(samples.values))
         if coordinates.flat:
             bins = bins if isinstance(bins, list | tuple) and len(bins) == 1 else [bins]
             span = [span] if span is not None and len(span) == 2 else span
@@ -60,24 +60,43 @@ def binned_statistic(
     with checking_arguments:
         step = Count(samples, tuple(to_axis("bins", each) for each in axes))
     step.statistic = None if kind is Statistic.COUNT else kind
+    if kind is Statistic.MIN:
+        yield from _pass_over_nan(operations, step)
 
     field, edge_fields = "statistic" if step.statistic else "counts", EDGES[: len(axes)]
     wanted = (field, "counts") if kind in (Statistic.MIN, Statistic.MAX) else (field,)
     results = yield from operations._perform(step, dict.fromkeys((*wanted, *edge_fields), To.HOST))
     statistic, all_edges = results[field], [results[each] for each in edge_fields]
-    if isinstance(statistic, np.ndarray):
+    at_hand = isinstance(statistic, np.ndarray)
+    if at_hand:
         statistic = statistic.astype(float, copy=False)
         if len(wanted) == 2:
             statistic[results["counts"] == 0] = np.nan
-        all_edges = [e if own is None else own for own, e in zip(shown, all_edges, strict=True)]
+    for index, own in enumerate(shown):
+        if own is not None and at_hand:
+            all_edges[index] = own
+        elif own is not None:
+            all_edges[index] = yield from routine_of(operations.take, own, np.arange(own.size))
     return statistic, all_edges[0] if coordinates.flat else all_edges
+
+
+def _pass_over_nan(operations: "Analysis[Any]", step: Count) -> Routine[None]:
+    """As SciPy's minimum alone does. The items that it leaves out still count for the ranges."""
+    samples = step.samples
+    assert samples.values is not None
+    if not isinstance(samples.values, StepResult) and is_integer(samples.values.dtype):
+        return
+    for column, axis in zip(samples.axes, step.axes, strict=True):
+        if axis.needs_samples:
+            axis.range_of = yield from operations._selected(column, samples)
+    samples.where = also(samples.where, Tree(samples.values))
 
 
 def _axis(column: Operand, real: DType, bins: Any, span: Any) -> tuple[Bins, Host | None]:
     """The bins to count in, and the edges to show if those are not theirs."""
     if isinstance(bins, Bins):
         return bins, bins.shown_edges() if isinstance(bins, EdgeBins) else None
-    even = not isinstance(bins, Sized) or np.ndim(bins) == 0
+    even = not isinstance(bins, Sized) or getattr(bins, "ndim", 1) == 0
     if even and span is None:
         count = to_integer("bins", bins, least=1)
         return EvenBins(count, skip_nan=True, f64_edges=real == _F64, _f64_steps=True), None

@@ -85,6 +85,8 @@ def _statistic(
     with np.errstate(all="ignore"):
         if ddof:
             found = found * np.sqrt(counts / np.maximum(counts - ddof, 0))
+            if samples.where is not None:  # As NumPy's nan forms have it.
+                found[counts <= ddof] = np.nan
         if name == "var":
             found = found * found
         return (found if integers else found.astype(a.dtype)).reshape(rows)[()]

@@ -98,7 +98,7 @@ class Histogram(Generic[T]):
         )
 
     def values(self, flow: bool = False) -> Host:
-        """The counts. `flow` adds a bin at each end of each axis, of which the last takes NaN too."""
+        """The counts. `flow` adds a bin at both ends of each axis; the last takes NaN too."""
         return self._cells(self.counts, self.flow, self.flow_bins, flow)
 
     def variances(self, flow: bool = False) -> Host:
@@ -220,7 +220,7 @@ class Histogram(Generic[T]):
     def _on_host(result: object) -> Host:
         if not isinstance(result, np.ndarray):
             raise InvalidTypeError(
-                "this histogram's results are resident or pending; count it at once, without resident"
+                "this histogram's results are resident or pending; count it without resident"
             )
         return result
 
@@ -232,6 +232,9 @@ def to_histogram(
     has_flow_bins: bool,
     sources: tuple[Any, ...] = (),
 ) -> Histogram[Any]:
+    for index, source in enumerate(sources):
+        if source is not None and isinstance(edges[index], np.ndarray):
+            edges[index] = source.shown_edges()
     sums = {name: results[name] for name in _SUMS[:4] if name in results}
     for flow, kept in (("flow", "flow_bins"), ("flow_squares", "flow_bin_squares")):
         if has_flow_bins and flow in sums:
@@ -239,8 +242,8 @@ def to_histogram(
             sums[flow] = flow_of(sums[kept], sums["counts"].shape[-len(edges) :])
     if len(edges) > 1:
         sums |= {"y_edges": edges[1], "y_open_end": open_ends[1]}
-    more = {"more_edges": tuple(edges[2:]), "more_open_ends": tuple(open_ends[2:])}
-    return Histogram(**(sums | more), edges=edges[0], open_end=open_ends[0], _sources=sources)
+    sums |= {"more_edges": tuple(edges[2:]), "more_open_ends": tuple(open_ends[2:])}
+    return Histogram(**sums, edges=edges[0], open_end=open_ends[0], _sources=sources)
 
 
 def _drawable(edges: Host) -> Host:
@@ -248,7 +251,7 @@ def _drawable(edges: Host) -> Host:
     finite = edges[np.isfinite(edges)].astype(float)
     width = np.ptp(finite) / (finite.size - 1) if finite.size > 1 else 1
     lo, hi = (finite[0] - width, finite[-1] + width) if finite.size else (0, 1)
-    return np.clip(edges.astype(float), lo, hi)
+    return np.asarray(np.clip(edges.astype(float), lo, hi))
 
 
 def _is_logarithmic(edges: Host) -> bool:
@@ -259,7 +262,8 @@ def _is_logarithmic(edges: Host) -> bool:
 
 def _to_boost_axis(boost: Any, axis: PlottableAxis) -> Any:
     edges, flow = axis.edges.astype(float), axis.traits.underflow
-    if np.array_equal(edges, np.linspace(*np.nan_to_num(edges[[0, -1]]) / 2, edges.size) * 2):
+    lo, hi = np.nan_to_num(edges[[0, -1]]) / 2  # Halved, so that their distance is finite.
+    if np.array_equal(edges, np.linspace(lo, hi, edges.size) * 2):
         return boost.axis.Regular(len(axis), edges[0], edges[-1], underflow=flow, overflow=flow)
     return boost.axis.Variable(edges, underflow=flow, overflow=flow)
 

@@ -100,9 +100,7 @@ def boost_axis(boost, rng):
         [
             lambda: regular(10, 0, 1, **flows),
             lambda: regular(7, -0.7, 2.1, underflow=False),
-            lambda: regular(
-                3, 0.1, 100, transform=boost.axis.transform.log, underflow=False, overflow=False
-            ),
+            lambda: regular(3, 0.1, 100, transform=boost.axis.transform.log),
             lambda: boost.axis.Variable([-0.5, 0, 0.3, 2], **flows),
         ],
     )()
@@ -115,6 +113,8 @@ def test_a_histogram_is_the_one_that_boost_histogram_fills(gpu, rng):
     axes = [boost_axis(boost, rng) for _ in range(rng.integers(1, 5))]
     columns = [column(rng, size, pick(rng, ["f8", "f8", "f4", "i4"])) for _ in axes]
     for own, axis in zip(columns, axes, strict=True):
+        if getattr(axis, "transform", None):  # For boost, a negative sample is above these bins.
+            own[own < 0] = 0
         if own.dtype == float:
             beside = np.nextafter(axis.edges, [[-np.inf], [np.inf]])
             own[::3] = rng.choice(np.append(axis.edges, beside), own[::3].size)
@@ -150,6 +150,9 @@ def test_hist_and_mplhep_take_a_result(gpu, rng):
         assert_same(*(each.stairs.get_data().values for each in drawn))
         assert_same(*(np.array(each.errorbar.lines[2][0].get_segments()) for each in drawn))
     assert hist.Hist(gpu.count(x, named)).axes["pt"].label == "p [GeV]"
+    total = gpu.accumulator(named, weighted=True)
+    total.fill(x, weights=weights)
+    assert hist.Hist(total.snapshot()) == expected
     rows = gpu.count(x, named, segments=5)
     assert_same(hist.Hist(rows).values(), rows.counts.astype(float))
 

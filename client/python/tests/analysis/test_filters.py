@@ -1,5 +1,6 @@
 import functools
 import operator
+import pickle
 
 import numpy as np
 import pytest
@@ -115,3 +116,21 @@ def test_a_selection_is_a_step_of_a_chain_or_a_future(gpu, rng):
     assert_same(selected, expected)
     assert median.tolist() == [np.median(expected)]
     assert_same(gpu.submit(gpu.select, a, mask=a > 0).result(), a[a > 0])
+
+
+def test_whatever_else_a_filter_is_asked_its_bools_answer(gpu):
+    host = np.array([[1.0, 5, np.nan], [20, 3, 4]])
+    uses = [
+        lambda a: (a > 3) == (a > 4),
+        lambda a: (a > 3) ^ (a > 4),
+        lambda a: (a > 3) * 2 + len(a > 3),
+        lambda a: (a > 3).astype(int),
+        lambda a: (a > 3).all(axis=0),
+        lambda a: (a > 3).sum(1),
+        lambda a: (a > 3)[1],
+        lambda a: np.add(host, 1, where=a > 3, out=np.zeros((2, 3))),
+        lambda a: pickle.loads(pickle.dumps(a > 3)),
+    ]
+    for use in uses:
+        assert_same(use(gpu.put(host)), use(host))
+    assert type((host > 4) & (gpu.put(host) < 9)) is primd.Filter

@@ -148,3 +148,9 @@ def test_they_fetch_nothing_unless_only_numpy_can_answer(gpu, rng, monkeypatch):
     assert_equal(np.max(there, initial=20), np.int64(20))
     monkeypatch.delattr(primd.Array, "numpy")
     assert (np.sum(there), np.median(there), np.amax(there)) == (a.sum(), np.median(a), a.max())
+
+
+def test_a_deviation_without_degrees_of_freedom_is_numpys(gpu):
+    a = gpu.put([1, np.nan, 3])
+    assert np.isnan(np.nanstd(a, ddof=2))
+    assert np.std(a[::2], ddof=2) == np.inf

@@ -80,6 +80,13 @@ def test_host_data_larger_than_the_device_has_statistics(small, rng, name):
     assert_close(found, expected.statistic, values)
 
 
+def test_a_nan_that_the_minimum_passes_over_still_counts_for_the_range(gpu):
+    x, values = gpu.put([0.0, 1, 4, 8]), [np.nan, 5, 7, np.nan]
+    for where, edges in ((None, [0, 4, 8]), (x < 5, [0, 2, 4])):
+        found = gpu.binned_statistic(x, values, "min", 2, where=where)
+        assert [each.tolist() for each in found] == [[5, 7], edges]
+
+
 def test_a_filter_that_keeps_nothing_leaves_the_bins_empty(gpu):
     x = gpu.put(np.arange(4))
     for name in NAMES:
