@@ -28,7 +28,7 @@ class PlainColumns {
       : block_(block), columns_(block.Notes<std::array<Column, kMost>>()) {
     const HistogramSpec& spec = block.problem.spec;
     axes_ = spec.grid.axis_count;
-    count_ = spec.ColumnCount();
+    count_ = block.cut.columns;
     if (threadIdx.x < count_) Describe(threadIdx.x);
     const bool misaligned = threadIdx.x < count_ && Misalignment(columns_[threadIdx.x].first) != 0;
     aligned_ = __syncthreads_or(misaligned) == 0 &&
@@ -161,7 +161,7 @@ class PlainColumns {
   __device__ void Describe(uint32_t index) const {
     const Problem<HistogramSpec>& problem = block_.problem;
     const HistogramSpec& spec = problem.spec;
-    const uint32_t number = spec.ConditionOfColumn(index);
+    const uint32_t number = block_.cut.conditions[index];
     const Condition condition = number == kNoCondition ? Condition{.marks_if_false = 0}
                                                        : spec.selection.filter.conditions[number];
     const bool is_axis = index < axes_;

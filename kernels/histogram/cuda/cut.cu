@@ -33,6 +33,8 @@ class Cutter {
       Replicate(spec_.selection.raster.channels * kByteValues, sizeof(uint32_t));
       return cut_;
     }
+    if (spec_.PlainColumns()) cut_.columns = spec_.ColumnCount();
+    for (uint32_t i = 0; i < cut_.columns; ++i) cut_.conditions[i] = spec_.ConditionOfColumn(i);
     PlaceTables();
     if (!FitRows()) {
       ChooseWindow();

@@ -37,6 +37,10 @@ struct HistogramCut {
   uint32_t counter_bits = 32;  // With fewer, several counters share a word.
   uint32_t copies = 1;         // Of each counter of weights or of byte values. A power of two.
   bool spills = false;
+  // A spec's ColumnCount and ConditionOfColumn, if it has PlainColumns. In a kernel, ptxas has been
+  // seen to miscompile those.
+  uint32_t columns = 0;
+  std::array<uint8_t, kMaxAxes> conditions{};
   ExactSums sums;  // The launch sets them.
 
   // Shared memory holds the HistogramBlock, its notes, the tables that fit, and the counters.

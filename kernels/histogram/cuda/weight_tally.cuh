@@ -57,8 +57,7 @@ class WeightTally {
   __device__ __forceinline__ void Add(const std::array<uint32_t, kCount>& slots,
                                       const std::array<Real, kCount>& weights) {
     if (keeps() == Keeps::kSumAndSquares) {
-#pragma unroll
-      for (size_t i = 0; i < kCount; ++i) AddOne</*kSquares=*/true>(slots[i], weights[i]);
+      AddAll</*kSquares=*/true>(slots, weights);
       return;
     }
     if (keeps() == Keeps::kSumAndCount && block_.problem.spec.band == kUsualBand) {
@@ -71,8 +70,7 @@ class WeightTally {
         if (slots[i] - first_ >= size_ && slots[i] != kNoSlot) SpillCount(block_, slots[i]);
       }
     }
-#pragma unroll
-    for (size_t i = 0; i < kCount; ++i) AddOne</*kSquares=*/false>(slots[i], weights[i]);
+    AddAll</*kSquares=*/false>(slots, weights);
   }
 
   __device__ void Flush() {
@@ -104,21 +102,57 @@ class WeightTally {
     return static_cast<uint32_t*>(__cvta_shared_to_generic(own_)) + (slot - first_) * slot_words_;
   }
 
+  // In two steps, since the whole scale may overflow.
+  __device__ Real Scaled(Real weight) const { return weight * half_scale_ * half_scale_; }
+  __device__ bool IsUsual(uint32_t slot, Real scaled) const {
+    return (slot - first_ < size_) & (ExponentOf(scaled) < kBandExponents);
+  }
+
+  // A vector's weights go together if all are usual, so that their atomics overlap. Those of a tile
+  // would take too many registers.
+  template <bool kSquares, size_t kCount>
+  __device__ __forceinline__ void AddAll(const std::array<uint32_t, kCount>& slots,
+                                         const std::array<Real, kCount>& weights) {
+    if constexpr (sizeof(weights) <= kVectorBytes) {
+      std::array<Real, kCount> scaled;
+      bool usual = true;
+#pragma unroll
+      for (size_t i = 0; i < kCount; ++i)
+        usual &= IsUsual(slots[i], scaled[i] = Scaled(weights[i]));
+      if (__all_sync(__activemask(), usual)) return AddUsual<kSquares>(slots, scaled);
+    }
+#pragma unroll
+    for (size_t i = 0; i < kCount; ++i) AddOne<kSquares>(slots[i], weights[i]);
+  }
+
   template <bool kSquares>
   __device__ __forceinline__ void AddOne(uint32_t slot, Real weight) {
-    const Real scaled = weight * half_scale_ * half_scale_;  // The whole scale may overflow.
-    const bool held = slot - first_ < size_;
-    if (held && ExponentOf(scaled) < kBandExponents) [[likely]] {
-      const int32_t sum_wraps = AddToLimbs(OwnLimbs(slot), DigitsOf(scaled));
-      const int32_t square_wraps =
-          kSquares ? AddToLimbs(OwnLimbs(slot), DigitsOfSquare(scaled)) : 0;
-      if ((sum_wraps | square_wraps) < 0) [[unlikely]] {
-        MakeUpForWraps(block_, slot, scaled, sum_wraps, square_wraps);
-      }
+    const Real scaled = Scaled(weight);
+    if (IsUsual(slot, scaled)) [[likely]] {
+      return AddUsual<kSquares>(std::array{slot}, std::array{scaled});
+    }
+    if ((slot - first_ < size_ || (block_.cut.spills && slot != kNoSlot)) && weight != 0)
+      other_bands_ |= AddElsewhere(block_, slot, weight, scaled);
+  }
+
+  template <bool kSquares, size_t kCount>
+  __device__ __forceinline__ void AddUsual(const std::array<uint32_t, kCount>& slots,
+                                           const std::array<Real, kCount>& scaled) {
+    const auto sum_wraps = AddToLimbs(slots, [&](size_t i) { return DigitsOf(scaled[i]); });
+    std::array<int32_t, kCount> square_wraps{};
+    if (kSquares)
+      square_wraps = AddToLimbs(slots, [&](size_t i) { return DigitsOfSquare(scaled[i]); });
+    int32_t wraps = 0;
+#pragma unroll
+    for (size_t i = 0; i < kCount; ++i) wraps |= sum_wraps[i] | square_wraps[i];
+    if (wraps >= 0) [[likely]] {
       return;
     }
-    if ((held || (block_.cut.spills && slot != kNoSlot)) && weight != 0)
-      other_bands_ |= AddElsewhere(block_, slot, weight, scaled);
+#pragma unroll
+    for (size_t i = 0; i < kCount; ++i) {
+      if ((sum_wraps[i] | square_wraps[i]) < 0)
+        MakeUpForWraps(block_, slots[i], scaled[i], sum_wraps[i], square_wraps[i]);
+    }
   }
 
   // That of a number below 1 wraps round, and so is large.
@@ -142,19 +176,30 @@ class WeightTally {
     }
   }
 
-  // The result is negative if the last limb has wrapped round.
+  // Adds `digits_of(i)` to the i-th slot, whose result is negative if its last limb has wrapped.
   template <size_t kCount>
-  __device__ static int32_t AddToLimbs(uint32_t* limbs, const Digits<kCount>& digits) {
-    limbs += digits.limb;
-    uint32_t carry = 0;
+  __device__ __forceinline__ std::array<int32_t, kCount> AddToLimbs(
+      const std::array<uint32_t, kCount>& slots, auto digits_of) const {
+    constexpr size_t kDigits = std::tuple_size_v<decltype(digits_of(0).values)>;
+    std::array<uint32_t, kCount> carries{};
+    std::array<int32_t, kCount> wraps;
 #pragma unroll
-    for (size_t i = 0; i + 1 < kCount; ++i) {
-      const uint32_t before = atomicAdd(limbs + i, digits.values[i] + carry);
-      carry = (uint64_t{before} + digits.values[i] + carry) >> 32;
+    for (size_t digit = 0; digit < kDigits; ++digit) {
+      std::array<uint32_t, kCount> before;
+#pragma unroll
+      for (size_t i = 0; i < kCount; ++i) {
+        const auto [limb, values] = digits_of(i);
+        before[i] = atomicAdd(OwnLimbs(slots[i]) + limb + digit, values[digit] + carries[i]);
+      }
+#pragma unroll
+      for (size_t i = 0; i < kCount; ++i) {
+        const uint32_t value = digits_of(i).values[digit];
+        const uint32_t added = value + carries[i];
+        wraps[i] = static_cast<int32_t>((before[i] ^ (before[i] + added)) & (before[i] ^ added));
+        carries[i] = (uint64_t{before[i]} + value + carries[i]) >> 32;
+      }
     }
-    const uint32_t last = digits.values.back() + carry;
-    const uint32_t before = atomicAdd(limbs + kCount - 1, last);
-    return static_cast<int32_t>((before ^ (before + last)) & (before ^ last));
+    return wraps;
   }
 
   __device__ static Atomic64* LimbsOf(const HistogramBlock& block, uint32_t slot) {

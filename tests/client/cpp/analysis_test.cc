@@ -49,7 +49,7 @@ TEST(Analysis, HostDataLargerThanTheDeviceGivesWhatItWouldThere) {
   const auto all_of = [&](const Client& client) {
     std::vector all = Values<double>(
         ValueOf(client.Quantile(x, {.q = {0.01, 0.5, 1}, .filter = positive})).output);
-    std::ranges::copy(ValueOf(client.Select(x, {.filter = positive})).output.values<float>(),
+    std::ranges::copy(Values<float>(ValueOf(client.Select(x, {.filter = positive})).output),
                       std::back_inserter(all));
     for (const Statistic kind : {Statistic::kMean, Statistic::kStd}) {
       const HistogramResult result = ValueOf(client.Histogram(

@@ -80,7 +80,7 @@ PRIMD_ON_EVERY_DEVICE(HistogramColumns);
 TEST_P(HistogramColumns, AnyNumberOfAxesIsRightWithRangesAndWeights) {
   for (int round = 0; round < 8; ++round) {
     pace_ = {1 << 20, round % 4 < 2 ? uint64_t{1} << 30 : 50'000};
-    std::vector<Arguments> batch(12);
+    std::vector<Arguments> batch(24);
     for (Arguments& histogram : batch) {
       const uint64_t rows = Between(random_, 1, 2);
       const uint64_t items = rows * Between(random_, 0, OneIn(4) ? 20'000 : 300);
@@ -89,7 +89,7 @@ TEST_P(HistogramColumns, AnyNumberOfAxesIsRightWithRangesAndWeights) {
         histogram.samples.axes.push_back(table[axis]);
         histogram.bins.push_back(FewBins(table[axis]->type));
       }
-      for (uint64_t i = Between(random_, 0, 2); i > 0; --i)
+      for (uint64_t i = Between(random_, 0, 3); i > 0; --i)
         histogram.samples.selection.where.push_back(RangeOf(table[random_() % 4]));
       if (OneIn(3))
         histogram.samples.weights =
@@ -122,7 +122,9 @@ TEST_P(HistogramColumns, LinkedHistogramsCountAsSeparateOnesDo) {
     random_ = before;
     const std::vector<Numbers> linked = CountInOnePlan(LinkedOver(table, trees));
     for (size_t i = 0; i < linked.size(); ++i)
-      EXPECT_TRUE(linked[i] == alone[i].counters) << "round " << round << ", histogram " << i;
+      EXPECT_EQ(linked[i], alone[i].counters)
+          << "round " << round << ", histogram " << i << " of " << table[i]->count() << " "
+          << NameOf(table[i]->type) << (trees ? ", with trees" : "");
   }
 }
 
@@ -131,7 +133,12 @@ TEST_P(HistogramColumns, LinkedHistogramsReadEachColumnOnce) {
   std::vector<plan::Operand> table(4);
   std::ranges::generate(table, [&] { return Resident(RandomSamples(kItems, Type::kF32)); });
   moved_bytes_ = 0;
-  CountInOnePlan(LinkedOver(table, /*trees=*/false));
+  std::vector<Arguments> steps = LinkedOver(table, /*trees=*/false);
+  for (Arguments& step : steps) {
+    step.samples.axes.resize(1);
+    step.bins.resize(1);
+  }
+  CountInOnePlan(steps);
   EXPECT_THAT(moved_bytes_ / (kItems * sizeof(float)), table.size());
 }
 

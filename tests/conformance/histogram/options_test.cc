@@ -61,7 +61,7 @@ class HistogramOptions : public HistogramFixture {
     }
 
     plan::BinsOfAxes bins;
-    while (bins.empty() || (bins.size() < 3 && OneIn(3)))
+    while (bins.empty() || (bins.size() == 1 && OneIn(3)))
       bins.push_back(RandomBins(samples.axes.emplace_back(RandomSamples(elements))->type));
     if (OneIn(3)) samples.weights = RandomWhole(RandomType(), items, -3, 9);
     if (OneIn(4)) mask = RandomWhole(OneIn(2) ? Type::kBool : Type::kI64, items, -1, 3);

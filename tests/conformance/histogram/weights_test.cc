@@ -14,10 +14,11 @@ namespace {
 class HistogramWeights : public HistogramFixture {
  protected:
   // Sample i falls into bin i % bins.
-  static Arguments InTurn(uint64_t bins, Type type, const Numbers& weights) {
+  static Arguments InTurn(uint64_t bins, Type type, const Numbers& weights,
+                          Type sample_type = Type::kI32) {
     Numbers x(weights.size());
     for (size_t i = 0; i < x.size(); ++i) x[i] = i % bins;
-    return {{.axes = {MakeOperand(Type::kI32, x)}, .weights = MakeOperand(type, weights)},
+    return {{.axes = {MakeOperand(sample_type, x)}, .weights = MakeOperand(type, weights)},
             {{bins, {{0, static_cast<long double>(bins)}}}}};
   }
 
@@ -50,8 +51,12 @@ TEST_P(HistogramWeights, OfBothSignsAndNearbyMagnitudesAddUpExactly) {
     weight = std::ldexp(random_() % 2 == 0 ? mantissa : -mantissa,
                         static_cast<int>(Between(random_, 0, 16)) - 40);
   }
-  for (const Type type : {Type::kF32, Type::kF64})
-    EXPECT_EQ(Counts(InTurn(1, type, weights))[0], Sums(1, weights)[0]) << NameOf(type);
+  for (const Type type : {Type::kF32, Type::kF64}) {
+    for (const Type sample_type : {Type::kI32, Type::kI64}) {  // One has the weights' width.
+      EXPECT_EQ(Counts(InTurn(1, type, weights, sample_type))[0], Sums(1, weights)[0])
+          << NameOf(type);
+    }
+  }
 }
 
 TEST_P(HistogramWeights, InfinitiesOfBothSignsMakeANan) {
