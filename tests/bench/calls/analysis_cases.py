@@ -52,12 +52,12 @@ def _categories(xp: Any, d: SimpleNamespace, turn: int) -> Any:
     return _histogram(xp, d.x, xp.isin(d.ints, values) | (d.y > span(turn)[1] / 2))
 
 
-def _mean(xp: Any, d: SimpleNamespace, _: int) -> Any:
-    if xp.__name__ == "torch":
-        bins, values = (d.x * _MEAN_BINS).int(), d.y.double()
-    else:
-        bins, values = (d.x * _MEAN_BINS).astype(np.int32), d.y
-    return xp.bincount(bins, values) / xp.bincount(bins)
+def _mean(xp: Any, d: SimpleNamespace, turn: int) -> Any:
+    scaled = d.x * (_MEAN_BINS / span(turn)[1])
+    bins, values = (
+        (scaled.int(), d.y.double()) if xp.__name__ == "torch" else (scaled.astype(np.int32), d.y)
+    )
+    return (xp.bincount(bins, values) / xp.bincount(bins))[:_MEAN_BINS]
 
 
 def _sorted_quartiles(torch: Any, d: SimpleNamespace, _: int) -> Any:
@@ -113,7 +113,7 @@ ANALYSIS_CASES = (
     ),
     Case(
         "statistic/binned-mean",
-        lambda gpu, d, _: gpu.binned_statistic(d.x, d.y, "mean", _MEAN_BINS, (0, 1))[0],
+        lambda gpu, d, turn: gpu.binned_statistic(d.x, d.y, "mean", _MEAN_BINS, span(turn))[0],
         _mean,
         _mean,
         to_host=True,

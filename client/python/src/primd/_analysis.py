@@ -154,12 +154,13 @@ class Analysis(Operations[T]):
         with checking_arguments:
             samples, wanted = to_operand("a", a, nulls_as_nan=True), to_host("q", q)
             rows = rows_of(samples.shape, axis)
-            if not np.all((wanted >= 0) & (wanted <= 1)):
+            shares = wanted.astype(float, copy=False).ravel().tolist()
+            if not all(0 <= share <= 1 for share in shares):
                 raise InvalidValueError("Quantiles must be in the range [0, 1]")
             number = choose("method", method, METHODS)
             step = Quantile(
                 samples,
-                wanted.astype(float).ravel().tolist(),
+                shares,
                 METHODS["lower"] if method == "linear" and wanted.dtype.kind in "biu" else number,
                 *to_selection(mask, where),
                 math.prod(rows) if rows else None,

@@ -163,8 +163,9 @@ def _cuts_of(axis: Any) -> Host:
 
 
 def to_axis(name: str, bins: BinsLike) -> Axis:
-    bins = as_bins(name, bins) or bins
-    if isinstance(bins, EvenBins | LogBins):
+    if type(bins) is not EvenBins:
+        bins = as_bins(name, bins) or bins
+    if isinstance(bins, (EvenBins, LogBins)):
         axis = Axis(to_integer("the number of bins", bins.count, least=1))
         axis.open_end, axis.skip_nan = bool(bins.open_end), bool(bins.skip_nan)
         if isinstance(bins, EvenBins):
@@ -202,9 +203,7 @@ def _to_edges(value: object) -> Operand:
 
 
 def to_axes(bins: BinsLike, *others: BinsLike) -> tuple[Axis, ...]:
-    names = (
-        "bins",
-        "y_bins",
-        *(f"the bins of axis {3 + index}" for index in range(len(others) - 1)),
-    )
+    if not others:
+        return (to_axis("bins", bins),)
+    names = ("bins", "y_bins", *(f"the bins of axis {i + 3}" for i in range(len(others) - 1)))
     return tuple(map(to_axis, names, (bins, *others)))

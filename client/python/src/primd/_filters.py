@@ -87,11 +87,11 @@ def joined(join: Join, trees: tuple[Tree, ...]) -> Tree:
     """A chain of one operator is one group, and so is not deep."""
     if len(trees) == 1:
         return trees[0]
-    return _group(join, tuple(member for tree in trees for member in tree._members(join)))
+    return _group(join, tuple([member for tree in trees for member in tree._members(join)]))
 
 
 def _group(join: Join, parts: tuple[Tree, ...]) -> Tree:
-    depth = 1 + max(part.depth for part in parts)
+    depth = 1 + max([part.depth for part in parts])
     if depth > _MAX_DEPTH:
         raise ResourceExhaustedError(
             f"the filter nests more than {_MAX_DEPTH} deep; make a mask of a part of it first",
@@ -314,7 +314,7 @@ def to_selection(mask: object, where: object) -> tuple[Operand | None, Tree | No
                 f"where holds a {type(entry).__name__}; it takes filters such as "
                 "column.between(lo, hi), and an array of bool goes in mask"
             )
-    tree = joined(Join.ALL_OF, tuple(entry._tree for entry in entries)) if entries else None
+    tree = joined(Join.ALL_OF, tuple([entry._tree for entry in entries])) if entries else None
     return None if mask is None else to_indices("mask", mask), tree
 
 

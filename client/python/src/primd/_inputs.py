@@ -28,6 +28,8 @@ def to_host(name: str, value: Any, *, nulls_as_nan: bool = False) -> Host:
     """Copies no array. With `nulls_as_nan`, integers that have nulls may become float64."""
     if isinstance(value, bytes):
         return np.frombuffer(value, np.uint8)
+    if type(value) is float or (type(value) is list and {*map(type, value)} == {float}):
+        return np.array(value)
     if _is_list(value):
         _check_items(name, value, nulls_as_nan)
         array = _with_whole_integers(name, value, np.asarray(value))

@@ -26,6 +26,7 @@ _STATISTICS = {
     name: Statistic[name.upper()] for name in ("count", "sum", "mean", "std", "min", "max")
 }
 _F64 = np.dtype(float)
+_HALF_STEPS = np.arange(-16, 17) / 2  # Below a power of two, floats lie half as far apart.
 
 
 def binned_statistic(
@@ -126,6 +127,13 @@ def _last_sample_on(edge: Any, least_width: Any, real: DType) -> Any:
         rounded = np.around(edge, decimals)
         if np.around(np.nextafter(edge, real.type(np.inf)), decimals) != rounded:
             return edge
-        start = np.array([edge], real)
-        past = least_where(lambda x: np.around(x, decimals) != rounded, start, start + least_width)
+        # The first that rounds to more lies a few floats from halfway, unless rounding overflows.
+        halfway = rounded + real.type(10) ** -decimals / 2
+        near = np.maximum(edge, halfway + np.spacing(abs(halfway)) * _HALF_STEPS).astype(real)
+        past = near[np.around(near, decimals) != rounded]
+        if not 0 < past.size < near.size:
+            start = np.array([edge], real)
+            past = least_where(
+                lambda x: np.around(x, decimals) != rounded, start, start + least_width
+            )
     return np.nextafter(past[0], edge)

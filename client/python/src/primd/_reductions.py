@@ -30,13 +30,18 @@ REDUCTIONS = {
 }
 REDUCTIONS |= {np.amin: ("min", False), np.amax: ("max", False)}
 
-_signature = functools.cache(inspect.signature)
+
+@functools.cache
+def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
+    """NumPy has checked a call against them before it dispatches."""
+    return tuple(inspect.signature(function).parameters)
 
 
 def reduce(client: Analysis[Any], function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """NotImplemented for a call that only NumPy itself can answer."""
     name, skip_nan = REDUCTIONS[function]
-    options = {"a": args[0]} if len(args) == 1 and not kwargs else _bound(function, args, kwargs)
+    given = dict(zip(_parameters(function), args, strict=False), **kwargs)
+    options = {key: value for key, value in given.items() if value is not None or key in ("a", "q")}
     a, axis, keepdims = options.pop("a"), options.pop("axis", None), options.pop("keepdims", False)
     view = getattr(a, "_operand", None)
     if not isinstance(view, View) or view.size == 0 or not options.keys() <= _OPTIONS[name]:
@@ -61,11 +66,6 @@ def reduce(client: Analysis[Any], function: Callable[..., Any], args: Any, kwarg
         )
     kept = (len(view.shape) if axis is None else 1) if keepdims else 0
     return np.reshape(found, np.shape(found) + (1,) * kept) if kept else found
-
-
-def _bound(function: Callable[..., Any], args: Any, kwargs: Any) -> dict[str, Any]:
-    given = _signature(function).bind(*args, **kwargs).arguments
-    return {name: value for name, value in given.items() if value is not None or name in ("a", "q")}
 
 
 @blocking
