@@ -110,7 +110,7 @@ write_kit() {
   write_descriptors
   "${install[@]}" --no-deps "$wheels"/primd-*.whl hypothesis sortedcontainers >&2
   tar -C "$root" -c --exclude=__pycache__ client/python/{pyproject.toml,tests} examples/python \
-    tests/bench/calls tests/client/placement_vectors.tsv docs/{python,tutorial}.md deploy/haproxy |
+    tests/bench/calls tests/client/placement_vectors.tsv docs/{analysis,python,tutorial}.md deploy/haproxy |
     tar -C "$1" -x
   echo "$1"
 }

@@ -115,8 +115,8 @@ PRIMD_ON_DEVICE TileOf<Tile, uint32_t> MarksOf(const Problem<Spec>& problem, con
       const auto in_range = [lo = FromBits<Key>(condition.lo), hi = FromBits<Key>(condition.hi)](
                                 Key key) { return (lo <= key) & (key <= hi); };
       if (condition.is_set) {
-        const Key* turns =
-            static_cast<const Key*>(problem.buffers.back()) + condition.lo / sizeof(Key);
+        const auto* turns = reinterpret_cast<const Key*>(
+            static_cast<const std::byte*>(problem.buffers.back()) + condition.lo);
         ForEachGroup(tile, keys, [&](auto at, const auto& group) {
           for (const uint32_t holds : AreInSet(group, turns, static_cast<uint32_t>(condition.hi)))
             mark(marks[at++], holds != 0);

@@ -48,9 +48,9 @@ PRIMD_ON_DEVICE uint32_t SlotOfDigit(Digit digit, Key key, uint32_t first_bin) {
 // The first of a row's targets that has the prefix, or their number.
 [[gnu::noinline]] PRIMD_HOST_DEVICE inline uint32_t FirstWithPrefix(uint64_t prefix,
                                                                     const uint64_t* prefixes,
-                                                                    uint32_t targets) {
-  const uint32_t first = FirstAtOrAbove(targets, [=](uint32_t i) { return prefixes[i]; }, prefix);
-  return first < targets && prefixes[first] == prefix ? first : targets;
+                                                                    uint32_t count) {
+  const uint32_t first = FirstAtOrAbove(count, [=](uint32_t i) { return prefixes[i]; }, prefix);
+  return first < count && prefixes[first] == prefix ? first : count;
 }
 
 // Moves each target of each row one digit on.

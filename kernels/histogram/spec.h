@@ -47,9 +47,9 @@ struct HistogramSpec {
     kPlainCounts,  // These three take PlainColumns of 4 bytes and, kToWide further on, of 8.
     kPlainLinked,
     kPlainSums,
-    kKernelCount = 2 * (kPlainSums + 1) - kPlainCounts
   };
   static constexpr uint32_t kToWide = kPlainSums + 1 - kPlainCounts;
+  static constexpr uint32_t kKernelCount = kPlainCounts + 2 * kToWide;
 
   Grid grid{};
   Selection selection{};

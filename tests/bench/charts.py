@@ -90,13 +90,13 @@ def draw_calls(cells: dict[str, Cell], device: str) -> Figure:
 def draw_whole_calls(cells: dict[str, Cell], device: str) -> Figure:
     speeds: dict[str, dict[int, float]] = {}
     for name, cell in cells.items():
-        match = re.fullmatch(r"local/((?:scan|histogram|copy|transfer)/.+)/2\^(\d+)", name)
+        match = re.fullmatch(r"local/((?!c\+\+|primctl|floor)[^/]+/.+)/2\^(\d+)", name)
         if match and cell.peer:
             speeds.setdefault(match[1], {})[int(match[2])] = cell.peer / cell.ours
     if not speeds:
         raise ValueError("it has no whole calls over the local path")
     rows = sorted(speeds, key=lambda case: speeds[case][max(speeds[case])])
-    figure = Figure((7.2, 6), layout="constrained")
+    figure = Figure((7.2, 7.5), layout="constrained")
     axes = figure.subplots()
     for log2, colour, marker in SIZES:
         points = {row: speeds[case][log2] for row, case in enumerate(rows) if log2 in speeds[case]}

@@ -19,7 +19,6 @@ bool IsWithin(Type type, long double value, const std::optional<kernels::Conditi
   return side * value > side * limit || (value == limit && !bound->open);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
 std::vector<bool> Passing(const plan::Filter& filter, uint64_t items) {
   std::vector<bool> passing(items, filter.join != plan::Filter::kAnyOf);
   for (const plan::Filter& part : filter.parts) {
@@ -33,11 +32,11 @@ std::vector<bool> Passing(const plan::Filter& filter, uint64_t items) {
 
   const Type type = filter.column->type;
   const Numbers set = filter.values ? Decode(*filter.values) : Numbers();
-  const Numbers column = Decode(filter.column);
-  std::transform(column.begin(), column.end(), passing.begin(), [&](long double value) {
-    if (filter.values) return std::ranges::count(set, value) != 0;
-    return IsWithin(type, value, filter.lo, 1) && IsWithin(type, value, filter.hi, -1);
-  });
+  for (size_t i = 0; const long double value : Decode(filter.column)) {
+    passing[i++] =
+        filter.values ? std::ranges::count(set, value) != 0
+                      : IsWithin(type, value, filter.lo, 1) && IsWithin(type, value, filter.hi, -1);
+  }
   return passing;
 }
 

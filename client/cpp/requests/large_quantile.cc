@@ -191,7 +191,7 @@ class LargeQuantile {
   const CallSettings& settings_;
   const uint64_t rows_;
   uint64_t room_ = chunks_.sizes().array_bytes / 4 * 3;
-  ElementType type_{};
+  ElementType type_ = ElementType::kF64;
   std::string bytes_;
   Execution execution_;
 };

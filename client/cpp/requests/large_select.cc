@@ -46,7 +46,7 @@ absl::StatusOr<SelectResult> Select(ClientCore& core, const SelectSource& source
 
   const auto* const gives = std::get_if<Selected>(&source);
   std::string bytes;
-  ElementType type{};
+  ElementType type = ElementType::kBool;
   Execution execution;
   Turnstile turnstile;
   // It ends the chunks as an error would.

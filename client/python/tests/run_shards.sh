@@ -18,7 +18,7 @@ shard() {
 }
 
 shards=()
-for file in tests/test_*.py; do
+for file in tests/test_*.py tests/*/test_*.py; do
   shard "$file" "$@" &
   shards+=($!)
 done

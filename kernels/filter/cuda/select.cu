@@ -64,15 +64,15 @@ PRIMD_ON_DEVICE void Pack(const Problem<PackSpec>& problem, uint64_t bundle, con
   auto* output = problem.Get<Word>(PackSpec::kOutput);
   if (sizeof(Word) == 1 && spec.gives == PackSpec::kMask) {
     ForEachItem(tile, [&](uint32_t i) {
-      if (tile.IndexOf(i) < tile.stretch.items)
-        output[tile.stretch.item + tile.IndexOf(i)] = passed >> i & 1;
+      if (LongTile::IndexOf(i) < tile.stretch.items)
+        output[tile.stretch.item + LongTile::IndexOf(i)] = passed >> i & 1;
     });
     return;
   }
   TileOf<LongTile, Word> words;
   if (sizeof(Word) == 8 && spec.gives == PackSpec::kIndices) {
     ForEachItem(tile, [&](uint32_t i) {
-      words[i] = spec.first_index + tile.stretch.item + tile.IndexOf(i);
+      words[i] = spec.first_index + tile.stretch.item + LongTile::IndexOf(i);
     });
   } else {
     tile.Read(problem.Get<const Word>(PackSpec::kInput) + tile.stretch.item, 1,

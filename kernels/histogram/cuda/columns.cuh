@@ -137,7 +137,7 @@ class PlainColumns {
       const auto lo = std::bit_cast<Key>(column.lo);
       const auto hi = std::bit_cast<Key>(column.hi);
       for (uint32_t i = 0; i < kItems; ++i)
-        marks[i] = (lo <= keys[i]) & (keys[i] <= hi) ? marks[i] : marks[i] | failed;
+        marks[i] = ((lo <= keys[i]) & (keys[i] <= hi)) ? marks[i] : marks[i] | failed;
     }
     if (!is_axis) return;
     const BinFinder<Key> finder = *reinterpret_cast<const BinFinder<Key>*>(column.finder);

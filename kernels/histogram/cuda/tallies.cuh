@@ -71,23 +71,26 @@ class PackedTally {
         if (!Holds(slot) && slot != kNoSlot) Spill(block_, slot);
       }
     }
-    std::array<uint32_t, kCount> before;  // The word as it was, from the slot's counter up.
+    std::array<uint32_t, kCount> before;  // The slot's word, as it was.
     bool overflow = false;
 #pragma unroll
     for (size_t i = 0; i < kCount; ++i) {
       // For a slot outside the window, each lane adds 0 to another word. A branch would cost more.
       const auto [word, shift] =
           FieldOf(Holds(slots[i]) ? slots[i] - first_ : LaneId() * per_word_);
-      before[i] = atomicAdd(word, uint32_t{Holds(slots[i])} << shift) >> shift;
-      overflow |= IsFull(before[i], bits_);
+      const uint32_t one = uint32_t{Holds(slots[i])} << shift;
+      before[i] = atomicAdd(word, one);
+      // Shifts and comparisons are what a GPU is short of here, so the mask is multiplied.
+      overflow |= Holds(slots[i]) & ((~before[i] & one * Mask(bits_)) == 0);
     }
     if (!overflow) [[likely]] {
       return;
     }
 #pragma unroll
     for (size_t i = 0; i < kCount; ++i) {
-      if (Holds(slots[i]) && IsFull(before[i], bits_))
-        MakeUpForOverflow(block_, slots[i], before[i]);
+      if (!Holds(slots[i])) continue;
+      const uint32_t from_own_up = before[i] >> FieldOf(slots[i] - first_).shift;
+      if (IsFull(from_own_up, bits_)) MakeUpForOverflow(block_, slots[i], from_own_up);
     }
   }
 

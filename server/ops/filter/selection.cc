@@ -42,8 +42,8 @@ void JoinRows(kernels::Raster& raster) {
 Selection::Selection(Arguments arguments) : arguments_(std::move(arguments)) {
   if (arguments_.mask) {
     constexpr kernels::Condition::Bound kZero{.value = 0, .integer = true, .open = false};
-    arguments_.where.push_back(
-        {.join = Filter::kNoneOf, .parts = {{*arguments_.mask, kZero, kZero}}});
+    Filter& not_zero = arguments_.where.emplace_back(Filter{.join = Filter::kNoneOf});
+    not_zero.parts.push_back({*arguments_.mask, kZero, kZero});
   }
   for (const Filter& filter : arguments_.where) Note(filter);
 }

@@ -280,7 +280,7 @@ Procedure Snapshot::Run(Context& context) {
     const Buffer edges = accumulator_->buffer.Sub(AccumulatorOf(accumulator_).EdgesAt(axis));
     PRIMD_CO_RETURN_IF_ERROR(co_await context.Publish(results_.edges(axis), edges));
   }
-  for (size_t kind = 0; kind < (kept.Weighted() ? 4 : 2); ++kind) {
+  for (size_t kind = 0; kind < (kept.Weighted() ? 4U : 2U); ++kind) {
     Buffer sums = accumulator_->buffer.Sub(SumsAt(kept, kind));
     if (kind % 2 == 1 && kept.flow_bins != binning_.grid.flow_bins) {
       PRIMD_CO_RETURN_IF_ERROR(co_await AddUpFlow(context, sums, flows_[kind / 2]));

@@ -1,6 +1,7 @@
 #include "server/ops/histogram/linked.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace primd::plan {
 
@@ -47,7 +48,7 @@ Buffer LinkedPass::CountersOf(uint32_t part, Buffer all) const {
 }
 
 Procedure LinkedPass::Count(Context& context, Buffer counters) {
-  Counting& counting = counting_.emplace(samples_);
+  Counting& counting = counting_.emplace(std::move(samples_));
   PRIMD_CO_RETURN_IF_ERROR(counting.Check());
   counting.Prepare(conditions_);
   co_return co_await counting.Count(context, {grid_, tables_, counters});

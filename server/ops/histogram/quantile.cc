@@ -71,13 +71,21 @@ uint64_t Quantile::RowLength() const {
   return counting_.selection().items().value_or(0) / std::max<uint64_t>(Rows(), 1);
 }
 
+// Each pass also clears, adds up and searches the counters of every row.
 uint64_t Quantile::RevisitedBytes() const {
   uint64_t bytes = 0;
   for (const Operand* operand : counting_.Operands()) bytes += (*operand)->bytes();
   uint64_t passes = 0;
-  for (size_t first = 0; first < wanted_.size(); first += Tuning::kPassQuantiles)
-    passes += DigitsFor(std::min<size_t>(wanted_.size() - first, Tuning::kPassQuantiles)).size();
-  return SaturatingProduct(bytes, std::max<uint64_t>(passes, 1) - 1);
+  uint64_t row_counters = 0;
+  for (size_t first = 0; first < wanted_.size(); first += Tuning::kPassQuantiles) {
+    for (const Digit& digit :
+         DigitsFor(std::min<size_t>(wanted_.size() - first, Tuning::kPassQuantiles))) {
+      ++passes;
+      row_counters += digit.Bins();
+    }
+  }
+  return SaturatingAdd(SaturatingProduct(bytes, std::max<uint64_t>(passes, 1) - 1),
+                       SaturatingProduct(Rows(), row_counters * sizeof(uint64_t)));
 }
 
 // As few as there can be, and as short as those can be. The first has one target, and so may be
@@ -104,27 +112,32 @@ std::vector<Digit> Quantile::DigitsFor(uint64_t quantiles) const {
 
 absl::Status Quantile::MakeRoom(Context& context) {
   const uint64_t quantiles = std::min<size_t>(wanted_.size(), Tuning::kPassQuantiles);
-  uint64_t row_counters = 0;
+  uint64_t row_counters = kernels::kFlowCount;
   for (const uint64_t count : {quantiles, (wanted_.size() - 1) % Tuning::kPassQuantiles + 1}) {
     for (const Digit& digit : DigitsFor(count))
       row_counters = std::max<uint64_t>(row_counters, digit.Bins() + kernels::kFlowCount);
   }
-  rows_at_once_ = std::clamp<uint64_t>(Tuning::kPassCounters / row_counters, 1, Rows());
-  const uint64_t target_bytes = rows_at_once_ * 2 * quantiles * sizeof(uint64_t);
-  const auto parts = std::to_array<std::pair<Buffer*, uint64_t>>(
-      {{&counters_, rows_at_once_ * row_counters * sizeof(uint64_t)},
-       {&totals_, rows_at_once_ * sizeof(kernels::RowTotals)},
-       {&ranks_, target_bytes},
-       {&prefixes_.front(), target_bytes},
-       {&prefixes_.back(), target_bytes},
-       {&found_, output_.value->bytes()}});
-  uint64_t all_bytes = 0;
-  for (const auto& [part, bytes] : parts) all_bytes += bytes;
-  room_ = {ElementType::kU8, Shape{all_bytes}};
-  PRIMD_RETURN_IF_ERROR(context.AllocateOnDevice(room_));
-  for (uint64_t at = 0; const auto& [part, bytes] : parts)
-    *part = room_.buffer.Sub(std::exchange(at, at + bytes), bytes);
-  return absl::OkStatus();
+  absl::Status made;
+  for (rows_at_once_ = std::clamp<uint64_t>(Tuning::kPassCounters / row_counters, 1, Rows());
+       rows_at_once_ != 0; rows_at_once_ /= 2) {
+    const uint64_t target_bytes = rows_at_once_ * 2 * quantiles * sizeof(uint64_t);
+    const auto parts = std::to_array<std::pair<Buffer*, uint64_t>>(
+        {{&counters_, rows_at_once_ * row_counters * sizeof(uint64_t)},
+         {&totals_, rows_at_once_ * sizeof(kernels::RowTotals)},
+         {&ranks_, target_bytes},
+         {&prefixes_.front(), target_bytes},
+         {&prefixes_.back(), target_bytes},
+         {&found_, output_.value->bytes()}});
+    uint64_t all_bytes = 0;
+    for (const auto& [part, bytes] : parts) all_bytes += bytes;
+    room_ = {ElementType::kU8, Shape{all_bytes}};
+    made = context.AllocateOnDevice(room_);
+    if (!made.ok()) continue;  // Fewer rows may fit.
+    for (uint64_t at = 0; const auto& [part, bytes] : parts)
+      *part = room_.buffer.Sub(std::exchange(at, at + bytes), bytes);
+    break;
+  }
+  return made;
 }
 
 Procedure Quantile::Narrow(Context& context, kernels::Interval rows, Wanted wanted) {

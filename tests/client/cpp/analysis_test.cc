@@ -25,12 +25,12 @@ TEST(Analysis, EachCallWorksAloneInARunAndAsynchronously) {
   const Filter filter = Filter(RangeFilter{.column = a, .lo = 2}) & ~Filter(SetFilter{a, codes});
   EXPECT_THAT(Values<int32_t>(ValueOf(client.Select(a, {.filter = filter})).output),
               ElementsAre(3, 5, 2));
-  const auto indices = Awaited<SelectResult>([&](auto done) {
+  const auto indices = Awaited<SelectResult>([&](const auto& done) {
     client.SelectAsync(Selected::kIndices, {.filter = filter, .limit = 2}, done);
   });
   EXPECT_THAT(Values<int64_t>(ValueOf(indices).output), ElementsAre(0, 4));
   const auto quantiles = Awaited<QuantileResult>(
-      [&](auto done) { client.QuantileAsync(a, {.q = {0.75, 0}, .filter = filter}, done); });
+      [&](const auto& done) { client.QuantileAsync(a, {.q = {0.75, 0}, .filter = filter}, done); });
   EXPECT_THAT(Values<double>(ValueOf(quantiles).output), ElementsAre(4, 2));
 
   primd::Run run;

@@ -42,6 +42,7 @@ class HistogramColumns : public HistogramFixture {
   std::vector<Numbers> CountInOnePlan(const std::vector<Arguments>& steps) {
     const auto plan = NewPlan();
     std::vector<const plan::Histogram*> histograms;
+    histograms.reserve(steps.size());
     for (const Arguments& step : steps)
       histograms.push_back(ValueOf(plan->Add<plan::Histogram>(step)));
     RunAlone(plan);
@@ -56,6 +57,7 @@ class HistogramColumns : public HistogramFixture {
   // Each column's, under the brushes on all the others. Some have a second axis.
   std::vector<Arguments> LinkedOver(const std::vector<plan::Operand>& table, bool trees) {
     std::vector<plan::Filter> brushes;
+    brushes.reserve(table.size());
     for (const plan::Operand& column : table)
       brushes.push_back(
           trees ? plan::Filter{.join = plan::Filter::kNoneOf, .parts = {RangeOf(column)}}

@@ -19,7 +19,6 @@ void HistogramFixture::MakeResident(Arguments& histogram) {
   }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
 void HistogramFixture::MakeResident(plan::Filter& filter) {
   if (filter.parts.empty()) filter.column = Resident(filter.column);
   for (plan::Filter& part : filter.parts) MakeResident(part);
@@ -89,7 +88,6 @@ std::optional<HistogramFixture::Bound> HistogramFixture::RandomBound(long double
                   : Bound{value + (OneIn(2) ? 0.5 : 0), false, OneIn(2)};
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
 plan::Filter HistogramFixture::RandomFilter(size_t items, int depth) {
   if (depth != 0 && !OneIn(3)) {
     plan::Filter group{.join = static_cast<plan::Filter::Join>(random_() % 3)};

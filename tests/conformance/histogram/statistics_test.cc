@@ -95,7 +95,7 @@ TEST_P(Statistics, EveryKindIsRightForBinsRowsAndWholeArrays) {
     }
     const std::vector<Results> results = RunFused<plan::Statistic>(batch);
     for (size_t i = 0; i < batch.size(); ++i) {
-      const Type type = (*batch[i].samples.weights)->type;
+      const Type type = batch[i].samples.weights.value_or(plan::Operand())->type;
       const Numbers found = Decode(ResultType(batch[i].kind, type), results[i][0]);
       ASSERT_EQ(found.size(), groups[i].size());
       for (size_t bin = 0; bin < found.size(); ++bin) {

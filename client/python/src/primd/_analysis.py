@@ -9,12 +9,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
-from primd import _like_scipy
 from primd._errors import InvalidValueError, checking_arguments, choose
 from primd._exchange import Places, Results, Step
 from primd._filters import Filter, Tree, Where, to_selection
 from primd._histogram import Count, Statistic
 from primd._inputs import to_host
+from primd._like import statistics
 from primd._native import Connection, Request, To
 from primd._operands import Elements, Operand, Shape, check_aligned, to_integer, to_operand
 from primd._operations import Operations, Output
@@ -176,7 +176,7 @@ class Analysis(Operations[T]):
         self,
         x: Any,
         values: Elements | None,
-        statistic: _like_scipy.Name = "mean",
+        statistic: statistics.Name = "mean",
         bins: Any = 10,
         range: Any = None,
         *,
@@ -188,15 +188,20 @@ class Analysis(Operations[T]):
         For several axes, `x`, `bins` and `range` are as for `histogramdd`, and the edges are a
         list. A sample that is NaN lies in no bin.
         """
-        return _like_scipy.binned_statistic(self, x, values, statistic, bins, range, mask, where)
+        return statistics.binned_statistic(self, x, values, statistic, bins, range, mask, where)
 
     @blocking
-    def _count_passing(self, where: Tree) -> Routine[int]:
+    def _count_passing(self, where: Tree) -> Routine[Any]:
+        with checking_arguments:
+            _check_columns(Select(Selected.MASK, None, where), where.column.shape)
         step = Count(Samples((where.column,), where=where), (), statistic=Statistic.COUNT)
-        return int((yield from self._perform(step, {"counts": To.HOST}))["counts"][0])
+        return (yield from self._perform(step, {"counts": To.HOST}))["counts"][0]
 
     def _selected(self, column: Operand, samples: Samples) -> Routine[Operand]:
-        if samples.mask is None and samples.where is None:
+        if (region := samples.region) is not None:  # A column of a matrix.
+            rows = np.arange(region.rows) * region.row_stride
+            column = to_operand("x", (yield from routine_of(self.take, column, rows)))  # type: ignore[arg-type]
+        if not samples.filtered:
             return column
         step = Select(column, samples.mask, samples.where)
         return to_operand("x", (yield from self._select(step, column, None)))

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -11,14 +12,19 @@ from numpy.typing import ArrayLike, DTypeLike
 from primd._analysis import Analysis
 from primd._catalog import IfTaken, Naming
 from primd._dtypes import DType
-from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
+from primd._errors import (
+    InvalidTypeError,
+    InvalidValueError,
+    ResourceExhaustedError,
+    checking_arguments,
+)
 from primd._filters import Column, Filter
 from primd._indexing import select, stand_in
 from primd._info import ArrayInfo
 from primd._inputs import check_no_nulls_become, to_host
+from primd._like.reductions import REDUCTIONS, reduce
 from primd._native import Connection, To, View
 from primd._operands import Host, Remote, Shape, to_integer
-from primd._reductions import REDUCTIONS, reduce
 from primd._routines import Routine, ask, blocking, routine_of
 
 _RUN_ON_THE_DAEMON = (np.bincount, np.cumsum, np.histogram, np.histogram2d, np.histogramdd)
@@ -153,7 +159,8 @@ class Array(Column):
         if isinstance(key, Filter):
             return self._client.select(self, where=key)
         if isinstance(key, (list, Remote)) or (isinstance(key, np.ndarray) and key.ndim > 0):
-            if getattr(key, "dtype", None) == np.bool_:
+            is_bools = isinstance(key, list) and key and isinstance(key[0], bool | np.bool_)
+            if is_bools or getattr(key, "dtype", None) == np.bool_:
                 return self._client.select(self, mask=key)
             return self._client.take(self, key)
         with checking_arguments:
@@ -232,9 +239,10 @@ class Array(Column):
         if function in _RUN_ON_THE_DAEMON:
             return getattr(self._client, function.__name__)(*args, **kwargs)
         if function in REDUCTIONS:
-            found = reduce(self._client, function, args, kwargs)
-            if found is not NotImplemented:
-                return found
+            with suppress(ResourceExhaustedError):  # NumPy has no such limits.
+                found = reduce(self._client, function, args, kwargs)
+                if found is not NotImplemented:
+                    return found
         fetch = Array._stand_in if function in _NEED_ONLY_THE_SHAPE else Array._fetch_read_only
 
         def on_host(value: Any) -> Any:

@@ -11,7 +11,7 @@ from typing import ParamSpec, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from primd import _catalog, _like_numpy
+from primd import _catalog
 from primd._accumulator import Accumulator
 from primd._analysis import Analysis
 from primd._array import Array
@@ -28,7 +28,8 @@ from primd._future import Future
 from primd._histogram import Count
 from primd._indexing import stand_in
 from primd._info import ArrayInfo, ServerInfo
-from primd._like_numpy import Selection
+from primd._like import histograms
+from primd._like.histograms import Selection
 from primd._native import Connection, Home, Request, View
 from primd._operands import Elements, Host, Shape, to_integer, to_operand
 from primd._operations import Output, Target
@@ -181,7 +182,7 @@ class Client(Analysis[Host]):
         64 bits where that would wrap or round them. Those of integers are exact.
         """
         selection = Selection(weights, mask, where)
-        return _like_numpy.histogram(self._connection, a, bins, range, density, selection)
+        return histograms.histogram(self._connection, a, bins, range, density, selection)
 
     @blocking
     def histogram2d(
@@ -198,7 +199,7 @@ class Client(Analysis[Host]):
     ) -> Routine[tuple[Host, Host, Host]]:
         """As `numpy.histogram2d`, of the samples that pass `mask` and the filters in `where`."""
         selection = Selection(weights, mask, where)
-        return _like_numpy.histogram2d(self._connection, x, y, bins, range, density, selection)
+        return histograms.histogram2d(self._connection, x, y, bins, range, density, selection)
 
     @blocking
     def histogramdd(
@@ -214,7 +215,7 @@ class Client(Analysis[Host]):
     ) -> Routine[tuple[Host, list[Host]]]:
         """As `numpy.histogramdd`, on up to eight axes, of the samples that pass the filters."""
         selection = Selection(weights, mask, where)
-        return _like_numpy.histogramdd(self._connection, sample, bins, range, density, selection)
+        return histograms.histogramdd(self._connection, sample, bins, range, density, selection)
 
     @blocking
     def bincount(
@@ -227,7 +228,7 @@ class Client(Analysis[Host]):
         where: Where = None,
     ) -> Routine[Host]:
         """As `numpy.bincount`, of the samples that pass `mask` and the filters in `where`."""
-        return _like_numpy.bincount(self._connection, x, minlength, Selection(weights, mask, where))
+        return histograms.bincount(self._connection, x, minlength, Selection(weights, mask, where))
 
     def chain(self) -> Chain:
         """Starts a series of operations that will run in one round trip."""

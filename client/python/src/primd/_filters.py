@@ -151,10 +151,10 @@ class Filter(NDArrayOperatorsMixin):
     def all(self, *args: Any, **kwargs: Any) -> Any:
         return (~self).sum(*args, **kwargs) == 0
 
-    def __and__(self, other: "Filter | Elements") -> "Filter":
+    def __and__(self, other: "Filter | Elements") -> Any:
         return self._with(Join.ALL_OF, other)
 
-    def __or__(self, other: "Filter | Elements") -> "Filter":
+    def __or__(self, other: "Filter | Elements") -> Any:
         return self._with(Join.ANY_OF, other)
 
     __rand__ = __iand__ = __and__
@@ -218,7 +218,10 @@ class Filter(NDArrayOperatorsMixin):
             return function(*map(_bools_if_filter, args), **kwargs)
         return getattr(function, "__wrapped__", function)(*args, **kwargs)
 
-    def _with(self, join: Join, other: "Filter | Elements") -> "Filter":
+    def _with(self, join: Join, other: "Filter | Elements") -> Any:
+        if self._client and _broadcasts(self.shape, other):
+            combine = operator.and_ if join is Join.ALL_OF else operator.or_
+            return combine(np.asarray(self), np.asarray(other))
         with checking_arguments:
             tree = other._tree if isinstance(other, Filter) else _of_bools(other)
         client = self._client or getattr(other, "_client", None)
@@ -326,6 +329,16 @@ def _filter(tree: Tree, client: object) -> Filter:
     made = Filter.__new__(Filter)
     made._tree, made._client = tree, client
     return made
+
+
+def _broadcasts(shape: Shape | None, other: object) -> bool:
+    """Whether NumPy would stretch one of them to match the other."""
+    its = () if isinstance(other, bool) else getattr(other, "shape", None)
+    if shape is None or its is None or its == shape:
+        return False
+    return all(
+        1 in pair or pair[0] == pair[1] for pair in zip(shape[::-1], its[::-1], strict=False)
+    )
 
 
 def _bools_if_filter(value: object) -> object:

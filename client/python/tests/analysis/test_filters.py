@@ -128,6 +128,10 @@ def test_whatever_else_a_filter_is_asked_its_bools_answer(gpu):
         lambda a: (a > 3).all(axis=0),
         lambda a: (a > 3).sum(1),
         lambda a: (a > 3)[1],
+        lambda a: ~(a > 3).any(),
+        lambda a: (a > 3) & True,
+        lambda a: ((a[0].reshape(3, 1) > 3) | (a[1].reshape(1, 3) > 3)).sum(),
+        lambda a: np.asarray(a[[False, True]]),
         lambda a: np.add(host, 1, where=a > 3, out=np.zeros((2, 3))),
         lambda a: pickle.loads(pickle.dumps(a > 3)),
     ]

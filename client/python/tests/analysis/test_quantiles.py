@@ -6,6 +6,7 @@ from hypothesis import given, settings
 
 import primd
 
+from daemons import Daemon
 from hard_data import anywhere, column, maybe_filter, pick, random_size, seeds
 
 METHODS = """inverted_cdf averaged_inverted_cdf closest_observation interpolated_inverted_cdf hazen
@@ -154,3 +155,22 @@ def test_a_deviation_without_degrees_of_freedom_is_numpys(gpu):
     a = gpu.put([1, np.nan, 3])
     assert np.isnan(np.nanstd(a, ddof=2))
     assert np.std(a[::2], ddof=2) == np.inf
+
+
+def test_rows_go_in_as_many_groups_as_the_room_needs(small, rng):
+    a = rng.random((10_000, 4))
+    np.testing.assert_array_equal(small.quantile(a, 0.5, -1), np.quantile(a, 0.5, -1))
+
+
+def test_the_counters_of_many_rows_count_as_touched():
+    with (
+        Daemon("--max-touched-bytes=16MiB") as daemon,
+        primd.connect(daemon.address) as gpu,
+        pytest.raises(primd.ResourceExhaustedError, match="max_touched_bytes"),
+    ):
+        gpu.quantile(np.zeros((480, 0)), np.linspace(0, 1, 4096), -1)
+
+
+def test_numpy_answers_what_the_daemon_has_no_room_for(small, rng):
+    a = rng.random((20_000, 4), np.float32)
+    np.testing.assert_allclose(np.std(small.put(a), axis=-1), np.std(a, axis=-1), 1e-5)

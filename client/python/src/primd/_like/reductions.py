@@ -32,16 +32,17 @@ REDUCTIONS |= {np.amin: ("min", False), np.amax: ("max", False)}
 
 
 @functools.cache
-def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
-    """NumPy has checked a call against them before it dispatches."""
-    return tuple(inspect.signature(function).parameters)
+def _parameters(function: Callable[..., Any]) -> dict[str, Any]:
+    """With their defaults. NumPy has checked a call against them before it dispatches."""
+    return {name: each.default for name, each in inspect.signature(function).parameters.items()}
 
 
 def reduce(client: Analysis[Any], function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """NotImplemented for a call that only NumPy itself can answer."""
     name, skip_nan = REDUCTIONS[function]
     given = dict(zip(_parameters(function), args, strict=False), **kwargs)
-    options = {key: value for key, value in given.items() if value is not None or key in ("a", "q")}
+    defaults = _parameters(function)
+    options = {key: value for key, value in given.items() if value is not defaults[key]}
     a, axis, keepdims = options.pop("a"), options.pop("axis", None), options.pop("keepdims", False)
     view = getattr(a, "_operand", None)
     if not isinstance(view, View) or view.size == 0 or not options.keys() <= _OPTIONS[name]:
@@ -55,7 +56,9 @@ def reduce(client: Analysis[Any], function: Callable[..., Any], args: Any, kwarg
         found = client.quantile(a, 0.5, axis, method="mean_of_neighbours", skip_nan=skip_nan)
     elif name in ("quantile", "percentile"):
         q, method = options["q"], options.get("method", "linear")
-        if np.size(q) > _MAX_QUANTILES or method not in METHODS:
+        # With more quantiles than a row has samples, those are less to fetch.
+        most = _MAX_QUANTILES if axis is None else min(_MAX_QUANTILES, view.shape[-1])
+        if np.size(q) > most or method not in METHODS:
             return NotImplemented
         if name == "percentile":
             q = q / 100 if type(q) in (int, float) else np.true_divide(q, 100)

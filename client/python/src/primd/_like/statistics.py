@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from primd._bins import Bins, EdgeBins, EvenBins, to_axis
-from primd._coordinates import Coordinates, checked_bins, stacked
 from primd._dtypes import DType, is_integer
 from primd._errors import InvalidValueError, checking_arguments, choose
 from primd._filters import Tree, Where, also
 from primd._floats import least_where
 from primd._histogram import EDGES, Count, Statistic
+from primd._like.coordinates import Coordinates, checked_bins, stacked
 from primd._native import To
 from primd._operands import Host, Operand, StepResult, to_integer, to_operand
 from primd._routines import Routine, routine_of

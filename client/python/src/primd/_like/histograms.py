@@ -13,13 +13,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from primd._bins import Axis, Bins, EdgeBins, EvenBins, to_axis
-from primd._coordinates import Coordinates, checked_bins, is_private, known, stacked, wrong_shape
 from primd._dtypes import DType, is_integer
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
 from primd._exchange import perform
 from primd._filters import Tree, Where, also
 from primd._histogram import EDGES, Count
 from primd._inputs import EXACT_IN_F64, to_host
+from primd._like.coordinates import (
+    Coordinates,
+    checked_bins,
+    is_private,
+    known,
+    stacked,
+    wrong_shape,
+)
 from primd._native import Connection, To, View
 from primd._operands import Host, to_integer, to_number
 from primd._routines import Routine
