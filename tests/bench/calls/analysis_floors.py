@@ -20,12 +20,8 @@ _DISTRIBUTIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _library(setup: Setup, name: str) -> Any:
-    return next((peer.library for peer in setup.peers if peer.name == name), None)
-
-
 def linked_histograms(setup: Setup) -> Iterator[Cell]:
-    if torch := _library(setup, "torch"):
+    if torch := setup.library("torch"):
         for log2 in (28, 30):
             yield _linked_of(setup, torch, log2)
             torch.cuda.empty_cache()
@@ -44,7 +40,7 @@ def _linked_of(setup: Setup, torch: Any, log2: int) -> Cell:
 
 
 def quantiles(setup: Setup) -> Iterator[Cell]:
-    if cupy := _library(setup, "cupy"):
+    if cupy := setup.library("cupy"):
         for name, make in _DISTRIBUTIONS.items():
             yield _quantiles_of(setup, cupy, name, make(cupy))
         cupy.get_default_memory_pool().free_all_blocks()
@@ -60,7 +56,7 @@ def _quantiles_of(setup: Setup, cupy: Any, name: str, own: Any) -> Cell:
 
 
 def selection(setup: Setup) -> Iterator[Cell]:
-    if not (torch := _library(setup, "torch")):
+    if not (torch := setup.library("torch")):
         return
     own = torch.rand(_SIZE, device="cuda")
     held = setup.gpu.put(own.cpu().numpy())

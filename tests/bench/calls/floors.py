@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from peers import Peer
@@ -34,6 +35,10 @@ class Setup:
     def primctl(self) -> list[str]:
         transport = "--local" if self.local else "--no-local"
         return [str(self.programs / "primctl"), "--server", self.gpu.address, transport]
+
+    def library(self, name: str) -> Any:
+        """None if that peer is not installed."""
+        return next((peer.library for peer in self.peers if peer.name == name), None)
 
     def cpp_cells(self, *filters: str) -> dict[str, Cell]:
         command = [str(self.programs / "primd_bench"), "client", self.gpu.address]
@@ -133,7 +138,7 @@ def histogram(setup: Setup) -> Iterator[Cell]:
         "a histogram",
     )
     ours = microseconds(lambda _: gpu.histogram(held, *bins), seconds=1)
-    if cupy := next((peer.library for peer in setup.peers if peer.name == "cupy"), None):
+    if cupy := setup.library("cupy"):
         own = cupy.asarray(samples)
         peer = microseconds(lambda _: cupy.histogram(own, *bins)[0].get())
         yield Cell("floor/histogram-2^28/over-cupy", ours, peer, None, "us", peer >= 2.5 * ours)

@@ -100,7 +100,7 @@ class Analysis(Operations[T]):
             step = Select(source, *to_selection(mask, where), _to_limit(limit))
             item = _item_shape(source.shape, step.first_column().shape)
             if not item:
-                _check_columns(step, source.shape)
+                _check_columns(step.mask, step.where, source.shape)
         if not item:
             return (yield from self._select(step, source, resident))
         step.source = Selected.INDICES
@@ -120,7 +120,7 @@ class Analysis(Operations[T]):
         with checking_arguments:
             tree = where._tree if isinstance(where, Filter) else (~Filter(where, 0, 0))._tree
             step = Select(Selected.INDICES, None, tree, _to_limit(limit))
-            _check_columns(step, tree.column.shape)
+            _check_columns(step.mask, step.where, tree.column.shape)
         return self._select(step, tree.column, resident)
 
     @blocking
@@ -129,7 +129,7 @@ class Analysis(Operations[T]):
         with checking_arguments:
             step = Select(Selected.MASK, *to_selection(None, where))
             column = step.first_column()
-            _check_columns(step, column.shape)
+            _check_columns(step.mask, step.where, column.shape)
         bools = yield from self._select(step, column, resident)
         return bools.reshape(column.shape) if hasattr(bools, "reshape") else bools
 
@@ -167,7 +167,7 @@ class Analysis(Operations[T]):
                 bool(skip_nan),
                 keep_type=type(q) in (int, float),
             )
-            _check_columns(step, samples.shape)
+            _check_columns(step.mask, step.where, samples.shape)
         found = (yield from self._perform(step, {"output": To.HOST}))["output"]
         return found.reshape(wanted.shape + rows)[()] if isinstance(found, np.ndarray) else found
 
@@ -193,7 +193,7 @@ class Analysis(Operations[T]):
     @blocking
     def _count_passing(self, where: Tree) -> Routine[Any]:
         with checking_arguments:
-            _check_columns(Select(Selected.MASK, None, where), where.column.shape)
+            _check_columns(None, where, where.column.shape)
         step = Count(Samples((where.column,), where=where), (), statistic=Statistic.COUNT)
         return (yield from self._perform(step, {"counts": To.HOST}))["counts"][0]
 
@@ -232,8 +232,8 @@ def _item_shape(shape: Shape | None, selected: Shape | None) -> Shape:
     return shape[len(selected) :]
 
 
-def _check_columns(step: Select | Quantile, shape: Shape | None) -> None:
-    if step.mask is not None:
-        check_aligned("mask", step.mask, shape)
-    for column in () if step.where is None else step.where.columns():
+def _check_columns(mask: Operand | None, where: Tree | None, shape: Shape | None) -> None:
+    if mask is not None:
+        check_aligned("mask", mask, shape)
+    for column in () if where is None else where.columns():
         check_aligned("a filter's column", column, shape)

@@ -40,8 +40,8 @@ def _parameters(function: Callable[..., Any]) -> dict[str, Any]:
 def reduce(client: Analysis[Any], function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """NotImplemented for a call that only NumPy itself can answer."""
     name, skip_nan = REDUCTIONS[function]
-    given = dict(zip(_parameters(function), args, strict=False), **kwargs)
     defaults = _parameters(function)
+    given = dict(zip(defaults, args, strict=False), **kwargs)
     options = {key: value for key, value in given.items() if value is not defaults[key]}
     a, axis, keepdims = options.pop("a"), options.pop("axis", None), options.pop("keepdims", False)
     view = getattr(a, "_operand", None)
