@@ -101,6 +101,15 @@ def test_a_statistic_is_a_step_of_a_chain(gpu):
     assert (means.tolist(), edges.tolist()) == ([1.5, 4], [0, 5, 10])
 
 
+@pytest.mark.parametrize("name", ["min", "max"])
+def test_an_empty_bin_of_integers_is_nan_in_a_chain_too(gpu, name):
+    x, edges = np.arange(5), [0, 1, 10, 20]
+    chain = gpu.chain()
+    for values in (x, gpu.put(x), chain.take(x, x)):
+        (found,) = chain.run(chain.binned_statistic(x, values, name, edges)[0])
+        assert_same(found, stats.binned_statistic(x, x, name, edges).statistic)
+
+
 def test_bad_arguments_are_named(gpu):
     with pytest.raises(primd.InvalidValueError, match="one of count, sum, mean, std, min, max"):
         gpu.binned_statistic([1], [1], "median")

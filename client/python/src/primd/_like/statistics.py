@@ -16,6 +16,7 @@ from primd._like.coordinates import Coordinates, checked_bins, stacked
 from primd._native import To
 from primd._operands import Host, Operand, StepResult, to_integer, to_operand
 from primd._routines import Routine, routine_of
+from primd._scan import OPERATORS, Scan
 
 if TYPE_CHECKING:
     from primd._analysis import Analysis
@@ -63,6 +64,8 @@ def binned_statistic(
     step.statistic = None if kind is Statistic.COUNT else kind
     if kind is Statistic.MIN:
         yield from _pass_over_nan(operations, step)
+    if kind in (Statistic.MIN, Statistic.MAX) and not operations._beside_operand:
+        yield from _to_floats(operations, step)
 
     field, edge_fields = "statistic" if step.statistic else "counts", EDGES[: len(axes)]
     wanted = (field, "counts") if kind in (Statistic.MIN, Statistic.MAX) else (field,)
@@ -91,6 +94,17 @@ def _pass_over_nan(operations: "Analysis[Any]", step: Count) -> Routine[None]:
         if axis.needs_samples:
             axis.range_of = yield from operations._selected(column, samples)
     samples.where = also(samples.where, Tree(samples.values))
+
+
+def _to_floats(chain: "Analysis[Any]", step: Count) -> Routine[None]:
+    """A chain's results cannot be mended afterwards, and integers have no NaN for an empty bin."""
+    values = step.samples.values
+    if values is None or not (isinstance(values, StepResult) or is_integer(values.dtype)):
+        return
+    # The greatest of a run of equal values is that value, so this only converts them.
+    convert = Scan(values, OPERATORS["max"], _F64, keys=values)
+    results = yield from chain._perform(convert, {"output": To.HOST})
+    step.samples.values = to_operand("values", results["output"])
 
 
 def _axis(column: Operand, real: DType, bins: Any, span: Any) -> tuple[Bins, Host | None]:
