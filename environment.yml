@@ -22,6 +22,10 @@ dependencies:
   - gperftools
   - libhwy
   - zlib
+  - icu
+  - libzip
+  - nlohmann_json
+  - libduckdb>=1.4
   - gtest
   - gmock
   # Tests, lint and packaging

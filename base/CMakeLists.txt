@@ -16,7 +16,7 @@ else()
 endif()
 
 primd_layer(primd_base
-  SOURCES files.cc rings.cc text.cc version.cc waker.cc ${system}
-  PUBLIC absl::status absl::statusor absl::strings)
+  SOURCES files.cc rings.cc text.cc times.cc version.cc waker.cc ${system}
+  PUBLIC absl::status absl::statusor absl::strings absl::time)
 set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS
   "PRIMD_VERSION=\"${PROJECT_VERSION}\";PRIMD_COMMIT=\"${commit}\"")

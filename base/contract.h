@@ -27,6 +27,9 @@ inline constexpr uint32_t kMaxFilterConditions = 16;
 inline constexpr uint32_t kMaxFilterDepth = 16;
 inline constexpr uint64_t kMaxSetValues = 1 << 16;
 
+// Of one table.
+inline constexpr uint64_t kMaxColumns = 1 << 12;
+
 // Of one request, for each of its rows.
 inline constexpr uint64_t kMaxQuantiles = 1 << 12;
 

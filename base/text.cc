@@ -60,6 +60,15 @@ std::string Quoted(std::string_view text, size_t most_bytes) {
   return "'" + Printable(text.substr(0, most_bytes)) + (text.size() > most_bytes ? "...'" : "'");
 }
 
+bool IsUtf8(std::string_view text) {
+  while (!text.empty()) {
+    const auto [bytes, code] = FirstOf(text);
+    if (!code) return false;
+    text.remove_prefix(bytes.size());
+  }
+  return true;
+}
+
 std::string JsonString(std::string_view text) {
   std::string quoted = "\"";
   while (!text.empty()) {

@@ -14,6 +14,8 @@ std::string Printable(std::string_view text);
 // The start of the text, printable and in single quotes.
 std::string Quoted(std::string_view text, size_t most_bytes = 255);
 
+bool IsUtf8(std::string_view text);
+
 // A JSON string with the same characters. Bytes that are not UTF-8 become U+FFFD.
 std::string JsonString(std::string_view text);
 

@@ -20,8 +20,10 @@ find_package(hwy CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
-# FindIconv would settle for the C library's, although conda's own header shadows that one.
-find_library(PRIMD_ICONV_LIBRARY iconv)
+find_package(ICU REQUIRED COMPONENTS uc)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(PRIMD_ZIP_LIBRARY zip REQUIRED) # Debian's config file asks for programs too.
 # Requests are allocated on one thread and freed on another, which the C library's allocator does
 # slowly. The programs that serve or generate load link this one; the client library does not.
 if(NOT PRIMD_SANITIZE) # Sanitizers bring their own.

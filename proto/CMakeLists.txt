@@ -1,6 +1,7 @@
 # The generated messages and stubs, included as "primd/v1/service.grpc.pb.h" and so on.
 
-set(protos arrays filter histogram memcpy operand quantile region run scan select service stream)
+set(protos arrays filter histogram memcpy operand quantile region run scan select service stream
+  table)
 list(TRANSFORM protos PREPEND primd/v1/)
 list(TRANSFORM protos APPEND .proto OUTPUT_VARIABLE inputs)
 list(TRANSFORM protos APPEND .pb.cc OUTPUT_VARIABLE sources)

@@ -8,6 +8,7 @@ usage: scripts/python.sh COMMAND
 
   test [--full] [ARGS]   run pytest on the daemon in PRIMD_BIN (default: build/bin);
                          --full also runs the slow tests, with haproxy where there is apt-get
+  browser                install Debian's Chromium, for the dashboard's test
   lint [--fix]           ruff and mypy; --fix formats first
   bench [FLAGS]          run tests/bench/calls
   wheel [--programs]     write the wheel into build/python; it may hold those in PRIMD_BIN
@@ -34,9 +35,16 @@ is_usable() { "$1" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11
 ask_sysconfig() { "$1" -c "import sysconfig; print(sysconfig.$2)"; }
 headers_of() { ask_sysconfig "$1" 'get_path("include")'; }
 
+apt_install() {
+  local sudo=()
+  ((EUID == 0)) || sudo=(sudo)
+  { "${sudo[@]}" apt-get update -qq && "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "$@" >/dev/null; } >&2
+}
+
 # Prints a Python that can make environments: the user's own, or else one by the toolchain's route.
 find_python() {
-  local route sudo=() found=${PRIMD_PYTHON:-python3}
+  local route found=${PRIMD_PYTHON:-python3}
   choose_route
   if [[ -n ${PRIMD_PYTHON:-} ]]; then
     :
@@ -44,9 +52,7 @@ find_python() {
     is_usable "$found" || found=$(conda_python 3.12)/bin/python
   elif ! { is_usable "$found" && [[ -e $(headers_of "$found")/Python.h ]]; } && type -P apt-get >/dev/null; then
     found=/usr/bin/python3
-    ((EUID == 0)) || sudo=(sudo)
-    { "${sudo[@]}" apt-get update -qq && "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-      apt-get install -qq python3-venv python3-dev; } >&2
+    apt_install python3-venv python3-dev
   fi
   is_usable "$found" || fail "$found is not Python 3.11 or later with venv; set PRIMD_PYTHON to one"
   echo "$found"
@@ -110,7 +116,7 @@ write_kit() {
   write_descriptors
   "${install[@]}" --no-deps "$wheels"/primd-*.whl hypothesis sortedcontainers >&2
   tar -C "$root" -c --exclude=__pycache__ client/python/{pyproject.toml,tests} examples/python \
-    tests/bench/calls tests/client/placement_vectors.tsv docs/{analysis,python,tutorial}.md deploy/haproxy |
+    tests/bench/calls tests/client/placement_vectors.tsv docs/{analysis,python,tables,tutorial}.md deploy/haproxy |
     tar -C "$1" -x
   echo "$1"
 }
@@ -145,6 +151,9 @@ case $command in
     write_descriptors
     cd "$project"
     exec "${with_haproxy[@]}" "$python" -m pytest --quiet "${selection[@]}" "$@"
+    ;;
+  browser)
+    type -P chromium >/dev/null || apt_install chromium
     ;;
   lint)
     use_environment

@@ -28,7 +28,8 @@ endfunction()
 primd_test(primd_conformance_test
   SOURCES conformance/conformance.cc conformance/histogram/accumulator_test.cc
           conformance/histogram/bins_test.cc conformance/histogram/columns_test.cc
-          conformance/histogram/fixture.cc conformance/histogram/options_test.cc
+          conformance/histogram/fixture.cc conformance/histogram/nulls_test.cc
+          conformance/histogram/options_test.cc
           conformance/histogram/select_test.cc conformance/histogram/statistics_test.cc
           conformance/histogram/weights_test.cc conformance/memcpy/items_test.cc
           conformance/memcpy/memcpy_test.cc conformance/memcpy/scale_test.cc
@@ -79,13 +80,14 @@ target_link_libraries(primd_faulty PRIVATE primd_daemon)
 add_dependencies(primd_server_test primd primctl primd_faulty)
 
 primd_test(primd_e2e_test
-  SOURCES client/cli/formats/file_formats_test.cc client/cli/formats/text_array_test.cc
+  SOURCES client/cli/formats/file_formats_test.cc client/cli/formats/text_test.cc
           client/cli/primctl_analysis_test.cc client/cpp/analysis_test.cc
           client/cli/primctl_files_test.cc client/cli/primctl_histogram_test.cc
           client/cli/primctl_test.cc client/cpp/arrays_test.cc client/cpp/async_test.cc
           client/cpp/calls_test.cc client/cpp/histogram_test.cc client/cpp/host_memory_test.cc
           client/cpp/large_test.cc client/cpp/memcpy_test.cc
           client/cpp/run_test.cc client/cpp/scan_test.cc client/cpp/shared_memory_test.cc
+          client/cpp/table_test.cc
   LIBRARIES primd_cli primd_proto)
 # Those above take the local path where they can.
 gtest_discover_tests(primd_e2e_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES

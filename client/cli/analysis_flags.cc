@@ -1,10 +1,12 @@
 #include <cstddef>
+#include <iomanip>
 #include <map>
 #include <optional>
-#include <span>
+#include <sstream>
 #include <string>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "flags.h"
@@ -12,15 +14,28 @@
 namespace primd::cli {
 namespace {
 
+// One in double quotes may hold commas and blanks, or be empty.
+Texts SplitValues(const std::string& list) {
+  Texts values;
+  std::istringstream rest(list);
+  for (std::string value; !(rest >> std::ws).eof();) {
+    if (rest.peek() == '"') {
+      rest >> std::quoted(values.emplace_back());
+    } else if (std::getline(rest, value, ',') && !value.empty()) {
+      values.emplace_back(absl::StripTrailingAsciiWhitespace(value));
+    }
+  }
+  return values;
+}
+
 FilterArguments::Condition ParseCondition(const std::string& given) {
   const std::string text(absl::StripPrefix(given, "not "));
   const bool negated = text != given;
-  const Operand unopened(ElementType::kU8, std::span<const std::byte>());
   if (const size_t open = text.rfind('{');
       text.ends_with('}') && open != 0 && open != std::string::npos) {
-    const Texts values =
-        absl::StrSplit(text.substr(open + 1, text.size() - open - 2), ',', absl::SkipEmpty());
-    return {text.substr(0, open), SetFilter{unopened, ParseList("--where", values)}, negated};
+    return {.column = text.substr(0, open),
+            .values = SplitValues(text.substr(open + 1, text.size() - open - 2)),
+            .negated = negated};
   }
   const size_t open = text.find_last_of("[(");
   const size_t comma = text.find(',', open);
@@ -29,15 +44,14 @@ FilterArguments::Condition ParseCondition(const std::string& given) {
         "--where is " + given +
         "; it must be like 'hour.npy[6,9)', '@delay(0,]' or 'not :month{6,7} or :day[,5]'");
   }
-  const auto bound = [&](size_t begin, size_t end) -> std::optional<Number> {
+  const auto bound = [&](size_t begin, size_t end) -> std::optional<std::string> {
     if (begin == end) return std::nullopt;
-    return ParseTyped("--where", text.substr(begin, end - begin));
+    return std::string(absl::StripAsciiWhitespace(text.substr(begin, end - begin)));
   };
-  const std::optional<Number> lo = bound(open + 1, comma);
-  const std::optional<Number> hi = bound(comma + 1, text.size() - 1);
-  return {text.substr(0, open),
-          RangeFilter{unopened, lo, hi, lo && text[open] == '(', hi && text.back() == ')'},
-          negated};
+  const std::optional<std::string> lo = bound(open + 1, comma);
+  const std::optional<std::string> hi = bound(comma + 1, text.size() - 1);
+  return {text.substr(0, open),     std::nullopt, lo, hi, lo && text[open] == '(',
+          hi && text.back() == ')', negated};
 }
 
 // An "or" that follows no bracket is part of a column's name.
@@ -66,7 +80,8 @@ void DeclareFilterFlags(CLI::App& command, FilterArguments& arguments) {
       .add_option_function<Texts>(
           "--where", add_filters,
           "Keep a range of a column, whose ends are [ ] or ( ) and may be empty, or a set such as "
-          "COLUMN{1,5}. 'not' may precede one, and 'or' may join several")
+          "COLUMN{1,5}, of numbers, dates or labels. 'not' may precede one, and 'or' may join "
+          "several")
       ->type_name("COLUMN[LO,HI)")
       ->allow_extra_args(false);
 }

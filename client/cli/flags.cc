@@ -7,6 +7,8 @@
 
 #include "absl/strings/str_split.h"
 #include "base/sizes.h"
+#include "client/cli/commands/inputs.h"
+#include "client/cli/formats/text/records.h"
 
 namespace primd::cli {
 namespace {
@@ -32,7 +34,7 @@ char ParseSeparator(const std::string& name) {
                              "; it must be one character, tab, blanks or none");
 }
 
-void ParseLines(const std::string& lines, TextOptions& text) {
+void ParseLines(const std::string& lines, ReadOptions& text) {
   const Texts ends = absl::StrSplit(lines, ':');
   if (ends.size() == 2) {
     if (!ends[0].empty()) text.first_line = ParseNumber<uint32_t>("--lines", ends[0]);
@@ -43,23 +45,6 @@ void ParseLines(const std::string& lines, TextOptions& text) {
 }
 
 }  // namespace
-
-Number ParseTyped(const std::string& flag, const std::string& text) {
-  if (int64_t value = 0; absl::SimpleAtoi(text, &value)) return value;
-  if (uint64_t value = 0; absl::SimpleAtoi(text, &value)) return value;
-  return ParseNumber<double>(flag, text);
-}
-
-Operand ParseList(const std::string& flag, const Texts& texts) {
-  std::vector<int64_t> integers;
-  std::vector<double> doubles;
-  for (const std::string& text : texts) {
-    if (int64_t value = 0; absl::SimpleAtoi(text, &value)) integers.push_back(value);
-    doubles.push_back(ParseNumber<double>(flag, text));
-  }
-  return integers.size() == doubles.size() ? Operand(std::move(integers))
-                                           : Operand(std::move(doubles));
-}
 
 CLI::Option* AddText(CLI::App& group, const std::string& flag, const char* type, const char* help,
                      const std::function<void(const std::string&)>& take) {
@@ -74,22 +59,34 @@ std::chrono::nanoseconds ParseSeconds(const std::string& flag, const std::string
 }
 
 void DeclareInputFlags(CLI::App& command, Arguments& arguments) {
-  TextOptions& text = arguments.text;
-  command.add_option("INPUT", arguments.input, "A .npy file, text or CSV, raw bytes, -, or @NAME")
+  ReadOptions& text = arguments.read;
+  command
+      .add_option(
+          "INPUT", arguments.input,
+          "A file of text, CSV, JSON, Parquet, .npy, .npz or raw bytes, -, @NAME or @NAME:COLUMN")
       ->required();
   const std::string usual_group = command.option_defaults()->get_group();
   command.option_defaults()->group("Input");
-  command.add_option("--column", text.column, "Of a table: its name, or its number from 1")
-      ->type_name("NAME");
+  AddText(command, "--column", "NAME", "Of a table: its name, or its number from 1",
+          [&text](const std::string& name) { text.columns = {name}; });
   command
       .add_option("--dtype", arguments.dtype, "The type of raw bytes or of text, such as u8 or f32")
       ->type_name("TYPE");
-  AddChoice(
-      command, "--format", "By default, as its name and contents say", arguments.format,
-      std::map<std::string, InputFormat>{
-          {"npy", InputFormat::kNpy}, {"raw", InputFormat::kRaw}, {"text", InputFormat::kText}});
+  AddChoice(command, "--format", "By default, as its name and contents say", text.format,
+            std::map<std::string, InputFormat>{{"npy", InputFormat::kNpy},
+                                               {"raw", InputFormat::kRaw},
+                                               {"text", InputFormat::kText},
+                                               {"json", InputFormat::kJson}});
   AddText(command, "--separator", "CHAR", "Between cells: a character, tab, blanks or none",
           [&text](const std::string& name) { text.separator = ParseSeparator(name); });
+  command
+      .add_option("--encoding", text.encoding, "Of text that is not UTF-8, such as windows-1252")
+      ->type_name("NAME");
+  command
+      .add_option("--as-text", text.as_text,
+                  "A column whose cells are labels, whatever they look like")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
   AddChoice(command, "--decimal", "The decimal mark of text", text.decimal,
             std::map<std::string, char>{{".", '.'}, {",", ','}});
   AddText(command, "--lines", "FIRST:LAST", "Read only these lines; either end may be empty",
@@ -118,7 +115,11 @@ void DeclareScanFlags(CLI::App& command, ScanArguments& arguments) {
   command.add_flag("--reverse", options.reverse, "Run from the last element to the first");
   command.add_flag("--skip-nan", options.skip_nan, "Pass over NaN");
   AddText(command, "--initial", "NUMBER", "What each segment starts from",
-          [&options](const std::string& text) { options.initial = ParseTyped("--initial", text); });
+          [&options](const std::string& text) {
+            const absl::StatusOr<Number> number = ToNumber("--initial", text);
+            if (!number.ok()) throw CLI::ValidationError(std::string(number.status().message()));
+            options.initial = *number;
+          });
 
   CLI::Option* offsets =
       command.add_option("--offsets", arguments.offsets, "Start afresh at each offset")

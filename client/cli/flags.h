@@ -33,10 +33,6 @@ T ParseNumber(const std::string& flag, const std::string& text) {
 
 using Texts = std::vector<std::string>;
 
-// An integer stays one.
-Number ParseTyped(const std::string& flag, const std::string& text);
-// As i64 if all are integers, and else as f64.
-Operand ParseList(const std::string& flag, const Texts& texts);
 std::chrono::nanoseconds ParseSeconds(const std::string& flag, const std::string& text);
 
 CLI::Option* AddText(CLI::App& group, const std::string& flag, const char* type, const char* help,

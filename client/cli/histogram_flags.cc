@@ -8,24 +8,34 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "absl/time/time.h"
+#include "base/times.h"
 #include "flags.h"
 
 namespace primd::cli {
 namespace {
 
-Bins ParseMoreBins(const std::string& given) {
-  if (given == "integers") return {.integers = IntegerBins()};
-  if (absl::StrContains(given, ','))
-    return {.edges = ParseList("--axis", absl::StrSplit(given, ','))};
+HistogramArguments::Axis ParseMoreBins(const std::string& given) {
+  if (given == "integers") return {.bins = {.integers = IntegerBins()}};
+  if (given == "labels") return {};
+  if (absl::StrContains(given, ',')) return {.listed = absl::StrSplit(given, ',')};
   const Texts parts = absl::StrSplit(absl::StripPrefix(given, "log:"), ':');
   if (parts.size() != 1 && parts.size() != 3)
-    throw CLI::ValidationError("--axis has the bins " + given +
-                               "; they must be like 10, 10:0:1, log:10:1:1e3, 0,1,5 or integers");
-  Bins bins{.count = ParseNumber<uint64_t>("--axis's number of bins", parts[0]),
-            .logarithmic = given.starts_with("log:")};
-  if (parts.size() == 3)
-    bins.range = {ParseTyped("--axis", parts[1]), ParseTyped("--axis", parts[2])};
-  return bins;
+    throw CLI::ValidationError(
+        "--axis has the bins " + given +
+        "; they must be like 10, 10:0:1, log:10:1:1e3, 0,1,5, integers or labels");
+  return {.bins = {.count = ParseNumber<uint64_t>("--axis's number of bins", parts[0]),
+                   .logarithmic = given.starts_with("log:")},
+          .listed = {parts.begin() + 1, parts.end()},
+          .is_range = parts.size() == 3};
+}
+
+// As opposed to the name of an input.
+bool IsEdge(const std::string& text) {
+  double number = 0;
+  absl::Duration duration;
+  return absl::SimpleAtod(text, &number) || IsoTime::Parse(text) ||
+         absl::ParseDuration(text, &duration);
 }
 
 void DeclareAxis(CLI::App& command, const char* title, const std::string& prefix,
@@ -37,11 +47,11 @@ void DeclareAxis(CLI::App& command, const char* title, const std::string& prefix
                                });
   CLI::Option* edges =
       AddText(command, prefix + "edges", "EDGES", "A list such as 0,1,2.5,inf, or a COLUMN",
-              [&axis, prefix](const std::string& text) {
-                if (double first = 0; !absl::SimpleAtod(text.substr(0, text.find(',')), &first)) {
-                  axis.edges = text;
+              [&axis](const std::string& text) {
+                if (IsEdge(text.substr(0, text.find(',')))) {
+                  axis.listed = absl::StrSplit(text, ',');
                 } else {
-                  axis.bins.edges = ParseList(prefix + "edges", absl::StrSplit(text, ','));
+                  axis.edges = text;
                 }
               });
   CLI::Option* integers = command.add_flag_callback(
@@ -52,8 +62,9 @@ void DeclareAxis(CLI::App& command, const char* title, const std::string& prefix
                                  bins.integers = {ParseNumber<uint64_t>(prefix + "min-bins", text)};
                                });
   using Ends = std::pair<std::string, std::string>;
-  const auto set_range = [&bins, flag = prefix + "range"](const Ends& ends) {
-    bins.range = {ParseTyped(flag, ends.first), ParseTyped(flag, ends.second)};
+  const auto set_range = [&axis](const Ends& ends) {
+    axis.listed = {ends.first, ends.second};
+    axis.is_range = true;
   };
   count->excludes(edges, integers);
   edges->excludes(integers);
@@ -61,7 +72,8 @@ void DeclareAxis(CLI::App& command, const char* title, const std::string& prefix
        {count, edges, integers, least->needs(integers),
         command
             .add_option_function<Ends>(prefix + "range", set_range, "By default, the samples' own")
-            ->type_name("LO HI"),
+            ->type_name("LO HI")
+            ->excludes(edges),
         command.add_flag(prefix + "skip-nan", bins.skip_nan,
                          "Leave NaN and infinities out of the default range"),
         command.add_flag(prefix + "log", bins.logarithmic, "Bins that are even in the logarithm"),
@@ -89,7 +101,7 @@ void DeclareSamples(CLI::App& command, HistogramArguments& arguments) {
   command
       .add_option_function<std::vector<std::pair<std::string, std::string>>>(
           "--axis", add_axes,
-          "A further coordinate; BINS is like 10, 10:0:1, log:10:1:1e3, 0,1,5 or integers")
+          "A further coordinate; BINS is like 10, 10:0:1, log:10:1:1e3, 0,1,5, integers or labels")
       ->type_name("COLUMN BINS")
       ->allow_extra_args(false)
       ->needs("--y");

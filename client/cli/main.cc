@@ -29,13 +29,12 @@ constexpr int kUsageError = 2;
 constexpr const char* kExamples = R"(Examples:
   primctl histogram weather.csv --column wind --bins 20
   echo 3 1 4 1 5 | primctl scan -
-  primctl put delays.npy --name flights/delay && primctl histogram @flights/delay --bins 20
+  primctl put flights.parquet --name flights --table && primctl histogram @flights:carrier
 Each command has its own --help.)";
 
 constexpr const char* kColumnHelp =
-    "A COLUMN is a .npy or text FILE, FILE:NAME for one column of a table, :NAME for one of "
-    "INPUT,\n"
-    "or @NAME for a resident array.\n\n";
+    "A COLUMN is a FILE, FILE:NAME for one column of a table, :NAME for one of INPUT,\n"
+    "@NAME for a resident array, or @NAME:COLUMN for one of a resident table.\n\n";
 
 constexpr const char* kScanExamples = R"(Examples:
   primctl scan weather.csv --column precipitation -o running.csv
@@ -147,17 +146,28 @@ void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
   };
 
   simple("info", "Describe the daemon", Info, "--json");
-  CLI::App& put = simple("put", "Upload an array, and name it", Put,
+  CLI::App& put = simple("put", "Upload an array or a table, and name it", Put,
                          "weather.csv --column wind --name weather/wind");
   DeclareInputFlags(put, arguments);
   put.add_option("--name", arguments.name, "What @NAME will stand for")->required();
+  CLI::Option* table =
+      put.add_flag_callback(
+             "--table", [&arguments] { arguments.read.wants = ReadOptions::Wants::kTable; },
+             "Upload all its columns, as one table")
+          ->excludes("--column", "--dtype");
+  put.add_option("--columns", arguments.read.columns, "Only these of them")
+      ->type_name("NAME,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->needs(table);
   put.add_flag("--replace", arguments.replace, "Take the name even if an array has it");
-  CLI::App& get = simple("get", "Download an array", Get, "weather/wind -o wind.npy");
+  CLI::App& get =
+      simple("get", "Download an array, a table or NAME:COLUMN", Get, "weather/wind -o wind.npy");
   get.add_option("NAME", arguments.name)->required();
   DeclareOutputFlags(get, arguments, "A .npy, .csv, .tsv, .json or raw file, or -");
-  simple("ls", "List the arrays", List, "weather/")
+  simple("ls", "List the arrays and tables", List, "weather/")
       .add_option("PREFIX", arguments.name, "Of their names");
-  simple("rm", "Delete an array", Remove, "weather/wind")
+  simple("rm", "Delete an array or a table", Remove, "weather/wind")
       .add_option("NAME", arguments.name)
       ->required();
 
@@ -200,6 +210,7 @@ std::string InFlags(const absl::Status& status) {
   return absl::StrReplaceAll(status.message(),
                              {{"a range, or set skip_nan", axis + "range or " + axis + "skip-nan"},
                               {"a range or a min_count", axis + "range or " + axis + "min-bins"},
+                              {"set skip_nan", "give --skip-nan"},
                               {"f64_edges", axis + "f64-edges"},
                               {"result_type", "--result-type"},
                               {"offsets_type", "--offsets-type"},

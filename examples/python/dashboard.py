@@ -1,33 +1,103 @@
-"""A dashboard bins resident columns again each time a filter moves. Only the counts travel."""
+"""A histogram for each column of a named table. Brush or click one, and all the others follow."""
+
+import argparse
+from functools import partial
 
 import numpy as np
+from bokeh import models
+from bokeh.document import Document
+from bokeh.layouts import column, gridplot
+from bokeh.plotting import figure
+from bokeh.server.server import Server
 
 import primd
 
-rng = np.random.default_rng(0)
-flights = 1_000_000
-hours = rng.integers(0, 24, flights, np.uint8)
-delays = rng.exponential(5.0 + hours).astype(np.float32)
+BINS, MOST_LABELS = 60, 20
 
-# A loader publishes the columns once. They outlive its connection.
-with primd.connect() as gpu:
-    gpu.put(hours, name="flights/hour", if_taken="replace")
-    gpu.put(delays, name="flights/delay", if_taken="replace")
 
-with primd.connect() as gpu:
-    hour, delay = gpu.open("flights/hour"), gpu.open("flights/delay")
+class View:
+    """One column's bars. The user selects among them, which makes its filter."""
 
-    # As the slider moves, each query cancels the one before.
+    def __init__(self, table: primd.Table, name: str) -> None:
+        self.column = values = table[name]
+        self.bins = None if values.dtype.kind in "Ob" else BINS
+        whole = table.crossfilter({name: self.bins})[name]
+        if values.dtype.kind in "iu" and whole.edges[-1] - whole.edges[0] < BINS:
+            self.bins, whole = None, table.crossfilter({name: None})[name]
+        self.edges, self.labels, self.open_end = whole.edges, whole.categories, whole.open_end
+        self.shown = np.arange(whole.counts.size)
+        axis: dict[str, object] = {}
+        if self.labels is not None:
+            self.shown = np.argsort(-whole.counts, kind="stable")[:MOST_LABELS]
+            axis = {"x_range": [*map(str, self.labels[self.shown])]}
+        elif values.dtype.kind in "mM":
+            axis = {"x_axis_type": "datetime" if values.dtype.kind == "M" else "timedelta"}
+
+        x = self.edges[: self.shown.size + 1]
+        self.bars = models.ColumnDataSource({"x0": x[:-1], "x1": x[1:]}, name=name)
+        self.show(whole)
+        brush = models.BoxSelectTool(dimensions="width", continuous=True)
+        self.plot = figure(width=310, height=170, tools=[brush, "tap"], active_drag=brush, **axis)
+        self.plot.title = models.Title(text=models.PlainText(name))
+        self.plot.quad("x0", "x1", "count", 0, source=self.bars, nonselection_alpha=0.3)
+        self.plot.vstrip("x0", "x1", source=self.bars, alpha=0, selection_fill_alpha=0.1,
+                         nonselection_alpha=0)  # fmt: skip
+        self.plot.xaxis.major_label_orientation = 0 if self.labels is None else "vertical"
+        self.plot.yaxis.formatter = models.NumeralTickFormatter(format="0[.]0a")
+        self.plot.xgrid.visible, self.plot.y_range.start = False, 0
+
+    def show(self, histogram: primd.Histogram) -> None:
+        self.bars.data["count"] = histogram.counts[self.shown].astype(float)
+
+    def filter(self) -> primd.Filter | None:
+        if not (chosen := self.bars.selected.indices):
+            return None
+        if self.labels is not None:
+            return self.column.isin(self.labels[self.shown[chosen]])
+        end = max(chosen) + 1
+        sides = "both" if end == self.shown.size and not self.open_end else "left"
+        return self.column.between(self.edges[min(chosen)], self.edges[end], sides)
+
+
+def dashboard(gpu: primd.Client, table_name: str, credit: str, page: Document) -> None:
+    table, views, notes = gpu.open_table(table_name), {}, [credit]
+    for name in table.columns:
+        try:
+            views[name] = View(table, name)
+        except primd.InvalidTypeError as error:
+            notes.append(f"{name} is left out: {error}.")
     query = None
-    for first in range(7):
+
+    def ask(attr: str, old: object, new: object) -> None:
+        nonlocal query
         if query is not None:
             query.cancel()
-        query = gpu.submit(gpu.histogram, delay, 200, where=hour.between(first, first + 3))
-    counts, edges = query.result()
-    print(f"{counts.sum()} flights from 6 to 9 o'clock, delayed by up to {edges[-1]:.0f} minutes")
+        bins = {name: view.bins for name, view in views.items()}
+        query = gpu.submit(table.crossfilter, bins, {n: v.filter() for n, v in views.items()})
+        query.add_done_callback(lambda done: page.add_next_tick_callback(partial(show, done)))
 
-    heatmap, _, _ = gpu.histogram2d(hour, delay, bins=(24, 12), range=((0, 24), (0, 120)))
-    print(f"most punctual hour: {heatmap[:, 0].argmax()}")
+    def show(done: primd.Future) -> None:
+        if done is query:
+            for name, histogram in done.result().items():
+                views[name].show(histogram)
 
-    hour.delete()
-    delay.delete()
+    for view in views.values():
+        view.bars.selected.on_change("indices", ask)
+    heading = f"{table_name}: {len(table):,} rows. Drag or click to filter; Esc clears a plot."
+    lines = (models.Div(text=t, render_as_text=True, disable_math=True) for t in (heading, *notes))
+    plots = gridplot([view.plot for view in views.values()], ncols=5, toolbar_location=None)
+    page.title = "primd"
+    page.add_root(column(*lines, plots))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", help="its name, as in: primctl put FILE --table --name TABLE")
+    parser.add_argument("--credit", default="", help="a line that says whose data it is")
+    parser.add_argument("--port", type=int, default=0)
+    given = parser.parse_args()
+    with primd.connect() as client:
+        app = partial(dashboard, client, given.table, given.credit)
+        server = Server(app, address="127.0.0.1", port=given.port)
+        print(f"The dashboard is at http://localhost:{server.port}/ until Ctrl-C.", flush=True)
+        server.run_until_shutdown()

@@ -52,6 +52,9 @@ constexpr bool Promotes(ElementType from, ElementType to) {
   return IsFloat(to) || IsUnsigned(from) || (IsInteger(from) && !IsUnsigned(to));
 }
 
+// As a packed element of any float type, a NaN.
+inline constexpr uint64_t kNanBits = 0x7FF8'0000'7FC0'7FC0;
+
 // Converts each element. Some kernels run it as their first pass.
 struct ConvertSpec {
   static constexpr const char* kName = "convert";
@@ -61,6 +64,7 @@ struct ConvertSpec {
   ElementType from{};
   ElementType to{};
   std::optional<uint64_t> for_nan{};  // A packed element that takes the place of each NaN.
+  std::optional<uint64_t> null{};     // A packed integer that counts as NaN.
 
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {
     return {
@@ -76,13 +80,17 @@ PRIMD_HOST_DEVICE inline void ConvertItems(const Problem<ConvertSpec>& problem, 
   const ConvertSpec& spec = problem.spec;
   const bool replaces = spec.for_nan.has_value();
   const uint64_t for_nan = spec.for_nan.value_or(0);
+  const bool has_null = spec.null.has_value();
+  const uint64_t null = spec.null.value_or(0);
   Visit(spec.from, [&]<typename From>(From) {
     Visit(spec.to, [&]<typename To>(To) {
       const From* input = problem.Get<const From>(ConvertSpec::kInput);
       To* output = problem.Get<To>(ConvertSpec::kOutput);
       for (uint64_t i = items.begin; i < items.end; i += stride) {
         const From element = input[i];
-        output[i] = replaces && IsNan(Widen(element)) ? Unpack<To>(for_nan) : Convert<To>(element);
+        bool is_nan = IsNan(Widen(element));
+        if constexpr (std::is_integral_v<From>) is_nan = has_null && element == Unpack<From>(null);
+        output[i] = replaces && is_nan ? Unpack<To>(for_nan) : Convert<To>(element);
       }
     });
   });

@@ -79,6 +79,15 @@ constexpr bool IsUnsigned(ElementType type) {
   return Visit(type, []<typename T>(T) { return std::is_unsigned_v<T>; });
 }
 
+template <typename T>
+using BitsOf = std::tuple_element_t<std::countr_zero(sizeof(T)),
+                                    std::tuple<uint8_t, uint16_t, uint32_t, uint64_t>>;
+
+// The unsigned type of the same size.
+constexpr ElementType UnsignedLike(ElementType type) {
+  return Visit(type, []<typename T>(T) { return TypeOf<BitsOf<T>>(); });
+}
+
 constexpr const char* NameOf(ElementType type) {
   constexpr std::array kNames = {"i8",  "i16", "i32", "i64",  "u8",  "u16", "u32",
                                  "u64", "f32", "f64", "bool", "f16", "bf16"};
@@ -89,10 +98,6 @@ template <typename T>
 constexpr bool IsNan(T value) {
   return value != value;  // NOLINT(misc-redundant-expression): std::isnan is not constexpr.
 }
-
-template <typename T>
-using BitsOf = std::tuple_element_t<std::countr_zero(sizeof(T)),
-                                    std::tuple<uint8_t, uint16_t, uint32_t, uint64_t>>;
 
 // A number of any built-in type, in a form that a spec can hold.
 template <typename T>

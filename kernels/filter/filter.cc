@@ -18,6 +18,20 @@ Condition RangeOfKeys(ElementType type, std::optional<Key> first, std::optional<
   return {.lo = ToBits(*first), .hi = ToBits(*last), .type = type};
 }
 
+// The keys that have reached an odd number of the turns.
+template <typename Key>
+Condition OfTurns(ElementType type, const std::vector<Key>& turns, std::string& sets) {
+  const auto turn = [&](size_t i) {
+    return i < turns.size() ? std::optional(turns[i]) : std::nullopt;
+  };
+  if (turns.size() <= 2) return RangeOfKeys(type, turn(0), turn(1));
+
+  const uint64_t start = sets.size();
+  sets.append(reinterpret_cast<const char*>(turns.data()), turns.size() * sizeof(Key));
+  sets.resize(RoundUp(sets.size(), sizeof(uint64_t)));
+  return {.lo = start, .hi = turns.size(), .type = type, .is_set = true};
+}
+
 // In order, and without NaN.
 std::vector<Exact> Sorted(ElementType type, std::span<const std::byte> bytes) {
   return Visit(type, [&]<typename T>(T) {
@@ -61,16 +75,36 @@ Condition Condition::Among(ElementType type, ElementType value_type,
       if (!end) break;
       turns.push_back(*end);
     }
-    const auto turn = [&](size_t i) {
-      return i < turns.size() ? std::optional(turns[i]) : std::nullopt;
-    };
-    if (turns.size() <= 2) return RangeOfKeys(type, turn(0), turn(1));
-
-    const uint64_t start = sets.size();
-    sets.append(reinterpret_cast<const char*>(turns.data()), turns.size() * sizeof(Key));
-    sets.resize(RoundUp(sets.size(), sizeof(uint64_t)));
-    return {.lo = start, .hi = turns.size(), .type = type, .is_set = true};
+    return OfTurns(type, turns, sets);
   });
+}
+
+Condition Condition::Without(uint64_t bits, std::string& sets) const {
+  const auto without = [&]<typename Key>(Key key) {
+    std::vector<Key> turns;
+    if (is_set) {
+      const auto* own = reinterpret_cast<const Key*>(&sets[lo]);
+      turns.assign(own, own + hi);
+      sets.resize(lo);
+    } else if (lo <= hi) {
+      turns.push_back(lo);
+      if (hi != kGreatestKey<Key>) turns.push_back(hi + 1);
+    }
+    const auto flip_from = [&](Key first) {
+      const auto at = std::ranges::lower_bound(turns, first);
+      at != turns.end() && *at == first ? turns.erase(at) : turns.insert(at, first);
+    };
+    // No sample has a key beyond this one, so no turn is needed there.
+    const auto last = static_cast<Key>(~uint64_t{0} >> (64 - 8 * SizeOf(type)));
+    turns.erase(std::ranges::upper_bound(turns, last), turns.end());
+    if ((std::ranges::upper_bound(turns, key) - turns.begin()) % 2 == 1) {
+      flip_from(key);
+      if (key != last) flip_from(key + 1);
+    }
+    return OfTurns(type, turns, sets);
+  };
+  const uint64_t key = KeyOfBits(type, bits, type);
+  return SizeOf(type) == 8 ? without(key) : without(static_cast<uint32_t>(key));
 }
 
 Condition Condition::Within(const Condition& other) const {

@@ -41,6 +41,8 @@ struct Condition {
   // a range will do.
   static Condition Among(ElementType type, ElementType value_type,
                          std::span<const std::byte> values, std::string& sets);
+  // For integers: it does not hold for the one with these bits. A set must be the last in `sets`.
+  Condition Without(uint64_t bits, std::string& sets) const;
   // Of two ranges of one type.
   Condition Within(const Condition& other) const;
 

@@ -42,6 +42,11 @@ constexpr uint64_t KeyOfZero(ElementType type) {
   });
 }
 
+// That of the integer with these bits, once it is converted to a type that holds it.
+constexpr uint64_t KeyOfBits(ElementType type, uint64_t bits, ElementType as) {
+  return (bits ^ KeyOfZero(type)) - KeyOfZero(type) + KeyOfZero(as);
+}
+
 // Bits that, as an unsigned integer, are ordered as the keys are. -0.0 comes before 0.
 template <typename Key>
 constexpr BitsOf<Key> ToOrdered(Key key) {

@@ -35,12 +35,13 @@ enum Flow : uint8_t { kBelow, kAbove, kNan, kFlowCount };
 //   cells + 1 uint32_t   the guide, if there are cells
 //
 // A sample's slot is the number of thresholds that it reaches: 0 if it is below the bins, i + 1 in
-// bin i, and bins + 1 above them. That of NaN is bins + 2.
+// bin i, and bins + 1 above them. That of NaN, and of a null, is bins + 2.
 struct Axis {
   ElementType sample_type{};
   bool of_integers =
       false;  // Bin i holds the key origin + i; the last, all from there up to `end`.
   bool logarithmic = false;  // Whether cells go by a key's logarithm.
+  bool has_null = false;     // Whether the samples are integers, of which one stands for a null.
   uint32_t bins = 0;
   uint32_t reachable = 0;  // How many thresholds exist. No key reaches the edges after those.
   uint32_t cells = 0;      // None if the edges are even enough to guess by.
@@ -51,6 +52,7 @@ struct Axis {
   double scale = 0;
   float lead = 0;
   float margin = 0;  // By which a position may be off, in bins. For a guess it is at most a half.
+  uint64_t null_key = 0;
 
   constexpr uint32_t Slots() const { return bins + kFlowCount; }
   constexpr uint64_t TableBytes() const {

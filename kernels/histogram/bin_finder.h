@@ -44,6 +44,17 @@ struct EveryEdge {
 // whether it must, but more of shared memory's time.
 struct NoGuessing : EveryEdge {};
 
+// Gives the keys of nulls the last of an axis's slots, which is that of NaN.
+template <typename Key, size_t kCount>
+PRIMD_ON_DEVICE void PlaceNulls(const std::array<Key, kCount>& keys, uint64_t null_key,
+                                uint32_t slot_count, std::array<uint32_t, kCount>& slots) {
+  if constexpr (std::is_integral_v<Key>) {
+    PRIMD_UNROLL
+    for (size_t i = 0; i < kCount; ++i)
+      slots[i] = keys[i] == static_cast<Key>(null_key) ? slot_count - 1 : slots[i];
+  }
+}
+
 template <typename Key>
 class BinFinder {
  public:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -44,11 +45,13 @@ struct HistogramSpec {
     kFloatWeights,
     kDoubleWeights,
     kFolds,
-    kPlainCounts,  // These three take PlainColumns of 4 bytes and, kToWide further on, of 8.
+    kPlainCounts,  // These take PlainColumns of up to 4 bytes and, kToWide further on, of 8.
     kPlainLinked,
     kPlainSums,
+    kMixedCounts,  // Those that are not AlikeColumns.
+    kMixedLinked,
   };
-  static constexpr uint32_t kToWide = kPlainSums + 1 - kPlainCounts;
+  static constexpr uint32_t kToWide = kMixedLinked + 1 - kPlainCounts;
   static constexpr uint32_t kKernelCount = kPlainCounts + 2 * kToWide;
 
   Grid grid{};
@@ -80,6 +83,7 @@ struct HistogramSpec {
     const Raster& raster = selection.raster;
     const bool has_bytes = SizeOf(grid.axes[0].sample_type) == 1;
     return grid.axis_count == 1 && !grid.Weighted() && selection.filter.count == 0 &&
+           !grid.axes[0].has_null &&
            digit.targets <= (has_bytes ? 0 : HistogramTuning::kMostComparedTargets) &&
            LongSegments() && (raster.channels == 1 || (has_bytes && !raster.strided));
   }
@@ -100,26 +104,49 @@ struct HistogramSpec {
     }
     return kNoCondition;
   }
-  // Whether it reads a few columns of one width, 4 or 8 bytes, and tests only ranges that an item
+  // Whether `test(type, has a null or is a set)` holds for each axis and condition.
+  template <typename Test>
+  constexpr bool AllColumns(Test test) const {
+    bool all = true;
+    for (uint32_t i = 0; all && i < grid.axis_count; ++i)
+      all = test(grid.axes[i].sample_type, grid.axes[i].has_null);
+    for (uint32_t i = 0; all && i < selection.filter.count; ++i)
+      all = test(selection.filter.conditions[i].type, selection.filter.conditions[i].is_set);
+    return all;
+  }
+  // Of those, in bytes.
+  constexpr uint64_t Widest() const {
+    uint64_t width = 0;
+    AllColumns([&](ElementType type, bool) {
+      width = std::max(width, SizeOf(type));
+      return true;
+    });
+    return width;
+  }
+  // Whether they have one width, of 4 or 8 bytes, and neither nulls nor sets.
+  constexpr bool AlikeColumns() const {
+    const uint64_t width = SizeOf(grid.axes[0].sample_type);
+    return width >= 4 && AllColumns([&](ElementType type, bool has_more) {
+             return SizeOf(type) == width && !has_more;
+           });
+  }
+  // Whether it reads a few columns of built-in types, and tests only ranges and sets that an item
   // must all pass. That has kernels of its own too.
   constexpr bool PlainColumns() const {
     using Tuning = HistogramTuning;
-    const uint64_t width = SizeOf(grid.axes[0].sample_type);
     const uint32_t most =
         grid.Weighted() ? Tuning::kMostWeightedPlainColumns : Tuning::kMostPlainColumns;
-    bool plain = grid.axis_count != 0 && width >= 4 && digit.bits == 0 && LongSegments() &&
+    bool plain = grid.axis_count != 0 && digit.bits == 0 && LongSegments() &&
                  selection.raster.OneRow() && selection.raster.channels == 1 &&
-                 ColumnCount() <= (grid.linked_count != 0 ? kMaxAxes : most);
+                 ColumnCount() <= (grid.linked_count != 0 ? kMaxAxes : most) &&
+                 AllColumns([](ElementType type, bool) { return IsBuiltIn(type); });
     if (grid.linked_count != 0) plain &= grid.SlotsPerSegment() <= Tuning::kMostPlainLinkedSlots;
-    if (grid.Weighted())
-      plain &=
-          grid.AddsFloats() && !centred && IsFloat(weight_type) && SizeOf(weight_type) == width;
-    for (uint32_t i = 0; i < grid.axis_count; ++i)
-      plain &= SizeOf(grid.axes[i].sample_type) == width;
-    for (uint32_t i = 0; i < selection.filter.count; ++i) {
-      const Condition& condition = selection.filter.conditions[i];
-      plain &= SizeOf(condition.type) == width && !condition.is_set && condition.StandsAlone();
+    if (grid.Weighted()) {
+      plain &= grid.AddsFloats() && !centred && IsFloat(weight_type) && AlikeColumns() &&
+               SizeOf(weight_type) == Widest();
     }
+    for (uint32_t i = 0; i < selection.filter.count; ++i)
+      plain &= selection.filter.conditions[i].StandsAlone();
     return plain;
   }
 
@@ -136,7 +163,7 @@ struct HistogramSpec {
     using Tuning = HistogramTuning;
     const bool cached = grid.SlotsPerSegment() <= Tuning::kCachedSlots * grid.channels;
     uint64_t work = cached ? 0 : Tuning::kSlowSampleWork;
-    bool slow = grid.Weighted() || !(OneColumn() || PlainColumns());
+    bool slow = grid.Weighted() || !(OneColumn() || (PlainColumns() && AlikeColumns()));
     for (uint32_t i = 0; i < grid.axis_count; ++i) {
       const Axis& axis = grid.axes[i];
       slow |= axis.cells != 0;
@@ -169,9 +196,9 @@ struct HistogramSpec {
   constexpr uint32_t Kernel() const {
     if (OneColumn()) return static_cast<uint32_t>(grid.axes[0].sample_type);
     if (PlainColumns()) {
-      const uint32_t counts = grid.linked_count != 0 ? kPlainLinked : kPlainCounts;
-      return (grid.Weighted() ? uint32_t{kPlainSums} : counts) +
-             (SizeOf(grid.axes[0].sample_type) == 8 ? kToWide : 0);
+      const uint32_t counts =
+          (AlikeColumns() ? kPlainCounts : kMixedCounts) + (grid.linked_count != 0 ? 1 : 0);
+      return (grid.Weighted() ? uint32_t{kPlainSums} : counts) + (Widest() == 8 ? kToWide : 0);
     }
     if (grid.linked_count != 0) return kLinked;
     if (digit.bits != 0) return kDigits;

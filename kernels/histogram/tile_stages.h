@@ -75,7 +75,9 @@ PRIMD_ON_DEVICE void AddAxis(const Problem<HistogramSpec>& problem, const Tile& 
     const uint32_t axis_slots = axis.Slots();
     BinFinder<Key>(axis, problem.buffers[HistogramSpec::kTables + index]).With([&](auto slots_of) {
       ForEachGroup(tile, keys, [&](auto at, const auto& group) {
-        for (const uint32_t slot : slots_of(group)) {
+        auto own = slots_of(group);
+        if (axis.has_null) PlaceNulls(group, axis.null_key, axis_slots, own);
+        for (const uint32_t slot : own) {
           slots[at] = slots[at] * axis_slots + slot;
           ++at;
         }

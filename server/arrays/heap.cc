@@ -15,6 +15,7 @@ using errors::Reason;
 
 constexpr uint64_t kMaxWriters = 1 << 20;  // About 250 MB.
 constexpr uint64_t kMaxGaps = 1 << 21;     // About 100 MB.
+constexpr uint64_t kMaxDescriptionBytes = 128 << 20;
 
 struct Block {
   tenants::Pool::Share place;
@@ -32,7 +33,9 @@ Heap::Heap(size_t device, const Limits& limits, Allocator allocate)
               limits.tenant_bytes, "max_tenant_array_bytes"}),
       writers_({"the limit over a device's accumulators", "fill writers", kMaxWriters,
                 Reason::kQuotaFull}),
-      gaps_({"the limit over a device's accumulators", "gaps", kMaxGaps, Reason::kQuotaFull}) {}
+      gaps_({"the limit over a device's accumulators", "gaps", kMaxGaps, Reason::kQuotaFull}),
+      descriptions_({"the limit over a device's tables", "bytes of names and metadata",
+                     kMaxDescriptionBytes, Reason::kQuotaFull}) {}
 
 absl::StatusOr<Memory> Heap::Allocate(const tenants::Tenant& tenant, uint64_t bytes) {
   const auto block = std::make_shared<Block>();

@@ -31,6 +31,11 @@ class Heap {
     return {{writers_, tenant}, {gaps_, tenant}};
   }
 
+  // Likewise for a new table's description.
+  absl::StatusOr<tenants::Pool::Share> TakeRoom(const tenants::Tenant& tenant, const Table& table) {
+    return descriptions_.Take(tenant, table.DescriptionBytes());
+  }
+
   size_t device() const { return device_; }
   const tenants::Pool& blocks() const { return blocks_; }
   const tenants::Pool& bytes() const { return bytes_; }
@@ -42,6 +47,7 @@ class Heap {
   tenants::Pool bytes_;
   tenants::Pool writers_;
   tenants::Pool gaps_;
+  tenants::Pool descriptions_;
 };
 
 }  // namespace primd::arrays

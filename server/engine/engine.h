@@ -99,6 +99,7 @@ class Engine {
   const std::string& id() const { return id_; }
   const Device& device() const { return device_; }
   const arrays::Heap& heap() const { return heap_; }
+  arrays::Heap& heap() { return heap_; }
   size_t lanes() const { return options_.lanes; }
   // The jobs that it has accepted and not finished, and those of them that no lane works on.
   size_t active() const { return active_; }

@@ -160,6 +160,7 @@ absl::Status Context::Allocate(Result& result, uint64_t extra_bytes) {
   if (result.goes<ToNewArray>() != nullptr) {
     value.array = std::make_shared<arrays::Array>();
     value.array->type = value.type;
+    value.array->logical = value.logical;
     value.array->shape = value.shape.value_or(Shape());
     value.array->bytes = value.bytes();
     value.array->device = resources_.heap.device();

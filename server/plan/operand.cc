@@ -94,6 +94,12 @@ bool Value::Overlaps(const Value& other) const {
   return array != nullptr && array == other.array && meet(buffer, other.buffer);
 }
 
+absl::Status Unsuitable(const Operand& operand, const char* rule) {
+  const bool for_nulls = operand->meaning() <= Meaning::kBool;
+  return Error(Reason::kInvalidType, operand.field, " holds ", NameOf(operand->meaning()),
+               for_nulls ? " with nulls; " : "; ", rule);
+}
+
 absl::StatusOr<uint64_t> CountOf(const char* field, ElementType type,
                                  std::span<const uint64_t> shape) {
   if (shape.empty() || shape.size() > kMaxAxes) {
@@ -169,7 +175,9 @@ absl::StatusOr<Operand> OperandFromSlice(const Declaration& declared, const Slic
   Value value{.type = array.type,
               .buffer = {array.memory.get() + slice.offset * element, count * element, true},
               .array = slice.array,
-              .demanded_version = slice.version};
+              .demanded_version = slice.version,
+              .logical = slice.logical,
+              .read_only = slice.read_only};
   if (count == length) value.shape = array.shape;
   return Shaped(declared, std::move(value), Form::kBytes);
 }

@@ -33,6 +33,19 @@ struct Value {
   // If it was given in shared memory. `buffer` is then `shared_bytes`, or a snapshot of them.
   std::shared_ptr<const arrays::SharedRegion> shared{};
   Buffer shared_bytes{};
+  std::shared_ptr<const arrays::LogicalType> logical{};  // Null for plain numbers.
+  bool read_only = false;
+
+  Meaning meaning() const { return logical != nullptr ? logical->meaning() : Meaning::kNumber; }
+  std::optional<uint64_t> null_bits() const {
+    return logical != nullptr ? logical->null_bits : std::nullopt;
+  }
+  // Those of integers. A float's null is a NaN, which kernels know.
+  std::optional<uint64_t> integer_null_bits() const {
+    return IsFloat(type) ? std::nullopt : null_bits();
+  }
+  // Whether an operation that knows nothing of logical types treats it rightly.
+  bool IsPlain() const { return meaning() == Meaning::kNumber && !integer_null_bits(); }
 
   // Both are 0 while the shape is unknown.
   uint64_t count() const;
@@ -46,7 +59,7 @@ struct Value {
   bool IsSameAs(const Value& other) const {
     return this == &other ||
            (array != nullptr && array == other.array && buffer.data == other.buffer.data &&
-            type == other.type && count() == other.count());
+            type == other.type && count() == other.count() && logical == other.logical);
   }
   bool Overlaps(const Value& other) const;
 };
@@ -58,6 +71,9 @@ struct Operand {
 
   Value* operator->() const { return value.get(); }
 };
+
+// The error for an operand whose logical type does not suit its use.
+absl::Status Unsuitable(const Operand& operand, const char* rule);
 
 // The number of elements, if their bytes can be counted in 63 bits.
 absl::StatusOr<uint64_t> CountOf(const char* field, ElementType type,
@@ -89,6 +105,8 @@ struct Slice {
   uint64_t offset = 0;
   std::optional<uint64_t> count{};
   std::optional<uint64_t> version{};
+  std::shared_ptr<const arrays::LogicalType> logical{};
+  bool read_only = false;
 };
 
 // By default a whole array keeps its shape.

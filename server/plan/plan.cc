@@ -43,6 +43,10 @@ absl::Status Plan::AddClaim(const Operation::Use& use) {
     return Error(Reason::kInvalidType, use.operand->field,
                  " is an accumulator; only a fill or a merge may change it");
   }
+  if (use.mode == Mode::kWrite && use.operand->value->read_only) {
+    return Error(Reason::kInvalidType, use.operand->field,
+                 " is a table's column, or has a column's type, and so cannot be written");
+  }
   auto* const claim = std::ranges::find(claims_, array, &Claim::array);
   if (claim == claims_.end()) {
     claims_.push_back({array, use.mode});

@@ -36,6 +36,19 @@ absl::Status Result::Describe(ElementType type, std::optional<Shape> shape) {
   return absl::OkStatus();
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the value.
+absl::Status Result::Inherit(const Operand& source,
+                             std::shared_ptr<const arrays::LogicalType> logical) {
+  if (logical == nullptr) return absl::OkStatus();
+  if (goes<Into>() != nullptr && value->array != nullptr) {
+    return source->IsPlain() ? absl::OkStatus()
+                             : Unsuitable(source, "an array that exists cannot take those");
+  }
+  value->logical = std::move(logical);
+  value->read_only = true;
+  return absl::OkStatus();
+}
+
 void Result::MoveIntoRoom() {
   const auto* response = goes<ToResponse>();
   if (response == nullptr || response->room == nullptr) return;

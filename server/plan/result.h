@@ -34,6 +34,10 @@ struct Result {
   // Gives the value its type and shape, and holds them against the elements that it goes into.
   absl::Status Describe(ElementType type, std::optional<Shape> shape);
 
+  // For a result of elements like those of `source`: gives it their logical type, or this one.
+  absl::Status Inherit(const Operand& source, std::shared_ptr<const arrays::LogicalType> logical);
+  absl::Status Inherit(const Operand& source) { return Inherit(source, source->logical); }
+
   // Has a result that was meant for the response go into its `room`, if it has one and fits.
   void MoveIntoRoom();
 

@@ -87,7 +87,8 @@ absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
   }
   const std::vector entries =
       backend.store.List(tenant.name, request.name_prefix(), after, kPageArrays);
-  for (const arrays::Entry& entry : entries) Describe(backend, entry, *response.add_arrays());
+  for (const arrays::Entry& entry : entries)
+    Describe(backend, entry, *response.add_arrays(), /*with_columns=*/false);
   if (entries.size() == kPageArrays)
     response.set_next_page_token(absl::StrCat(entries.back().array->id));
   return absl::OkStatus();

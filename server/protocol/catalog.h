@@ -1,9 +1,10 @@
-// The RPCs that touch no device, and so are answered at once.
+// The RPCs that touch no device, and so are answered at once. tables.h has one more.
 #pragma once
 
 #include "absl/status/status.h"
 #include "primd/v1/service.pb.h"
 #include "server/protocol/backend.h"
+#include "server/protocol/tables.h"
 
 namespace primd::protocol {
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/status_macros.h"
+#include "server/protocol/tables.h"
 
 namespace primd::protocol {
 namespace {
@@ -14,28 +15,6 @@ using errors::Error;
 using errors::Reason;
 
 constexpr double kLongestLeaseSeconds = 1e9;
-
-constexpr v1::ElementType ToProto(kernels::ElementType type) {
-  using enum kernels::ElementType;
-  switch (type) {
-      // clang-format off
-    case kI8:  return v1::ELEMENT_TYPE_I8;
-    case kI16: return v1::ELEMENT_TYPE_I16;
-    case kI32: return v1::ELEMENT_TYPE_I32;
-    case kI64: return v1::ELEMENT_TYPE_I64;
-    case kU8:  return v1::ELEMENT_TYPE_U8;
-    case kU16: return v1::ELEMENT_TYPE_U16;
-    case kU32: return v1::ELEMENT_TYPE_U32;
-    case kU64: return v1::ELEMENT_TYPE_U64;
-    case kF32: return v1::ELEMENT_TYPE_F32;
-    case kF64: return v1::ELEMENT_TYPE_F64;
-    case kBool: return v1::ELEMENT_TYPE_BOOL;
-    case kF16: return v1::ELEMENT_TYPE_F16;
-    case kBF16: return v1::ELEMENT_TYPE_BF16;
-      // clang-format on
-  }
-  __builtin_unreachable();
-}
 
 void SetHandle(const Backend& backend, const arrays::Array& array, v1::ArrayHandle& message) {
   const arrays::Handle handle = backend.store.HandleOf(array);
@@ -62,6 +41,28 @@ void SetList(kernels::ElementType type, const std::string& bytes, v1::Operand& m
 }
 
 }  // namespace
+
+v1::ElementType ToProto(kernels::ElementType type) {
+  using enum kernels::ElementType;
+  switch (type) {
+      // clang-format off
+    case kI8:  return v1::ELEMENT_TYPE_I8;
+    case kI16: return v1::ELEMENT_TYPE_I16;
+    case kI32: return v1::ELEMENT_TYPE_I32;
+    case kI64: return v1::ELEMENT_TYPE_I64;
+    case kU8:  return v1::ELEMENT_TYPE_U8;
+    case kU16: return v1::ELEMENT_TYPE_U16;
+    case kU32: return v1::ELEMENT_TYPE_U32;
+    case kU64: return v1::ELEMENT_TYPE_U64;
+    case kF32: return v1::ELEMENT_TYPE_F32;
+    case kF64: return v1::ELEMENT_TYPE_F64;
+    case kBool: return v1::ELEMENT_TYPE_BOOL;
+    case kF16: return v1::ELEMENT_TYPE_F16;
+    case kBF16: return v1::ELEMENT_TYPE_BF16;
+      // clang-format on
+  }
+  __builtin_unreachable();
+}
 
 absl::Status Missing(const char* field, const char* member) {
   return Error(Reason::kMissingField, field, member, " is missing; it must be given");
@@ -134,7 +135,8 @@ void SetFailure(const absl::Status& status, v1::Failure& message) {
     message.set_retry_after_ms(hint->count());
 }
 
-void Describe(const Backend& backend, const arrays::Entry& entry, v1::ArrayInfo& info) {
+void Describe(const Backend& backend, const arrays::Entry& entry, v1::ArrayInfo& info,
+              bool with_columns) {
   const arrays::Array& array = *entry.array;
   SetHandle(backend, array, *info.mutable_handle());
   info.set_name(entry.name);
@@ -143,6 +145,8 @@ void Describe(const Backend& backend, const arrays::Entry& entry, v1::ArrayInfo&
   info.set_version(array.version);
   if (entry.lease) info.set_lease_seconds(std::chrono::duration<double>(*entry.lease).count());
   info.set_device(backend.fleet.engines()[array.device]->id());
+  if (array.logical != nullptr) Describe(*array.logical, *info.mutable_logical());
+  if (array.table != nullptr) Describe(*array.table, with_columns, *info.mutable_table());
   if (array.accumulator == nullptr) return;
   info.set_accumulator(true);
   const kernels::Grid& grid = array.accumulator->binning.grid;
@@ -154,6 +158,7 @@ void SetResult(const Backend& backend, plan::Result& result, v1::Operand& messag
   const plan::Value& value = *result.value;
   message.set_type(ToProto(value.type));
   if (value.shape) message.mutable_shape()->Add(value.shape->begin(), value.shape->end());
+  if (value.logical != nullptr) Describe(*value.logical, *message.mutable_logical());
   const auto* response = result.goes<plan::ToResponse>();
   if (value.shared != nullptr) {
     v1::SharedSlice& slice = *message.mutable_shared();

@@ -48,8 +48,10 @@ absl::StatusOr<arrays::Lease> ToLease(double seconds);
 absl::StatusOr<arrays::Handle> ToHandle(const v1::ArrayHandle& handle, const char* field);
 absl::StatusOr<arrays::Reference> ToReference(const v1::ArrayRef& reference, const char* field);
 
+v1::ElementType ToProto(kernels::ElementType type);
 void SetFailure(const absl::Status& status, v1::Failure& message);
-void Describe(const Backend& backend, const arrays::Entry& entry, v1::ArrayInfo& info);
+void Describe(const Backend& backend, const arrays::Entry& entry, v1::ArrayInfo& info,
+              bool with_columns = true);
 // Moves a result's elements into the message, or says where they are.
 void SetResult(const Backend& backend, plan::Result& result, v1::Operand& message);
 

@@ -77,6 +77,14 @@ class Translator {
   absl::StatusOr<plan::Slice> ToSlice(const v1::ArraySlice& slice, const char* field);
   absl::StatusOr<plan::Operand> ToShared(const plan::Declaration& declared,
                                          const v1::SharedSlice& slice);
+  // Elements of any logical type.
+  absl::StatusOr<plan::Operand> ToColumn(
+      bool present, const v1::Operand& operand, const char* field,
+      std::optional<kernels::ElementType> default_type = std::nullopt);
+  absl::StatusOr<std::optional<plan::Operand>> ToOptionalColumn(bool present,
+                                                                const v1::Operand& operand,
+                                                                const char* field);
+  // These two refuse all but plain numbers.
   absl::StatusOr<plan::Operand> ToOperand(
       bool present, const v1::Operand& operand, const char* field,
       std::optional<kernels::ElementType> default_type = std::nullopt);

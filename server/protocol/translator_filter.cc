@@ -21,7 +21,7 @@ absl::StatusOr<plan::Filter> Translator::ToFilter(const v1::RangeFilter& filter,
                                                   const char* field) {
   PRIMD_RETURN_IF_ERROR(CheckKnown(filter, field));
   plan::Filter result;
-  PRIMD_ASSIGN_OR_RETURN(result.column, ToOperand(filter.has_column(), filter.column(), field));
+  PRIMD_ASSIGN_OR_RETURN(result.column, ToColumn(filter.has_column(), filter.column(), field));
   const std::string path(absl::StripSuffix(field, "column"));
   const auto bound = [&](const v1::Number& number, bool open,
                          const char* member) -> absl::StatusOr<kernels::Condition::Bound> {
@@ -46,12 +46,17 @@ absl::StatusOr<plan::Filter> Translator::ToFilter(const v1::Filter& filter, uint
     return Error(Reason::kLimitExceeded, "filter nests more than ", kMaxFilterDepth,
                  " deep, and a retry will not help");
   if (filter.has_range()) return ToFilter(filter.range(), "a filter's column");
+  if (filter.has_not_null()) {
+    PRIMD_ASSIGN_OR_RETURN(const auto column,
+                           ToColumn(true, filter.not_null(), "a filter's column"));
+    return plan::Filter::NotNull(column);
+  }
   plan::Filter result;
   if (filter.has_set()) {
     const v1::SetFilter& set = filter.set();
     PRIMD_RETURN_IF_ERROR(CheckKnown(set, "a filter's set"));
     PRIMD_ASSIGN_OR_RETURN(result.column,
-                           ToOperand(set.has_column(), set.column(), "a filter's column"));
+                           ToColumn(set.has_column(), set.column(), "a filter's column"));
     PRIMD_ASSIGN_OR_RETURN(result.values,
                            ToOperand(set.has_values(), set.values(), "a filter's values"));
     return result;
@@ -73,7 +78,7 @@ absl::StatusOr<plan::Selection::Arguments> Translator::ToSelection(const v1::Ope
                                                                    const v1::Filter* filter) {
   plan::Selection::Arguments selection;
   if (mask != nullptr) {
-    PRIMD_ASSIGN_OR_RETURN(selection.mask, ToOperand(true, *mask, "mask"));
+    PRIMD_ASSIGN_OR_RETURN(selection.mask, ToColumn(true, *mask, "mask"));
   }
   if (filter != nullptr) {
     PRIMD_ASSIGN_OR_RETURN(selection.where.emplace_back(), ToFilter(*filter, /*depth=*/1));
@@ -88,7 +93,7 @@ absl::Status Translator::Translate(const v1::SelectRequest& request, v1::SelectR
   plan::Select::Arguments arguments;
   arguments.gives = static_cast<kernels::PackSpec::Gives>(request.gives());
   PRIMD_ASSIGN_OR_RETURN(arguments.input,
-                         ToOptionalOperand(request.has_input(), request.input(), "input"));
+                         ToOptionalColumn(request.has_input(), request.input(), "input"));
   PRIMD_ASSIGN_OR_RETURN(arguments.selection, SelectionOf(request));
   if (request.has_limit()) arguments.limit = request.limit();
   const plan::Form form = arguments.input ? arguments.input->form : plan::Form::kBytes;
@@ -113,7 +118,7 @@ absl::Status Translator::Translate(const v1::QuantileRequest& request,
                                       .skip_nan = request.skip_nan(),
                                       .keep_type = request.keep_type()};
   PRIMD_ASSIGN_OR_RETURN(arguments.samples,
-                         ToOperand(request.has_samples(), request.samples(), "samples"));
+                         ToColumn(request.has_samples(), request.samples(), "samples"));
   PRIMD_ASSIGN_OR_RETURN(arguments.selection, SelectionOf(request));
   if (request.has_rows()) arguments.rows = request.rows();
   PRIMD_ASSIGN_OR_RETURN(arguments.output_to,

@@ -175,7 +175,7 @@ absl::Status Translator::AddStatistic(const Request& request, Response& response
   if (request.has_bins() || request.has_values() || samples.axes.size() > 1) {
     PRIMD_ASSIGN_OR_RETURN(arguments.bins, ToBins(request, samples.axes.size()));
     PRIMD_ASSIGN_OR_RETURN(samples.weights,
-                           ToOperand(request.has_values(), request.values(), "values"));
+                           ToColumn(request.has_values(), request.values(), "values"));
   } else if (request.has_channels() || request.has_region()) {
     return Error(Reason::kInvalidValue,
                  "channels and region must be left out of a statistic without bins");

@@ -44,7 +44,7 @@ absl::Status Translator::Translate(const v1::MemcpyRequest& request, v1::MemcpyR
   PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
   plan::Memcpy::Arguments arguments;
   PRIMD_ASSIGN_OR_RETURN(arguments.source,
-                         ToOperand(request.has_source(), request.source(), "source"));
+                         ToColumn(request.has_source(), request.source(), "source"));
   if (request.has_ranges()) {
     PRIMD_ASSIGN_OR_RETURN(arguments.selection, ToRanges(request.ranges()));
   } else if (request.has_items()) {

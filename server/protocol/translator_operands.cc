@@ -5,6 +5,7 @@
 
 #include "base/status_macros.h"
 #include "server/protocol/fields.h"
+#include "server/protocol/tables.h"
 #include "server/protocol/translator.h"
 
 namespace primd::protocol {
@@ -22,8 +23,13 @@ absl::StatusOr<std::shared_ptr<arrays::Array>> Translator::Find(const v1::ArrayR
 
 absl::StatusOr<plan::Slice> Translator::ToSlice(const v1::ArraySlice& slice, const char* field) {
   PRIMD_RETURN_IF_ERROR(CheckKnown(slice, field));
-  plan::Slice result{.array = nullptr, .offset = slice.offset()};
-  PRIMD_ASSIGN_OR_RETURN(result.array, Find(slice.array(), field));
+  PRIMD_ASSIGN_OR_RETURN(auto whole, Find(slice.array(), field));
+  const bool read_only = whole->table != nullptr || whole->logical != nullptr;
+  PRIMD_ASSIGN_OR_RETURN(arrays::Column part, PartOf(std::move(whole), slice, field));
+  plan::Slice result{.array = std::move(part.array),
+                     .offset = slice.offset(),
+                     .logical = std::move(part.logical),
+                     .read_only = read_only};
   if (slice.has_count()) result.count = slice.count();
   if (slice.has_version()) result.version = slice.version();
   return result;
@@ -42,11 +48,13 @@ absl::StatusOr<plan::Operand> Translator::ToShared(const plan::Declaration& decl
                                   slice.has_count() ? std::optional(slice.count()) : std::nullopt});
 }
 
-absl::StatusOr<plan::Operand> Translator::ToOperand(
+absl::StatusOr<plan::Operand> Translator::ToColumn(
     bool present, const v1::Operand& operand, const char* field,
     std::optional<kernels::ElementType> default_type) {
   if (!present) return Missing(field);
   PRIMD_RETURN_IF_ERROR(CheckKnown(operand, field));
+  if (operand.has_logical() && !operand.has_resident())
+    return Error(Reason::kInvalidValue, field, " has a logical type; only CreateTable gives one");
   const int forms = int{operand.storage_case() != v1::Operand::STORAGE_NOT_SET} +
                     int{!operand.ints().empty()} + int{!operand.uints().empty()} +
                     int{!operand.doubles().empty()};
@@ -76,6 +84,20 @@ absl::StatusOr<plan::Operand> Translator::ToOperand(
   if (!operand.doubles().empty()) return plan::OperandFromList(declared, SpanOf(operand.doubles()));
   if (!operand.uints().empty()) return plan::OperandFromList(declared, SpanOf(operand.uints()));
   return plan::OperandFromList(declared, SpanOf(operand.ints()));
+}
+
+absl::StatusOr<std::optional<plan::Operand>> Translator::ToOptionalColumn(
+    bool present, const v1::Operand& operand, const char* field) {
+  if (!present) return std::nullopt;
+  return ToColumn(present, operand, field);
+}
+
+absl::StatusOr<plan::Operand> Translator::ToOperand(
+    bool present, const v1::Operand& operand, const char* field,
+    std::optional<kernels::ElementType> default_type) {
+  absl::StatusOr<plan::Operand> column = ToColumn(present, operand, field, default_type);
+  if (!column.ok() || (*column)->IsPlain()) return column;
+  return Unsuitable(*column, "it must hold plain numbers");
 }
 
 absl::StatusOr<std::optional<plan::Operand>> Translator::ToOptionalOperand(

@@ -68,8 +68,8 @@ absl::StatusOr<plan::Bins> Translator::ToBins(const v1::Bins& bins,
     PRIMD_ASSIGN_OR_RETURN(const auto hi, ToNumber(bins.range().hi(), field, ".range.hi"));
     result.range = {ToExact(lo), ToExact(hi)};
   }
-  PRIMD_ASSIGN_OR_RETURN(result.range_of, ToOptionalOperand(bins.has_range_of(), bins.range_of(),
-                                                            fields.range_of.c_str()));
+  PRIMD_ASSIGN_OR_RETURN(result.range_of, ToOptionalColumn(bins.has_range_of(), bins.range_of(),
+                                                           fields.range_of.c_str()));
   PRIMD_ASSIGN_OR_RETURN(result.edges,
                          ToOptionalOperand(bins.has_edges(), bins.edges(), fields.edges.c_str()));
   return result;
@@ -132,10 +132,10 @@ absl::StatusOr<plan::Samples> Translator::ToSamples(const v1::HistogramRequest& 
     const char* const field = plan::FieldsOfAxis(axis).samples.c_str();
     const v1::Operand* const given = AxisOf(request, axis).samples;
     if (given == nullptr) return Missing(field);
-    PRIMD_ASSIGN_OR_RETURN(samples.axes.emplace_back(), ToOperand(true, *given, field));
+    PRIMD_ASSIGN_OR_RETURN(samples.axes.emplace_back(), ToColumn(true, *given, field));
   }
   PRIMD_ASSIGN_OR_RETURN(samples.weights,
-                         ToOptionalOperand(request.has_weights(), request.weights(), "weights"));
+                         ToOptionalColumn(request.has_weights(), request.weights(), "weights"));
   PRIMD_ASSIGN_OR_RETURN(samples.selection, ToSelection(request));
   if (request.has_segments()) {
     PRIMD_ASSIGN_OR_RETURN(samples.segments, ToSegments(request.segments()));

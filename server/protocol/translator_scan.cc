@@ -35,7 +35,7 @@ absl::StatusOr<kernels::ScanOp> ToOp(v1::ScanOp op) {
 absl::Status Translator::Translate(const v1::ScanRequest& request, v1::ScanResponse& response) {
   PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
   plan::Scan::Arguments arguments;
-  PRIMD_ASSIGN_OR_RETURN(arguments.input, ToOperand(request.has_input(), request.input(), "input"));
+  PRIMD_ASSIGN_OR_RETURN(arguments.input, ToColumn(request.has_input(), request.input(), "input"));
   PRIMD_ASSIGN_OR_RETURN(arguments.op, ToOp(request.op()));
   PRIMD_ASSIGN_OR_RETURN(arguments.result_type, ToType(request.result_type(), "result_type"));
   PRIMD_ASSIGN_OR_RETURN(arguments.output_to,
@@ -45,7 +45,7 @@ absl::Status Translator::Translate(const v1::ScanRequest& request, v1::ScanRespo
   PRIMD_ASSIGN_OR_RETURN(arguments.offsets,
                          ToOptionalOperand(request.has_offsets(), request.offsets(), "offsets"));
   PRIMD_ASSIGN_OR_RETURN(arguments.keys,
-                         ToOptionalOperand(request.has_keys(), request.keys(), "keys"));
+                         ToOptionalColumn(request.has_keys(), request.keys(), "keys"));
   if (request.segments_case() == v1::ScanRequest::kAxis) arguments.axis = request.axis();
   if (request.has_initial()) {
     PRIMD_ASSIGN_OR_RETURN(arguments.initial, ToNumber(request.initial(), "initial"));

@@ -14,18 +14,20 @@
 
 #include "base/check.h"
 #include "base/descriptor.h"
-#include "client/cli/formats/array_files.h"
+#include "client/cli/formats/input.h"
 #include "client/cli/formats/ranges_file.h"
 
 namespace primd::test {
 namespace {
 
 void ReadAsArray(const std::string& path, size_t file_bytes, const cli::ReadOptions& options) {
-  const absl::StatusOr<Reader> array = cli::OpenArray(path, options);
-  PRIMD_CHECK(array.ok() || !array.status().message().empty());
-  if (!array.ok()) return;
-  // Every element takes at least a byte of the file, so no header can make it allocate more.
-  PRIMD_CHECK(CountOf(array->shape) <= file_bytes + 1);
+  const absl::StatusOr<cli::Contents> contents = cli::OpenFile(path, options);
+  PRIMD_CHECK(contents.ok() || !contents.status().message().empty());
+  const Reader* const array = contents.ok() ? cli::PlainArrayIn(*contents) : nullptr;
+  if (array == nullptr) return;
+  // No header can make it allocate more than the file's bytes could unpack to.
+  constexpr uint64_t kMostDeflation = 1032;
+  PRIMD_CHECK(CountOf(array->shape) <= (file_bytes + 1) * kMostDeflation);
   std::vector<std::byte> whole(CountOf(array->shape) * SizeOf(array->type));
   PRIMD_CHECK(array->read(0, whole).ok());
   const size_t half = CountOf(array->shape) / 2 * SizeOf(array->type);
@@ -41,14 +43,15 @@ cli::ReadOptions OptionsFor(std::span<const uint8_t> contents) {
   const auto choose = [&choices](uint64_t ways) {
     return std::exchange(choices, choices / ways) % ways;
   };
-  cli::ReadOptions options{.format = static_cast<cli::InputFormat>(choose(4))};
+  cli::ReadOptions options{.format = static_cast<cli::InputFormat>(choose(5))};
   if (choose(2) == 0) options.type = kElementTypes[choose(kElementTypes.size())];
   if (options.format != cli::InputFormat::kText) return options;
-  options.text.column = std::array{"", "", "1", "2", "a"}[choose(5)];
-  if (choose(3) == 0) options.text.separator = ",;\t| "[choose(5)];
-  if (choose(3) == 0) options.text.decimal = ".,"[choose(2)];
-  if (choose(3) == 0) options.text.first_line = 1 + choose(3);
-  if (choose(3) == 0) options.text.last_line = options.text.first_line + choose(4);
+  options.wants = static_cast<cli::ReadOptions::Wants>(choose(3));
+  if (choose(2) == 0) options.columns = {std::array{"1", "2", "a"}[choose(3)]};
+  if (choose(3) == 0) options.separator = ",;\t| "[choose(5)];
+  if (choose(3) == 0) options.decimal = ".,"[choose(2)];
+  if (choose(3) == 0) options.first_line = 1 + choose(3);
+  if (choose(3) == 0) options.last_line = options.first_line + choose(4);
   return options;
 }
 

@@ -1,7 +1,7 @@
 #include "client/cli/commands/commands.h"
 
 #include "base/status_macros.h"
-#include "client/cli/commands/operands.h"
+#include "client/cli/commands/outputs.h"
 #include "client/cli/formats/array_sink.h"
 #include "client/cli/formats/files.h"
 #include "client/cli/print/print.h"
@@ -15,8 +15,9 @@ absl::Status Info(const Client& client, const Arguments& arguments) {
 
 absl::Status Put(const Client& client, const Arguments& arguments) {
   const std::string name = Bare(arguments.name);
-  PRIMD_ASSIGN_OR_RETURN(const Input input, OpenInput(client, arguments));
   PRIMD_ASSIGN_OR_RETURN(const NewArray home, HomeFor(client, name, arguments));
+  PRIMD_ASSIGN_OR_RETURN(const Input input, Inputs(client, arguments).Main());
+  if (input.array && input.array->is_table()) return Publish(client, *input.array, name, arguments);
   PRIMD_ASSIGN_OR_RETURN(const Array array, client.Put(input.operand, home, arguments.call));
   return Publish(client, array, name, arguments);
 }
@@ -24,8 +25,12 @@ absl::Status Put(const Client& client, const Arguments& arguments) {
 absl::Status Get(const Client& client, const Arguments& arguments) {
   if (arguments.output.starts_with('@'))
     return absl::InvalidArgumentError("to copy an array, use put @NAME");
-  PRIMD_ASSIGN_OR_RETURN(const Array array, client.Open(Bare(arguments.name), arguments.call));
-  ArraySink sink(arguments.Output());
+  PRIMD_ASSIGN_OR_RETURN(const Array array,
+                         Inputs(client, arguments).Resident(Bare(arguments.name)));
+  if (const absl::StatusOr<Table> table = Table::Of(array); table.ok())
+    return Deliver(client, arguments, *table);
+  ArraySink sink(arguments.Output(),
+                 CopiesOf(client, {array, array.type(), array.shape(), array}, arguments));
   PRIMD_RETURN_IF_ERROR(sink.Open());
   PRIMD_RETURN_IF_ERROR(client.Read(array, sink.writer(), arguments.call));
   PRIMD_RETURN_IF_ERROR(sink.Finish());

@@ -8,18 +8,22 @@
 
 #include "absl/status/status.h"
 #include "client/cli/commands/histogram_arguments.h"
-#include "client/cli/formats/array_files.h"
 #include "client/cli/formats/array_sink.h"
+#include "client/cli/formats/input.h"
 #include "loadgen/task.h"
 #include "primd/client.h"
 
 namespace primd::cli {
 
 struct FilterArguments {
-  // Its filter's column is yet to be opened.
+  // A set of `values`, or else a range. What those mean shows once the column is open.
   struct Condition {
     std::string column;
-    Filter filter;
+    std::optional<std::vector<std::string>> values{};
+    std::optional<std::string> lo{};
+    std::optional<std::string> hi{};
+    bool lo_open = false;
+    bool hi_open = false;
     bool negated = false;
   };
 
@@ -78,8 +82,7 @@ struct Arguments {
 
   std::string input;
   std::string dtype;
-  InputFormat format = InputFormat::kAny;
-  TextOptions text;
+  ReadOptions read;
   std::string result_type;
   std::string output;
   std::optional<OutputFormat> output_format;

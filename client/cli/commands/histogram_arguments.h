@@ -15,12 +15,14 @@ struct HistogramArguments {
   struct Axis {
     bool given = false;     // Any of its flags.
     bool has_kind = false;  // A count, edges or integers.
-    Bins bins;
-    std::string edges;
+    Bins bins{};
+    std::string edges{};                // An input that has them.
+    std::vector<std::string> listed{};  // Its edges or, with `is_range`, the ends of its range.
+    bool is_range = false;
   };
   struct MoreAxis {
     std::string samples;
-    Bins bins;
+    Axis axis;
   };
 
   Axis x;

@@ -5,8 +5,7 @@
 
 #include "base/status_macros.h"
 #include "client/cli/commands/commands.h"
-#include "client/cli/commands/operands.h"
-#include "client/cli/formats/array_files.h"
+#include "client/cli/commands/outputs.h"
 #include "client/cli/formats/ranges_file.h"
 
 namespace primd::cli {
@@ -32,28 +31,25 @@ absl::StatusOr<CopySelection> ReadRanges(const Arguments& arguments, ElementType
   return ByteRanges{std::move(table.source_offsets), std::move(table.sizes)};
 }
 
-absl::StatusOr<CopySelection> OpenIndices(const Client& client, const Arguments& arguments) {
+absl::StatusOr<CopySelection> OpenIndices(Inputs& inputs, const Arguments& arguments) {
   const MemcpyArguments& flags = arguments.memcpy;
   Items items{.item_bytes = flags.item_bytes};
-  PRIMD_ASSIGN_OR_RETURN(items.indices, OpenOptionalColumn(client, flags.indices, arguments));
-  PRIMD_ASSIGN_OR_RETURN(items.destination_indices,
-                         OpenOptionalColumn(client, flags.destination_indices, arguments));
+  PRIMD_ASSIGN_OR_RETURN(items.indices, inputs.Optional(flags.indices));
+  PRIMD_ASSIGN_OR_RETURN(items.destination_indices, inputs.Optional(flags.destination_indices));
   if (flags.offsets.empty() || !items.indices) return items;
-  PRIMD_ASSIGN_OR_RETURN(Operand offsets, OpenColumn(client, flags.offsets, arguments));
-  return RaggedRows{std::move(offsets), *std::move(items.indices)};
+  PRIMD_ASSIGN_OR_RETURN(const Input offsets, inputs.Column(flags.offsets));
+  return RaggedRows{offsets.operand, *std::move(items.indices)};
 }
 
-absl::StatusOr<MemcpyOptions> OpenOptions(const Client& client, const Arguments& arguments) {
+absl::StatusOr<MemcpyOptions> OpenOptions(Inputs& inputs, const Arguments& arguments) {
   const MemcpyArguments& flags = arguments.memcpy;
   MemcpyOptions options{.unique = flags.unique};
   PRIMD_ASSIGN_OR_RETURN(options.result_type,
                          ParseElementType("--result-type", arguments.result_type));
   PRIMD_ASSIGN_OR_RETURN(options.offsets_type,
                          ParseElementType("--offsets-type", flags.offsets_type));
-  PRIMD_ASSIGN_OR_RETURN(options.destination,
-                         OpenOptionalColumn(client, flags.destination, arguments));
-  PRIMD_ASSIGN_OR_RETURN(options.destination_offsets,
-                         OpenOptionalColumn(client, flags.destination_offsets, arguments));
+  PRIMD_ASSIGN_OR_RETURN(options.destination, inputs.Optional(flags.destination));
+  PRIMD_ASSIGN_OR_RETURN(options.destination_offsets, inputs.Optional(flags.destination_offsets));
   return options;
 }
 
@@ -64,10 +60,11 @@ absl::Status Memcpy(const Client& client, const Arguments& arguments) {
   if (arguments.input == "-" && flags.ranges_file == "-") {
     return absl::InvalidArgumentError("INPUT and --ranges both want standard input");
   }
-  PRIMD_ASSIGN_OR_RETURN(MemcpyOptions options, OpenOptions(client, arguments));
-  PRIMD_ASSIGN_OR_RETURN(const Input source, OpenInput(client, arguments));
+  Inputs inputs(client, arguments);
+  PRIMD_ASSIGN_OR_RETURN(const Input source, inputs.Main());
+  PRIMD_ASSIGN_OR_RETURN(MemcpyOptions options, OpenOptions(inputs, arguments));
   PRIMD_ASSIGN_OR_RETURN(const CopySelection selection,
-                         flags.ranges_file.empty() ? OpenIndices(client, arguments)
+                         flags.ranges_file.empty() ? OpenIndices(inputs, arguments)
                                                    : ReadRanges(arguments, source.type, options));
   SideOutput offsets_output(client, arguments, flags.new_offsets);
   PRIMD_ASSIGN_OR_RETURN(options.offsets_to, offsets_output.Open("--new-offsets"));
@@ -83,7 +80,9 @@ absl::Status Memcpy(const Client& client, const Arguments& arguments) {
     PRIMD_ASSIGN_OR_RETURN(const MemcpyResult in_place, copy(Placement()));
     PRIMD_RETURN_IF_ERROR(DescribeIfJson(client, in_place.output.array(), arguments));
   } else {
-    PRIMD_RETURN_IF_ERROR(Deliver(client, arguments, copy));
+    const bool keeps_type = options.result_type.value_or(source.type) == source.type;
+    PRIMD_RETURN_IF_ERROR(Deliver(
+        client, arguments, keeps_type ? CopiesOf(client, source, arguments) : nullptr, copy));
   }
   return offsets_output.Commit();
 }

@@ -1,7 +1,6 @@
 #include "base/status_macros.h"
 #include "client/cli/commands/commands.h"
-#include "client/cli/commands/operands.h"
-#include "client/cli/formats/array_files.h"
+#include "client/cli/commands/outputs.h"
 
 namespace primd::cli {
 
@@ -10,11 +9,12 @@ absl::Status Scan(const Client& client, const Arguments& arguments) {
   ScanOptions options = flags.options;
   PRIMD_ASSIGN_OR_RETURN(options.result_type,
                          ParseElementType("--result-type", arguments.result_type));
-  PRIMD_ASSIGN_OR_RETURN(const Input input, OpenInput(client, arguments));
-  PRIMD_ASSIGN_OR_RETURN(options.offsets, OpenOptionalColumn(client, flags.offsets, arguments));
-  PRIMD_ASSIGN_OR_RETURN(options.keys, OpenOptionalColumn(client, flags.keys, arguments));
+  Inputs inputs(client, arguments);
+  PRIMD_ASSIGN_OR_RETURN(const Input input, inputs.Main());
+  PRIMD_ASSIGN_OR_RETURN(options.offsets, inputs.Optional(flags.offsets));
+  PRIMD_ASSIGN_OR_RETURN(options.keys, inputs.Optional(flags.keys));
   SideOutput total_output(client, arguments, flags.total);
-  PRIMD_ASSIGN_OR_RETURN(options.total_to, total_output.Open("--total"));
+  PRIMD_ASSIGN_OR_RETURN(options.total_to, total_output.Open("--total", TimesLike(input)));
 
   const auto scan = [&](const Placement& to) -> absl::StatusOr<ScanResult> {
     options.output_to = to;
@@ -22,7 +22,7 @@ absl::Status Scan(const Client& client, const Arguments& arguments) {
     PRIMD_RETURN_IF_ERROR(total_output.Finish(result.total));
     return result;
   };
-  PRIMD_RETURN_IF_ERROR(Deliver(client, arguments, scan));
+  PRIMD_RETURN_IF_ERROR(Deliver(client, arguments, TimesLike(input), scan));
   return total_output.Commit();
 }
 

@@ -1,5 +1,7 @@
 primd_layer(primd_cli_formats
-  SOURCES array_files.cc array_sink.cc cells.cc files.cc npy.cc ranges_file.cc records.cc
-          table_cells.cc table_layout.cc text_array.cc
-  PUBLIC primd_cli_print
-  PRIVATE absl::str_format "$<$<BOOL:${PRIMD_ICONV_LIBRARY}>:${PRIMD_ICONV_LIBRARY}>")
+  SOURCES archives.cc array_sink.cc cell_column.cc files.cc input.cc json.cc lines.cc npy.cc
+          options.cc parquet.cc ranges_file.cc spool.cc text/cells.cc text/layout.cc text/records.cc
+          text/text.cc
+  PUBLIC primd_cli_print ICU::uc
+  PRIVATE absl::str_format nlohmann_json::nlohmann_json ZLIB::ZLIB "${PRIMD_ZIP_LIBRARY}"
+          ${CMAKE_DL_LIBS})

@@ -1,5 +1,6 @@
 #include "client/cli/formats/array_sink.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <utility>
@@ -8,7 +9,6 @@
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
 #include "client/cli/formats/npy.h"
-#include "client/cli/print/print.h"
 
 namespace primd::cli {
 
@@ -39,8 +39,15 @@ absl::StatusOr<OutputFormat> OutputOptions::Format() const {
                           ".tsv, .json or .raw, or give --output-format"));
 }
 
-ArraySink::ArraySink(OutputOptions options)
-    : options_(std::move(options)), file_(options_.path.empty() ? "-" : options_.path) {}
+Style StyleOf(OutputFormat format) {
+  if (format == kCsv || format == kTsv) return format == kCsv ? Style::kCsv : Style::kTsv;
+  return format == kJson ? Style::kJson : Style::kTerminal;
+}
+
+ArraySink::ArraySink(OutputOptions options, Decoder decoder)
+    : options_(std::move(options)),
+      decoder_(std::move(decoder)),
+      file_(options_.path.empty() ? "-" : options_.path) {}
 
 absl::Status ArraySink::Open() {
   PRIMD_ASSIGN_OR_RETURN(format_, options_.Format());
@@ -54,9 +61,12 @@ Writer ArraySink::writer() {
 absl::Status ArraySink::Begin(ElementType type, const Shape& shape) {
   if (type == ElementType::kBF16 && format_ == kNpy)
     return absl::InvalidArgumentError(".npy has no bf16; write raw bytes or text instead");
+  if (decoder_ && (format_ == kNpy || format_ == kRaw))
+    return absl::InvalidArgumentError(
+        "it has dates, labels or nulls, which only .csv, .tsv and .json can hold");
   type_ = type;
-  json_head_ = absl::StrCat(R"({"dtype": ")", NameOf(type), R"(", "shape": [)",
-                            absl::StrJoin(shape, ", "), "]");
+  json_head_ = absl::StrCat(R"({"dtype": ")", decoder_ ? "column" : NameOf(type),
+                            R"(", "shape": [)", absl::StrJoin(shape, ", "), "]");
   if (format_ != kLines && shape.size() > 1) row_length_ = shape.back();
   if (format_ == kJson) return file_.Append(json_head_ + R"(, "values": [)");
   return format_ == kNpy ? file_.Append(NpyHeader(type, shape)) : absl::OkStatus();
@@ -65,17 +75,27 @@ absl::Status ArraySink::Begin(ElementType type, const Shape& shape) {
 absl::Status ArraySink::Append(std::span<const std::byte> bytes) {
   const std::string_view raw(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   if (format_ == kRaw || format_ == kNpy || raw.empty()) return file_.Append(raw);
-  const HostArray chunk(type_, {raw.size() / SizeOf(type_)}, std::string(raw));
-  std::string text;
-  if (format_ == kJson) {
-    text = (appended_ == 0 ? "" : ", ") + JsonElements(chunk);
-    appended_ += chunk.size();
-  } else {
-    const char separator = format_ == kTsv ? '\t' : ',';
-    for (const std::string& element : ElementTexts(chunk))
-      text.append(element).push_back(++appended_ % row_length_ == 0 ? '\n' : separator);
+  constexpr size_t kPieceBytes = 256 << 10;
+  const char separator = format_ == kTsv ? '\t' : ',';
+  for (size_t at = 0; at < raw.size(); at += kPieceBytes) {
+    const std::string_view own = raw.substr(at, kPieceBytes);
+    const HostArray piece(type_, {own.size() / SizeOf(type_)}, std::string(own));
+    PRIMD_ASSIGN_OR_RETURN(const Elements elements, decoder_ ? decoder_(piece, StyleOf(format_))
+                                                             : Elements(piece, StyleOf(format_)));
+    std::string text;
+    for (size_t i = 0; i < elements.size(); ++i) {
+      if (format_ == kJson && appended_ != 0) text += ", ";
+      const size_t start = text.size();
+      elements.AppendTo(text, i);
+      ++appended_;
+      if (format_ == kJson) continue;
+      // An empty line would be no row.
+      if (text.size() == start && format_ != kLines) text += "\"\"";
+      text += appended_ % row_length_ == 0 ? '\n' : separator;
+    }
+    PRIMD_RETURN_IF_ERROR(file_.Append(text));
   }
-  return file_.Append(text);
+  return absl::OkStatus();
 }
 
 absl::Status ArraySink::Finish(const std::string& members) {

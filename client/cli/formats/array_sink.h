@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,7 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "client/cli/formats/files.h"
-#include "primd/operand.h"
+#include "client/cli/print/elements.h"
 
 namespace primd::cli {
 
@@ -27,10 +28,16 @@ struct OutputOptions {
   absl::StatusOr<OutputFormat> Format() const;
 };
 
+// For all formats but raw bytes and .npy.
+Style StyleOf(OutputFormat format);
+
 // Takes an array as it arrives.
 class ArraySink {
  public:
-  explicit ArraySink(OutputOptions options);
+  // Gives the text of elements that have a logical type.
+  using Decoder = std::function<absl::StatusOr<Elements>(const HostArray& some, Style style)>;
+
+  explicit ArraySink(OutputOptions options, Decoder decoder = nullptr);
 
   absl::Status Open();
   Writer writer();
@@ -44,6 +51,7 @@ class ArraySink {
   absl::Status Append(std::span<const std::byte> bytes);
 
   const OutputOptions options_;
+  const Decoder decoder_;
   OutputFormat format_ = OutputFormat::kLines;
   OutputFile file_;
   ElementType type_ = ElementType::kU8;

@@ -56,31 +56,45 @@ absl::StatusOr<std::shared_ptr<const InputFile>> InputFile::OpenAnew(const std::
   if (S_ISREG(status.st_mode) && status.st_size != 0 && std::ftell(input->file_.get()) == 0) {
     input->size_ = status.st_size;
   } else {
-    PRIMD_RETURN_IF_ERROR(input->Spool());
+    PRIMD_RETURN_IF_ERROR(input->Spool(std::move(input->file_)));
   }
   return input;
 }
 
-absl::Status InputFile::Spool() {
-  const char* folder = std::getenv("TMPDIR");
-  std::string path =
-      fs::path(folder == nullptr || *folder == 0 ? "/tmp" : folder) / "primctl.XXXXXX";
-  const int descriptor = mkstemp(path.data());
-  File spool(descriptor < 0 ? nullptr : fdopen(descriptor, "w+b"));
-  if (spool == nullptr) return SystemError("write", path);
-  unlink(path.c_str());
-
+absl::Status InputFile::Spool(File pipe) {
   std::array<char, 1 << 16> chunk;
-  while (std::feof(file_.get()) == 0) {
-    const size_t bytes = std::fread(chunk.data(), 1, chunk.size(), file_.get());
-    if (std::ferror(file_.get()) != 0) return SystemError("read", name_);
-    if (std::fwrite(chunk.data(), 1, bytes, spool.get()) != bytes)
-      return SystemError("write", path);
-    size_ += bytes;
+  while (std::feof(pipe.get()) == 0) {
+    const size_t bytes = std::fread(chunk.data(), 1, chunk.size(), pipe.get());
+    if (std::ferror(pipe.get()) != 0) return SystemError("read", name_);
+    PRIMD_RETURN_IF_ERROR(Append({chunk.data(), bytes}));
   }
-  if (std::fflush(spool.get()) != 0) return SystemError("write", path);
-  file_ = std::move(spool);
   return absl::OkStatus();
+}
+
+absl::Status InputFile::Append(std::string_view bytes) {
+  const char* const given = std::getenv("TMPDIR");
+  const std::string folder = given == nullptr || *given == 0 ? "/tmp" : given;
+  if (file_ == nullptr) {
+    std::string path = folder + "/primctl.XXXXXX";
+    const int descriptor = mkstemp(path.data());
+    file_.reset(descriptor < 0 ? nullptr : fdopen(descriptor, "w+b"));
+    if (file_ != nullptr) unlink(path.c_str());
+  }
+  if (file_ == nullptr || std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size() ||
+      std::fflush(file_.get()) != 0)
+    return SystemError("write", "a temporary file in " + folder);
+  size_ += bytes.size();
+  return absl::OkStatus();
+}
+
+std::string InputFile::OwnPath() const {
+  return absl::StrCat("/proc/self/fd/", fileno(file_.get()));
+}
+
+Reader BytesOf(const std::shared_ptr<const InputFile>& file) {
+  return {ElementType::kU8, {file->size()}, [file](uint64_t offset, std::span<std::byte> part) {
+            return file->Read(offset, part);
+          }};
 }
 
 absl::Status InputFile::Read(uint64_t offset, std::span<std::byte> bytes) const {

@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "primd/operand.h"
 
 namespace primd::cli {
 
@@ -24,6 +25,8 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 // opening of standard input gives the same.
 class InputFile {
  public:
+  // An empty temporary file.
+  InputFile() = default;
   static absl::StatusOr<std::shared_ptr<const InputFile>> Open(const std::string& path);
 
   uint64_t size() const { return size_; }
@@ -31,15 +34,22 @@ class InputFile {
   absl::Status Read(uint64_t offset, std::span<std::byte> bytes) const;
   // Fewer bytes than `most` if the file ends first.
   absl::StatusOr<std::string> ReadText(uint64_t offset, uint64_t most) const;
+  // By which a library can open this very file.
+  std::string OwnPath() const;
+  // To a temporary file, which is made only now.
+  absl::Status Append(std::string_view bytes);
 
  private:
   static absl::StatusOr<std::shared_ptr<const InputFile>> OpenAnew(const std::string& path);
-  absl::Status Spool();
+  absl::Status Spool(File pipe);
 
-  std::string name_;
+  std::string name_ = "a temporary file";
   File file_;
   uint64_t size_ = 0;
 };
+
+// As u8.
+Reader BytesOf(const std::shared_ptr<const InputFile>& file);
 
 // A regular file is replaced whole by Commit, or else left as it was.
 class OutputFile {

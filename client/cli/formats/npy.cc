@@ -1,10 +1,14 @@
 #include "client/cli/formats/npy.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <memory>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -24,8 +28,19 @@ constexpr size_t kLengthAt = kMagic.size() + 2;  // After the two bytes of the v
 constexpr size_t kDataAlignment = 64;
 constexpr uint64_t kMaxHeaderBytes = 1 << 20;
 
+constexpr auto kTimes = std::to_array<std::pair<const char*, const char*>>({{"M8[D]", "tdD"},
+                                                                            {"M8[s]", "tss:"},
+                                                                            {"M8[ms]", "tsm:"},
+                                                                            {"M8[us]", "tsu:"},
+                                                                            {"M8[ns]", "tsn:"},
+                                                                            {"m8[s]", "tDs"},
+                                                                            {"m8[ms]", "tDm"},
+                                                                            {"m8[us]", "tDu"},
+                                                                            {"m8[ns]", "tDn"}});
+
 struct Header {
   ElementType type = ElementType::kU8;
+  std::string format;  // Arrow's, for dates and durations.
   bool big_endian = false;
   bool column_major = false;
   Shape shape;
@@ -36,8 +51,9 @@ absl::Status Malformed(const std::string& cause) {
   return absl::InvalidArgumentError("not a valid .npy file: " + cause);
 }
 
-// NumPy's code without the byte order, such as "i4". It has none for bf16.
+// NumPy's code without the byte order, such as "i4". It saves bf16 as two bytes of no type.
 std::string CodeOf(ElementType type) {
+  if (type == ElementType::kBF16) return "V2";
   return absl::StrCat(NameOf(type).substr(0, 1), SizeOf(type));
 }
 
@@ -61,13 +77,18 @@ absl::Status ParseType(absl::string_view value, Header& header) {
   const size_t code_at = std::min(descr.find_first_not_of("<>|="), descr.size());
   header.big_endian = absl::StartsWith(descr, ">");
   for (const ElementType type : kElementTypes) {
-    if (type == ElementType::kBF16 || descr.substr(code_at) != CodeOf(type)) continue;
+    if (descr.substr(code_at) != CodeOf(type)) continue;
     header.type = type;
     return absl::OkStatus();
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat("its dtype is '", absl::CHexEscape(descr),
-                   "'; it must be bool, an integer, or a float of up to 64 bits"));
+  for (const auto& [code, format] : kTimes) {
+    if (descr.substr(code_at) != code) continue;
+    std::tie(header.type, header.format) = std::pair(ElementType::kI64, format);
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "its dtype is '", absl::CHexEscape(descr),
+      "'; it must be bool, an integer, a float of up to 64 bits, or a time in s, ms, us or ns"));
 }
 
 absl::StatusOr<Shape> ParseShape(absl::string_view value) {
@@ -127,6 +148,18 @@ std::string ToRowMajor(const std::string& data, const Shape& shape, size_t eleme
   return rows;
 }
 
+// Of `change(element)`, for elements of i64.
+template <typename T>
+Reader Mapped(const Reader& from, auto change) {
+  return {ElementTypeOf<T>(), from.shape, [=](uint64_t offset, std::span<std::byte> bytes) {
+            std::vector<int64_t> own(bytes.size() / sizeof(T));
+            PRIMD_RETURN_IF_ERROR(from.read(offset / sizeof(T) * sizeof(int64_t),
+                                            std::as_writable_bytes(std::span(own))));
+            std::ranges::transform(own, reinterpret_cast<T*>(bytes.data()), change);
+            return absl::OkStatus();
+          }};
+}
+
 }  // namespace
 
 bool LooksLikeNpy(std::string_view contents) { return contents.starts_with(kMagic); }
@@ -139,7 +172,7 @@ Reader ReaderOfBytes(std::string bytes) {
           }};
 }
 
-absl::StatusOr<Reader> OpenNpy(const Reader& file) {
+absl::StatusOr<HostColumn> OpenNpy(const Reader& file) {
   const uint64_t file_bytes = CountOf(file.shape);
   std::string start(std::min(file_bytes, kMaxHeaderBytes), '\0');
   PRIMD_RETURN_IF_ERROR(file.read(0, std::as_writable_bytes(std::span(start))));
@@ -166,7 +199,11 @@ absl::StatusOr<Reader> OpenNpy(const Reader& file) {
     PRIMD_RETURN_IF_ERROR(reader.read(0, std::as_writable_bytes(std::span(columns))));
     reader.read = ReaderOfBytes(ToRowMajor(columns, header.shape, element)).read;
   }
-  return reader;
+  if (header.format.empty()) return HostColumn{std::move(reader)};
+  constexpr int64_t kNotATime = std::numeric_limits<int64_t>::min();
+  const Reader nulls = Mapped<bool>(reader, [](int64_t time) { return time == kNotATime; });
+  if (header.format == "tdD") reader = Mapped<int32_t>(reader, [](int64_t days) { return days; });
+  return HostColumn{std::move(reader), header.format, nulls};
 }
 
 std::string NpyHeader(ElementType type, const Shape& shape) {

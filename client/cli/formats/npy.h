@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "primd/operand.h"
+#include "primd/table.h"
 
 namespace primd::cli {
 
@@ -13,7 +13,7 @@ bool LooksLikeNpy(std::string_view contents);
 
 // The array is read as little-endian and row-major, however it was stored. One that is stored by
 // columns is held in memory for that. `file` reads the bytes of the whole file.
-absl::StatusOr<Reader> OpenNpy(const Reader& file);
+absl::StatusOr<HostColumn> OpenNpy(const Reader& file);
 
 // What comes before the elements.
 std::string NpyHeader(ElementType type, const Shape& shape);

@@ -8,8 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
-#include "client/cli/formats/array_files.h"
 #include "client/cli/formats/files.h"
+#include "client/cli/formats/input.h"
 
 namespace primd::cli {
 namespace {
@@ -42,8 +42,11 @@ absl::StatusOr<RangeTable> ReadRows(const Reader& reader) {
 }  // namespace
 
 absl::StatusOr<RangeTable> ReadRangeTable(const std::string& path) {
-  PRIMD_ASSIGN_OR_RETURN(const Reader reader,
-                         OpenArray(path, {.text = {.decimal = '.', .whole_table = true}}));
+  PRIMD_ASSIGN_OR_RETURN(const Contents contents,
+                         OpenFile(path, {.wants = ReadOptions::Wants::kMatrix, .decimal = '.'}));
+  if (PlainArrayIn(contents) == nullptr)
+    return InFile(path, absl::InvalidArgumentError("it must hold one array of integers"));
+  const Reader& reader = *PlainArrayIn(contents);
   absl::StatusOr<RangeTable> table =
       Visit(reader.type, [&]<typename T>(T) { return ReadRows<T>(reader); });
   if (!table.ok()) return InFile(path, table.status());

@@ -1,4 +1,4 @@
 primd_layer(primd_cli_print
-  SOURCES histogram.cc print.cc
+  SOURCES elements.cc histogram.cc print.cc
   PUBLIC primd::client primd_base
   PRIVATE absl::str_format)

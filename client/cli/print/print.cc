@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <cstdint>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -18,38 +16,8 @@
 namespace primd::cli {
 namespace {
 
-template <typename T>
-std::string Shortest(T value) {
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
-}
-
-template <typename T>
-std::string JsonNumber(T value) {
-  if constexpr (std::is_integral_v<T>) {
-    return Shortest(value);
-  } else {
-    if (std::isnan(value)) return R"("NaN")";
-    if (std::isinf(value)) return value > 0 ? R"("Infinity")" : R"("-Infinity")";
-    // Readers parse doubles, and some would take "-0" for an integer and lose its sign.
-    const std::string text = Shortest(static_cast<double>(value));
-    return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
-  }
-}
-
-template <typename Format>
-std::vector<std::string> FormatEach(const HostArray& array, Format format) {
-  return Visit(array.type(), [&]<typename T>(T) {
-    std::vector<std::string> texts(array.size());
-    if constexpr (std::is_same_v<T, bool>) {
-      std::ranges::transform(array.bytes(), texts.begin(),
-                             [&](std::byte byte) { return format(int{byte != std::byte{0}}); });
-    } else {
-      std::ranges::transform(array.values<T>(), texts.begin(),
-                             [&](T value) { return format(+value); });
-    }
-    return texts;
-  });
+Shape ShapeOf(const ArrayInfo& array) {
+  return array.columns != 0 ? Shape{CountOf(array.shape), array.columns} : array.shape;
 }
 
 }  // namespace
@@ -99,16 +67,6 @@ std::string InfoJson(const ServerInfo& info) {
       JsonString(info.shm_socket), JsonString(info.tenant), JsonString(info.address));
 }
 
-std::vector<std::string> ElementTexts(const HostArray& array) {
-  return FormatEach(array, [](auto value) { return Shortest(value); });
-}
-
-std::vector<std::string> JsonTexts(const HostArray& array) {
-  return FormatEach(array, [](auto value) { return JsonNumber(value); });
-}
-
-std::string JsonElements(const HostArray& array) { return absl::StrJoin(JsonTexts(array), ", "); }
-
 std::string JsonExecution(const Execution& execution) {
   return absl::StrFormat(
       R"({"device": %s, "batch_size": %d, "queue_seconds": %g, "run_seconds": %g, )"
@@ -128,9 +86,11 @@ std::string ArraysText(const std::vector<ArrayInfo>& arrays) {
         &text, kRow,
         array.name.empty() ? absl::StrCat("(unnamed ", array.handle.id, ")")
                            : Printable(array.name),
-        NameOf(array.type), absl::StrJoin(array.shape, "x"),
-        SizeText(CountOf(array.shape) * SizeOf(array.type)), absl::StrCat(array.version),
-        array.lease ? absl::StrCat(array.lease->count(), " s") : "-", array.device);
+        array.columns != 0 ? "table" : NameOf(array.type), absl::StrJoin(ShapeOf(array), "x"),
+        SizeText(array.columns != 0 ? array.table_bytes
+                                    : CountOf(array.shape) * SizeOf(array.type)),
+        absl::StrCat(array.version), array.lease ? absl::StrCat(array.lease->count(), " s") : "-",
+        array.device);
   }
   return text;
 }
@@ -139,8 +99,9 @@ std::string ArrayJson(const ArrayInfo& array) {
   return absl::StrFormat(R"({"name": %s, "id": %d, "dtype": "%s", "shape": [%s], "version": %d, )"
                          R"("lease_seconds": %s, "device": %s, "accumulator": %s})",
                          array.name.empty() ? "null" : JsonString(array.name), array.handle.id,
-                         NameOf(array.type), absl::StrJoin(array.shape, ", "), array.version,
-                         array.lease ? Shortest(array.lease->count()) : "null",
+                         array.columns != 0 ? "table" : NameOf(array.type),
+                         absl::StrJoin(ShapeOf(array), ", "), array.version,
+                         array.lease ? absl::StrFormat("%.15g", array.lease->count()) : "null",
                          JsonString(array.device), array.accumulator ? "true" : "false");
 }
 

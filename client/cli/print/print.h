@@ -1,4 +1,4 @@
-// Results as text for people, and as JSON. Every number reads back exactly.
+// Descriptions as text for people, and as JSON.
 #pragma once
 
 #include <cstdint>
@@ -15,10 +15,6 @@ std::string SizeText(uint64_t bytes);
 std::string InfoText(const ServerInfo& info);
 std::string InfoJson(const ServerInfo& info);
 
-std::vector<std::string> ElementTexts(const HostArray& array);
-std::vector<std::string> JsonTexts(const HostArray& array);
-// Parted by commas. JSON has no NaN or infinity, so those are "NaN", "Infinity" and "-Infinity".
-std::string JsonElements(const HostArray& array);
 std::string JsonExecution(const Execution& execution);
 
 std::string ArraysText(const std::vector<ArrayInfo>& arrays);

@@ -29,6 +29,14 @@ v1::ArrayRef RefTo(const ArrayHandle& handle) {
   return reference;
 }
 
+// Or its table would be.
+absl::Status CheckNoColumn(const Array& array, const char* verb) {
+  const internal::Description* description = Access::DescriptionOf(array);
+  if (description == nullptr || !description->column) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("a column cannot be ", verb, " apart from its table; a copy of it can"));
+}
+
 absl::StatusOr<v1::ArrayInfo> Find(ClientCore& core, const ArrayHandle& handle, uint64_t hold,
                                    const CallOptions& call) {
   v1::GetArrayRequest request;
@@ -49,6 +57,9 @@ absl::StatusOr<ArrayInfo> ToInfo(const v1::ArrayInfo& message) {
                  .device = message.device(),
                  .accumulator = message.accumulator()};
   if (message.lease_seconds() != 0) info.lease.emplace(message.lease_seconds());
+  if (message.has_logical()) info.logical = internal::ToLogicalType(message.logical());
+  info.columns = message.table().column_count();
+  info.table_bytes = message.table().bytes();
   for (int axis = 0; axis < message.sample_types_size(); ++axis) {
     PRIMD_ASSIGN_OR_RETURN(info.sample_types.emplace_back(),
                            internal::ToType(message.sample_types(axis)));
@@ -94,8 +105,13 @@ absl::StatusOr<Array> Client::Put(const Operand& values, const NewArray& where,
   const auto* original = Access::As<Array>(values);
   if (original == nullptr)
     return absl::InvalidArgumentError("a step's result exists only in its Run");
-  return copy_of(*original,
-                 where.near || !where.for_name.empty() ? where : NewArray{.near = *original});
+  const NewArray home = where.near || !where.for_name.empty() ? where : NewArray{.near = *original};
+  if (original->logical() == nullptr) return copy_of(*original, home);
+  // Only a new result takes on a logical type.
+  const Operand size = std::vector<uint64_t>{original->size() * SizeOf(original->type())};
+  PRIMD_ASSIGN_OR_RETURN(const MemcpyResult copy, Memcpy(values, {std::vector<uint64_t>{0}, size},
+                                                         {.output_to = home}, call));
+  return copy.output.array().Reshape(original->shape());
 }
 
 absl::Status Client::Write(const Array& into, const Operand& values,
@@ -142,6 +158,7 @@ absl::Status Client::Read(const Array& array, const SharedArray& into,
 
 absl::StatusOr<Array> Client::Name(const Array& array, const std::string& name,
                                    const NameOptions& options, const CallOptions& call) const {
+  PRIMD_RETURN_IF_ERROR(CheckNoColumn(array, "named"));
   const CallSettings settings(call);
   PRIMD_ASSIGN_OR_RETURN(const auto place, core_->directory().PlaceFor(name, settings));
   if (!place.address.empty() && place.address != array.handle().address)
@@ -160,8 +177,7 @@ absl::StatusOr<Array> Client::Name(const Array& array, const std::string& name,
   // Others may have it open from now on, so it is not this client's to delete even if it is
   // replaced.
   Access::LeaseOf(array)->Disown(internal::LeaseLength(named), hold);
-  return Access::MakeArray(Access::LeaseOf(array), array.type(),
-                           Shape(named.shape().begin(), named.shape().end()));
+  return Access::MakeArray(Access::LeaseOf(array), named);
 }
 
 absl::StatusOr<Array> Client::Open(const std::string& name, const CallOptions& call) const {
@@ -209,6 +225,7 @@ absl::StatusOr<std::vector<ArrayInfo>> Client::DeleteNamed(const std::string& na
 }
 
 absl::Status Client::Delete(const Array& array, const CallOptions& call) const {
+  PRIMD_RETURN_IF_ERROR(CheckNoColumn(array, "deleted"));
   v1::DeleteArrayRequest request;
   *request.mutable_array() = RefTo(array.handle());
   return core_->Call(std::move(request), CallSettings(call)).status();

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/text.h"
 #include "client/cpp/chunking/scan_chunks.h"
@@ -170,10 +169,7 @@ void Exchange::Set(const Placement& placement, uint64_t bytes, v1::Placement& me
 }
 
 std::string Exchange::Utf8(const char* field, const std::string& text) {
-  if (std::ranges::all_of(text, absl::ascii_isascii)) return text;
-  v1::ArrayRef probe;
-  probe.set_name(text);
-  if (!probe.ParseFromString(probe.SerializeAsString()))
+  if (!IsUtf8(text))
     status_.Update(absl::InvalidArgumentError(absl::StrCat(field, " is not UTF-8; it must be")));
   return text;
 }
@@ -330,9 +326,10 @@ absl::StatusOr<Array> Exchange::ToArray(const v1::Operand& message) {
   auto used =
       std::ranges::find(arrays_, handle.id(), [](const Array& array) { return array.handle().id; });
   auto lease = used != arrays_.end() ? Access::LeaseOf(*used) : core_.HoldOwn(ToHandle(handle));
-  return arrays_.emplace_back(Access::MakeArray(
-      std::move(lease), type, Shape(message.shape().begin(), message.shape().end()),
-      message.resident().offset()));
+  Array array = Access::MakeArray(std::move(lease), type,
+                                  Shape(message.shape().begin(), message.shape().end()),
+                                  message.resident().offset());
+  return arrays_.emplace_back(Access::Retyped(std::move(array), type, Description::Of(message)));
 }
 
 absl::StatusOr<Output> Exchange::ToShared(const v1::SharedSlice& message,

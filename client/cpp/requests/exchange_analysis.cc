@@ -48,6 +48,8 @@ void Exchange::Set(const Filter& filter, v1::Filter& message, uint32_t depth) {
   } else if (const auto* set = std::get_if<SetFilter>(&filter.kind)) {
     Set(set->column, *message.mutable_set()->mutable_column(), Way::kSlot);
     Set(set->values, *message.mutable_set()->mutable_values(), Way::kOnlyMessage);
+  } else if (const auto* not_null = std::get_if<NotNullFilter>(&filter.kind)) {
+    Set(not_null->column, *message.mutable_not_null(), Way::kSlot);
   } else {
     const auto& [join, parts] = std::get<Filter::Group>(filter.kind);
     constexpr std::array kGroups = {&v1::Filter::mutable_all_of, &v1::Filter::mutable_any_of,

@@ -107,23 +107,14 @@ absl::StatusOr<std::optional<Sizes>> ClientCore::SizesToCut(uint64_t bytes,
 }
 
 absl::StatusOr<Array> ClientCore::Hold(const v1::ArrayInfo& info, uint64_t release) {
-  PRIMD_ASSIGN_OR_RETURN(const ElementType type, ToType(info.type()));
   router_.Settle(info.handle().address());
-  return Access::MakeArray(leases_->Hold(ToHandle(info.handle()), LeaseLength(info), release), type,
-                           Shape(info.shape().begin(), info.shape().end()));
+  return Access::MakeArray(leases_->Hold(ToHandle(info.handle()), LeaseLength(info), release),
+                           info);
 }
 
 // A named array without a lease gets the default one if it loses its name.
 LeaseKeeper::Seconds LeaseLength(const v1::ArrayInfo& info) {
   return info.lease_seconds() == 0 ? kDefaultLease : LeaseKeeper::Seconds(info.lease_seconds());
-}
-
-absl::StatusOr<ElementType> ToType(v1::ElementType type) {
-  if (type != v1::ELEMENT_TYPE_UNSPECIFIED && v1::ElementType_IsValid(type))
-    return static_cast<ElementType>(type);
-  return absl::InternalError(absl::StrCat("the server sent an array of type ",
-                                          static_cast<int>(type),
-                                          ", which this client does not know"));
 }
 
 }  // namespace primd::internal

@@ -16,6 +16,7 @@
 #include "client/cpp/routing/route.h"
 #include "client/cpp/routing/slots.h"
 #include "client/cpp/routing/workers.h"
+#include "client/cpp/types/description.h"
 #include "primd/client.h"
 
 namespace primd::internal {
@@ -121,6 +122,5 @@ class ClientCore {
 };
 
 LeaseKeeper::Seconds LeaseLength(const v1::ArrayInfo& info);
-absl::StatusOr<ElementType> ToType(v1::ElementType type);
 
 }  // namespace primd::internal

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "client/cpp/types/description.h"
 #include "primd/run.h"
 #include "primd/v1/operand.pb.h"
 
@@ -26,6 +27,17 @@ struct Access {
                          uint64_t offset = 0) {
     return {std::move(lease), type, std::move(shape), offset};
   }
+  static absl::StatusOr<Array> MakeArray(std::shared_ptr<Lease> lease, const v1::ArrayInfo& info);
+  // The same positions of what the handle refers to, such as those of a table's column.
+  static Array Retyped(Array array, ElementType type,
+                       std::shared_ptr<const Description> description) {
+    array.type_ = type;
+    array.description_ = std::move(description);
+    return array;
+  }
+  // All of the labels' offsets or bytes.
+  static Array PartOf(const Array& column, v1::Part part, ElementType type, uint64_t count);
+  static const Description* DescriptionOf(const Array& array) { return array.description_.get(); }
   static const std::shared_ptr<Lease>& LeaseOf(const Array& array) { return array.lease_; }
   static bool DemandsVersion(const Array& array) { return array.version_.has_value(); }
   static absl::Status SetSlice(const Array& array, v1::ArraySlice& message);

@@ -6,11 +6,12 @@
 
 namespace primd::internal {
 
-// Calls `body` with each RangeFilter and SetFilter.
+// Calls `body` with each filter that is no group.
 template <typename AnyFilter, typename Body>
 void ForEachCondition(AnyFilter& filter, const Body& body) {  // NOLINT(misc-no-recursion)
   if (auto* range = std::get_if<RangeFilter>(&filter.kind)) body(*range);
   if (auto* set = std::get_if<SetFilter>(&filter.kind)) body(*set);
+  if (auto* not_null = std::get_if<NotNullFilter>(&filter.kind)) body(*not_null);
   if (auto* group = std::get_if<Filter::Group>(&filter.kind)) {
     for (auto& part : group->parts) ForEachCondition(part, body);
   }

@@ -1,5 +1,6 @@
 #include "client/python/native/arrays.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -11,6 +12,7 @@
 #include <utility>
 
 #include "client/python/native/values.h"
+#include "primd/table.h"
 
 namespace primd::python {
 namespace {
@@ -62,6 +64,11 @@ class Memory {
 };
 
 nb::handle ndarray;
+
+LogicalType::Labels LabelsOf(const Array& array) {
+  const LogicalType* logical = array.logical();
+  return logical != nullptr && logical->labels ? *logical->labels : LogicalType::Labels();
+}
 
 nb::object OverMemory(std::unique_ptr<Memory> memory, const nb::tuple& shape, ElementType type) {
   const nb::object base = nb::cast(memory.release(), nb::rv_policy::take_ownership);
@@ -128,6 +135,18 @@ void BindArrays(nb::module_& module) {
                      const auto& [address, instance_id, id] = array.handle();
                      return nb::make_tuple(address, instance_id, id);
                    })
+      .def_prop_ro("is_table", &Array::is_table)
+      .def_prop_ro("is_typed", [](const Array& array) { return array.logical() != nullptr; })
+      .def_prop_ro("format", [](const Array& array) { return FormatOf(array); })
+      .def_prop_ro("null_bits",
+                   [](const Array& array) {
+                     return array.logical() != nullptr ? array.logical()->null_bits : std::nullopt;
+                   })
+      .def_prop_ro("has_labels", [](const Array& array) { return LabelsOf(array).count != 0; })
+      .def_prop_ro("is_category",
+                   [](const Array& array) { return !LabelsOf(array).index_format.empty(); })
+      .def_prop_ro("repeats_labels", [](const Array& array) { return LabelsOf(array).repeated; })
+      .def("raw", &Array::Raw)
       .def("slice", &Array::Slice)
       .def("reshape", &Array::Reshape)
       .def("at_version", &Array::AtVersion);

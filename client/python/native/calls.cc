@@ -19,8 +19,6 @@
 namespace primd::python {
 namespace {
 
-// Longer waits count as endless, and would overflow the clock.
-constexpr double kLongestWaitSeconds = 1e9;
 // After it has started some calls, the starter lets more pile up for so long. To wake it, and to
 // send a message, each cost more than a small call does.
 constexpr std::chrono::microseconds kGatheringTime(200);

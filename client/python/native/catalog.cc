@@ -6,7 +6,6 @@
 #include <nanobind/stl/vector.h>
 
 #include <chrono>
-#include <functional>
 #include <string>
 #include <utility>
 
@@ -19,32 +18,6 @@ namespace {
 absl::StatusOr<Answer> NothingUnless(const absl::Status& status) {
   if (!status.ok()) return status;
   return Answer();
-}
-
-// A request that has no asynchronous form, and borrows no memory.
-class Question final : public Request {
- public:
-  using Body = std::function<absl::StatusOr<Answer>(const Client&, const CallOptions&)>;
-
-  Question(nb::handle connection, Body body) : Request(connection), body_(std::move(body)) {}
-
-  absl::StatusOr<Answer> Wait(const Client& client, const CallOptions& call) const override {
-    return body_(client, call);
-  }
-
- private:
-  Body body_;
-};
-
-// Makes a method of Connection from a function of the client, the call and the method's arguments.
-template <typename... Arguments>
-auto Asking(auto body) {
-  return [body](nb::handle connection, const Arguments&... arguments) -> std::unique_ptr<Request> {
-    return std::make_unique<Question>(
-        connection, [=](const Client& client, const CallOptions& call) -> absl::StatusOr<Answer> {
-          return body(client, call, arguments...);
-        });
-  };
 }
 
 class Put final : public Request {

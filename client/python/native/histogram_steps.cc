@@ -64,23 +64,6 @@ class SamplesStep : public Step {
     for (size_t i = 2; i < nb::len(given); ++i) axes.more.push_back(ToBins(given[i]));
     return axes;
   }
-
- private:
-  Bins ToBins(nb::handle axis) {
-    Bins bins{.count = Field<uint64_t>(axis, "count"),
-              .range_of = ToOptionalOperand(Attribute(axis, "range_of")),
-              .edges = ToOptionalOperand(Attribute(axis, "edges")),
-              .open_end = Field<bool>(axis, "open_end"),
-              .f64_edges = Field<bool>(axis, "f64_edges"),
-              .skip_nan = Field<bool>(axis, "skip_nan"),
-              .logarithmic = Field<bool>(axis, "logarithmic"),
-              .f64_steps = Field<bool>(axis, "f64_steps")};
-    if (const auto range = Field<std::optional<std::pair<Number, Number>>>(axis, "range"))
-      bins.range = {range->first, range->second};
-    if (const auto least = Field<std::optional<uint64_t>>(axis, "min_integers"))
-      bins.integers = {*least};
-    return bins;
-  }
 };
 
 class Count final : public SamplesStep {
@@ -253,6 +236,22 @@ class AddContents final : public Request {
 };
 
 }  // namespace
+
+Bins Step::ToBins(nb::handle axis) {
+  Bins bins{.count = Field<uint64_t>(axis, "count"),
+            .range_of = ToOptionalOperand(Attribute(axis, "range_of")),
+            .edges = ToOptionalOperand(Attribute(axis, "edges")),
+            .open_end = Field<bool>(axis, "open_end"),
+            .f64_edges = Field<bool>(axis, "f64_edges"),
+            .skip_nan = Field<bool>(axis, "skip_nan"),
+            .logarithmic = Field<bool>(axis, "logarithmic"),
+            .f64_steps = Field<bool>(axis, "f64_steps")};
+  if (const auto range = Field<std::optional<std::pair<Number, Number>>>(axis, "range"))
+    bins.range = {range->first, range->second};
+  if (const auto least = Field<std::optional<uint64_t>>(axis, "min_integers"))
+    bins.integers = {*least};
+  return bins;
+}
 
 void BindHistogramSteps(nb::class_<Connection>& connection) {
   BindStep<Count>(connection, "count");

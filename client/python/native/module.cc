@@ -28,4 +28,5 @@ NB_MODULE(_native, module) {      // NOLINT: the macro's own code.
   nb::class_<Connection> connection = BindConnection(module);
   BindSteps(connection);
   BindCatalog(connection);
+  BindTables(module, connection);
 }

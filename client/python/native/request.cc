@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "client/python/native/capsules.h"
 #include "client/python/native/values.h"
 
 namespace primd::python {
@@ -23,6 +24,8 @@ nb::object Request::Result(Answer answer) const {
   if (auto* host = std::get_if<HostArray>(&answer)) return ToPython(Output(std::move(*host)));
   if (auto* array = std::get_if<Array>(&answer)) return nb::cast(std::move(*array));
   if (auto* region = std::get_if<SharedArray>(&answer)) return ToPython(*region, connection_.id());
+  if (auto* filter = std::get_if<Filter>(&answer)) return nb::cast(std::move(*filter));
+  if (auto* arrow = std::get_if<Owned<ArrowArray>>(&answer)) return ToCapsule(std::move(*arrow));
   if (auto* server = std::get_if<ServerInfo>(&answer)) return ToPython(*server);
   if (auto* info = std::get_if<ArrayInfo>(&answer)) return ToPython(*info);
   if (auto* infos = std::get_if<std::vector<ArrayInfo>>(&answer)) {

@@ -3,8 +3,10 @@
 #include <nanobind/nanobind.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -13,12 +15,16 @@
 
 namespace primd::python {
 
+// Longer waits count as endless, and would overflow the clock.
+inline constexpr double kLongestWaitSeconds = 1e9;
+
 // Where a result goes, if not into an array that exists.
 enum class To : uint8_t { kHost, kNewArray, kNowhere };
 
 using Answer = std::variant<std::monostate, ScanResult, HistogramResult, MemcpyResult, FillResult,
                             RunResult, SelectResult, QuantileResult, HostArray, Array, SharedArray,
-                            ServerInfo, ArrayInfo, std::vector<ArrayInfo>>;
+                            ServerInfo, ArrayInfo, std::vector<ArrayInfo>, Filter, Bins, LabelList,
+                            std::vector<HistogramResult>, Owned<ArrowArray>>;
 
 // One call of the C++ client, with its arguments read out of Python's objects, so that it can run
 // without the GIL. It keeps alive the arrays whose memory they use. calls.cc makes the call.
@@ -54,10 +60,37 @@ class Request {
   nb::handle chain_;
 };
 
+// A request that has no asynchronous form, and borrows no memory.
+class Question final : public Request {
+ public:
+  using Body = std::function<absl::StatusOr<Answer>(const Client&, const CallOptions&)>;
+
+  Question(nb::handle connection, Body body) : Request(connection), body_(std::move(body)) {}
+
+  absl::StatusOr<Answer> Wait(const Client& client, const CallOptions& call) const override {
+    return body_(client, call);
+  }
+
+ private:
+  Body body_;
+};
+
+// Makes a method of Connection from a function of the client, the call and the method's arguments.
+template <typename... Arguments>
+auto Asking(auto body) {
+  return [body](nb::handle connection, const Arguments&... arguments) -> std::unique_ptr<Request> {
+    return std::make_unique<Question>(
+        connection, [=](const Client& client, const CallOptions& call) -> absl::StatusOr<Answer> {
+          return body(client, call, arguments...);
+        });
+  };
+}
+
 // Each adds the methods of Connection that make such requests.
 void BindSteps(nb::class_<Connection>& connection);
 void BindHistogramSteps(nb::class_<Connection>& connection);
 void BindCatalog(nb::class_<Connection>& connection);
+void BindTables(nb::module_& module, nb::class_<Connection>& connection);
 
 template <typename Kind, typename... Arguments>
 std::unique_ptr<Request> Make(nb::handle connection, const Arguments&... arguments) {

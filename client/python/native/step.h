@@ -65,6 +65,8 @@ class Step : public Request {
 
   // A Filter of _filters.py, once it is checked, or None.
   std::optional<Filter> ToFilter(nb::handle given);
+  // An Axis of _bins.py.
+  Bins ToBins(nb::handle axis);
 };
 
 template <typename Kind>

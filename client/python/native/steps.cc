@@ -239,7 +239,10 @@ std::optional<Filter> Step::ToFilter(nb::handle given) {
     }
     return group;
   }
+  if (const nb::object ready = Attribute(given, "ready"); !ready.is_none())
+    return nb::cast<Filter>(ready);
   Operand column = ToOperand(Attribute(given, "column"));
+  if (Field<bool>(given, "not_null")) return NotNullFilter{std::move(column)};
   if (const nb::object values = Attribute(given, "values"); !values.is_none())
     return SetFilter{std::move(column), ToOperand(values)};
   return RangeFilter{std::move(column),

@@ -109,8 +109,8 @@ nb::object ToPython(const ArrayInfo& info) {
                     "dtype"_a = ToDtype(info.type), "shape"_a = ToTuple(info.shape),
                     "version"_a = info.version, "lease"_a = InSeconds(info.lease),
                     "device"_a = info.device, "accumulator"_a = info.accumulator,
-                    "address"_a = info.handle.address,
-                    "sample_dtypes"_a = nb::tuple(sample_dtypes));
+                    "address"_a = info.handle.address, "sample_dtypes"_a = nb::tuple(sample_dtypes),
+                    "columns"_a = info.columns);
 }
 
 nb::object ToPython(const ServerInfo& info) {

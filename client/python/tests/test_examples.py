@@ -21,14 +21,6 @@ def run(daemon, monkeypatch):
     return lambda name: SimpleNamespace(**runpy.run_path(EXAMPLES / name, run_name="__main__"))
 
 
-def test_the_dashboard_shows_its_last_query(run):
-    left = run("dashboard.py")
-    morning = left.delays[(left.hours >= 6) & (left.hours <= 9)]
-    assert_same((left.counts, left.edges), np.histogram(morning, 200))
-    heatmap, _, _ = np.histogram2d(left.hours, left.delays, (24, 12), ((0, 24), (0, 120)))
-    assert_same(left.heatmap, heatmap)
-
-
 def test_the_shared_histogram_counts_each_batch_once(run):
     left = run("shared_histogram.py")
     batches = itertools.product(range(left.WORKERS), range(left.BATCHES))
@@ -57,11 +49,12 @@ def test_pages_are_gathered_and_a_bad_slot_is_refused(run, capsys):
     assert "5000" in capsys.readouterr().out.partition("refused:")[2]
 
 
-def test_the_snippets_on_analysis_run_in_order(daemon, monkeypatch):
-    pytest.importorskip("mplhep")
+@pytest.mark.parametrize(("topic", "library"), [("analysis", "mplhep"), ("tables", "polars")])
+def test_the_snippets_on_a_topic_run_in_order(daemon, monkeypatch, topic, library):
+    pytest.importorskip(library)
     monkeypatch.setenv("PRIMD_SERVER", daemon.address)
     monkeypatch.setenv("MPLBACKEND", "Agg")
-    page = (ROOT / "docs/analysis.md").read_text(encoding="utf-8")
+    page = (ROOT / f"docs/{topic}.md").read_text(encoding="utf-8")
     snippets = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     assert "assert" in snippets
     exec(snippets, {})

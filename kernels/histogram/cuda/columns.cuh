@@ -10,13 +10,14 @@
 #include <type_traits>
 
 #include "kernels/histogram/bin_finder.h"
-#include "kernels/histogram/cuda/block.cuh"
+#include "kernels/histogram/cuda/kernels.cuh"
 #include "kernels/histogram/tile_stages.h"
 
 namespace primd::kernels::gpu {
 
-// Its elements have the width of `Bits`. It has at most `kMost` columns, besides any weights.
-template <typename Bits, uint32_t kMost, bool kLinked = false>
+// Its elements have the width of `Bits` or, if they are `kMixed`, at most that; they may then have
+// nulls and sets too. It has at most `kMost` columns, besides any weights.
+template <typename Bits, uint32_t kMost, bool kLinked = false, bool kMixed = false>
 class PlainColumns {
  public:
   static constexpr uint32_t kItems = kVectorBytes / sizeof(Bits);
@@ -46,23 +47,29 @@ class PlainColumns {
       Vector weights;
       Slots marks{};
       const auto load_all = [&](auto load) {
-        ForEachBelow(count_, [&](uint32_t c) { vectors[c] = load(columns_[c].first + at); });
-        if constexpr (kWeighted) weights = load(Weights() + at);
+        ForEachBelow(count_, [&](uint32_t c) {
+          const uint32_t width = kMixed ? columns_[c].width : sizeof(Bits);
+          vectors[c] = load(columns_[c].first + uint64_t{at} * width, width);
+        });
+        if constexpr (kWeighted)
+          weights = load(Weights() + uint64_t{at} * sizeof(Bits), sizeof(Bits));
       };
       if (aligned_ && size - at >= kItems) {
-        load_all([&](const Bits* own) { return LoadWhole(own, size - at > kStride); });
+        load_all([&](const std::byte* own, uint32_t width) {
+          return LoadWhole(own, width, size - at > kStride);
+        });
       } else {
-        load_all([&](const Bits* own) { return LoadEach(own, size - at); });
+        load_all(
+            [&](const std::byte* own, uint32_t width) { return LoadEach(own, width, size - at); });
         for (uint32_t i = 0; i < kItems; ++i) marks[i] = i < size - at ? 0 : kAllTermMarks;
       }
 
       ForEachBelow(count_, [&](uint32_t c) {
         const Column& column = columns_[c];
-        if (column.holds_reals) {
-          Apply(column, std::bit_cast<Reals>(vectors[c]), marks, c < axes_, vectors[c]);
+        if (kMixed && (sizeof(Bits) == 4 || column.width < 8)) {
+          ApplyTo(column, Unpacked(vectors[c], column.width), marks, c < axes_, vectors[c]);
         } else {
-          for (Bits& element : vectors[c]) element ^= column.key_of_zero;
-          Apply(column, vectors[c], marks, c < axes_, vectors[c]);
+          ApplyTo(column, vectors[c], marks, c < axes_, vectors[c]);
         }
       });
 
@@ -96,7 +103,7 @@ class PlainColumns {
 
   // The axes' come first, and then those that only a condition reads.
   struct alignas(kVectorBytes) Column {
-    Bits lo;  // Of its condition.
+    Bits lo;  // Of its condition, as in that.
     Bits hi;
     uint32_t marks_if_false;  // None without one.
     uint32_t holds_reals;
@@ -104,7 +111,11 @@ class PlainColumns {
     uint32_t dropped;  // These two are for the last axis of one.
     uint32_t first_slot;
     Bits key_of_zero;
-    const Bits* first;  // In the share.
+    const std::byte* first;  // In the share.
+    uint32_t width;
+    uint32_t null_slots;  // Its slots, if it has a null.
+    const void* set;      // If its condition is one.
+    Bits null_key;
     alignas(kVectorBytes) std::byte finder[sizeof(BinFinder<Real>)];
   };
   static_assert(sizeof(BinFinder<Bits>) <= sizeof(BinFinder<Real>));
@@ -119,14 +130,57 @@ class PlainColumns {
     }
   }
 
-  __device__ static Vector LoadWhole(const Bits* own, bool has_next) {
-    if (has_next) PrefetchToL2(own + kStride);
-    return std::bit_cast<Vector>(__ldcs(reinterpret_cast<const uint4*>(own)));
+  // These two leave narrow elements packed, so that nothing waits for them yet.
+  __device__ static Vector LoadWhole(const std::byte* own, uint32_t width, bool has_next) {
+    if (has_next) PrefetchToL2(own + kStride * width);
+    uint4 words{};
+    if (width == sizeof(Bits)) {
+      words = __ldcs(reinterpret_cast<const uint4*>(own));
+    } else if (width == sizeof(Bits) / 2) {
+      const uint2 half = __ldcs(reinterpret_cast<const uint2*>(own));
+      words = {half.x, half.y};
+    } else if (width == sizeof(Bits) / 4) {
+      words.x = __ldcs(reinterpret_cast<const uint32_t*>(own));
+    } else if constexpr (sizeof(Bits) == 8) {
+      words.x = __ldcs(reinterpret_cast<const uint16_t*>(own));
+    }
+    return std::bit_cast<Vector>(words);
   }
-  __device__ static Vector LoadEach(const Bits* own, uint32_t left) {
-    Vector vector;
-    for (uint32_t i = 0; i < kItems; ++i) vector[i] = i < left ? __ldg(own + i) : 0;
-    return vector;
+  __device__ static Vector LoadEach(const std::byte* own, uint32_t width, uint32_t left) {
+    Vector vector{};
+    if (width == sizeof(Bits)) {
+      for (uint32_t i = 0; i < kItems; ++i)
+        vector[i] = i < left ? __ldg(reinterpret_cast<const Bits*>(own) + i) : 0;
+      return vector;
+    }
+    uint64_t packed = 0;
+#pragma unroll 1
+    for (uint32_t i = 0; i < min(left, kItems) * width; ++i)
+      packed |= uint64_t{__ldg(reinterpret_cast<const uint8_t*>(own) + i)} << 8 * i;
+    return std::bit_cast<Vector>(std::array<uint64_t, 2>{packed, 0});
+  }
+
+  __device__ static Slots Unpacked(const Vector& vector, uint32_t width) {
+    const auto words = std::bit_cast<std::array<uint32_t, 4>>(vector);
+    Slots elements;
+    for (uint32_t i = 0; i < kItems; ++i) elements[i] = words[i];
+    if (width == sizeof(uint32_t)) return elements;
+    for (uint32_t i = 0; i < kItems; ++i)
+      elements[i] = width == 1 ? words[0] >> 8 * i & 0xFF : words[i / 2] >> 16 * (i % 2) & 0xFFFF;
+    return elements;
+  }
+
+  template <typename Word>
+  __device__ __forceinline__ static void ApplyTo(const Column& column,
+                                                 std::array<Word, kItems> words, Slots& marks,
+                                                 bool is_axis, Vector& found) {
+    using Float = std::conditional_t<sizeof(Word) == sizeof(float), float, double>;
+    if (column.holds_reals) {
+      Apply(column, std::bit_cast<std::array<Float, kItems>>(words), marks, is_axis, found);
+    } else {
+      for (Word& word : words) word ^= static_cast<Word>(column.key_of_zero);
+      Apply(column, words, marks, is_axis, found);
+    }
   }
 
   template <typename Key>
@@ -134,19 +188,25 @@ class PlainColumns {
                                                const std::array<Key, kItems> keys, Slots& marks,
                                                bool is_axis, Vector& found) {
     if (const uint32_t failed = column.marks_if_false; failed != 0) {
-      const auto lo = std::bit_cast<Key>(column.lo);
-      const auto hi = std::bit_cast<Key>(column.hi);
-      for (uint32_t i = 0; i < kItems; ++i)
-        marks[i] = ((lo <= keys[i]) & (keys[i] <= hi)) ? marks[i] : marks[i] | failed;
+      if (kMixed && column.set != nullptr) {
+        const Slots holds =
+            AreInSet(keys, static_cast<const Key*>(column.set), static_cast<uint32_t>(column.hi));
+        for (uint32_t i = 0; i < kItems; ++i) marks[i] |= holds[i] != 0 ? 0 : failed;
+      } else {
+        const auto lo = std::bit_cast<Key>(static_cast<BitsOf<Key>>(column.lo));
+        const auto hi = std::bit_cast<Key>(static_cast<BitsOf<Key>>(column.hi));
+        for (uint32_t i = 0; i < kItems; ++i)
+          marks[i] = ((lo <= keys[i]) & (keys[i] <= hi)) ? marks[i] : marks[i] | failed;
+      }
     }
     if (!is_axis) return;
     const BinFinder<Key> finder = *reinterpret_cast<const BinFinder<Key>*>(column.finder);
-    finder.With(
-        [&](auto slots_of) {
-          const Slots slots = slots_of(keys);
-          for (uint32_t i = 0; i < kItems; ++i) found[i] = slots[i];
-        },
-        std::conditional_t<kLinked, NoGuessing, EveryEdge>());
+    Slots slots;
+    finder.With([&](auto slots_of) { slots = slots_of(keys); },
+                std::conditional_t<kLinked, NoGuessing, EveryEdge>());
+    if (kMixed && column.null_slots != 0)
+      PlaceNulls(keys, column.null_key, column.null_slots, slots);
+    for (uint32_t i = 0; i < kItems; ++i) found[i] = slots[i];
   }
 
   __device__ static Slots Kept(Slots slots, const Slots& marks) {
@@ -154,8 +214,9 @@ class PlainColumns {
     return slots;
   }
 
-  __device__ const Bits* Weights() const {
-    return block_.problem.Get<const Bits>(HistogramSpec::kWeights) + block_.items.begin;
+  __device__ const std::byte* Weights() const {
+    return block_.problem.Get<const std::byte>(HistogramSpec::kWeights) +
+           block_.items.begin * sizeof(Bits);
   }
 
   __device__ void Describe(uint32_t index) const {
@@ -169,24 +230,29 @@ class PlainColumns {
     const uint32_t buffer =
         is_axis ? HistogramSpec::kSamples + index : HistogramSpec::kFilter + number;
     Column& column = columns_[index];
+    const auto width = static_cast<uint32_t>(SizeOf(type));
     const auto bound = [&](uint64_t bits) {
-      return IsFloat(type) ? std::bit_cast<Bits>(FromBits<Real>(bits)) : FromBits<Bits>(bits);
+      const bool is_f32 = type == ElementType::kF32 && !condition.is_set;
+      return static_cast<Bits>(is_f32 ? std::bit_cast<uint32_t>(FromBits<float>(bits)) : bits);
     };
     column = {.lo = bound(condition.lo),
               .hi = bound(condition.hi),
               .marks_if_false = condition.marks_if_false,
               .holds_reals = IsFloat(type),
               .key_of_zero = static_cast<Bits>(KeyOfZero(type)),
-              .first = problem.Get<const Bits>(buffer) + block_.items.begin};
+              .first = problem.Get<const std::byte>(buffer) + block_.items.begin * width,
+              .width = width};
+    if (condition.is_set)
+      column.set = static_cast<const std::byte*>(problem.buffers.back()) + condition.lo;
     if (!is_axis) return;
 
     const Axis& axis = spec.grid.axes[index];
     const void* table = problem.buffers[HistogramSpec::kTables + index];
-    if (IsFloat(type)) {
-      new (column.finder) BinFinder<Real>(axis, table);
-    } else {
-      new (column.finder) BinFinder<Bits>(axis, table);
-    }
+    VisitKey(type, [&]<typename Key>(Key) {
+      if constexpr (sizeof(Key) <= sizeof(Bits)) new (column.finder) BinFinder<Key>(axis, table);
+    });
+    column.null_slots = axis.has_null ? axis.Slots() : 0;
+    column.null_key = static_cast<Bits>(axis.null_key);
     column.radix = axis.Slots();
     for (uint32_t i = 0; i < spec.grid.linked_count; ++i) {
       const Grid::Part part = spec.grid.linked[i];
@@ -203,5 +269,35 @@ class PlainColumns {
   uint32_t count_;
   bool aligned_;
 };
+
+template <typename Bits, bool kMixed>
+struct PlainCounts {
+  __device__ static void Count(const HistogramBlock& block) {
+    const PlainColumns<Bits, HistogramTuning::kMostPlainColumns, false, kMixed> columns(block);
+    WithCountTally</*kDrops=*/true>(block, [&](auto& tally) {
+      columns.template ForEachVector</*kWeighted=*/false>(
+          [&](const auto& slots) { tally.Add(slots); });
+    });
+  }
+};
+
+template <typename Bits, bool kMixed>
+struct PlainLinked {
+  __device__ static void Count(const HistogramBlock& block) {
+    static_assert(HistogramTuning::kMostPlainLinkedSlots < kFirstTermMark);
+    const PlainColumns<Bits, kMaxAxes, /*kLinked=*/true, kMixed> columns(block);
+    WithTally<WordTally</*kDrops=*/true>>(block, [&](auto& tally) {
+      columns.template ForEachVector</*kWeighted=*/false>(
+          [&](const auto& slots) { tally.Add(slots); });
+    });
+  }
+};
+
+// Calls `choose` with a zero of a plain kernel's width, and the number of its narrow twin.
+HistogramKernelPointer ByWidth(uint32_t kernel, auto choose) {
+  return kernel < HistogramSpec::kPlainCounts + HistogramSpec::kToWide
+             ? choose(uint32_t{}, kernel)
+             : choose(uint64_t{}, kernel - HistogramSpec::kToWide);
+}
 
 }  // namespace primd::kernels::gpu

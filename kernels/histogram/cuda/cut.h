@@ -11,7 +11,7 @@
 namespace primd::kernels::gpu {
 
 inline constexpr uint32_t kByteValues = 256;
-inline constexpr uint32_t kNotesAt = 2304;
+inline constexpr uint32_t kNotesAt = 2432;
 inline constexpr uint32_t kBlockHeaderBytes = kNotesAt + 1280;
 
 // In shared memory: the words for each copy of a slot's limbs, whose number is odd so that copies

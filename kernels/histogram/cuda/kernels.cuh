@@ -15,6 +15,7 @@ using HistogramKernelPointer = void (*)(HistogramTable);
 // Each takes some of the values of HistogramSpec::Kernel().
 HistogramKernelPointer OneColumnKernel(uint32_t kernel);
 HistogramKernelPointer PlainColumnsKernel(uint32_t kernel);
+HistogramKernelPointer MixedColumnsKernel(uint32_t kernel);
 HistogramKernelPointer CountsKernel(uint32_t kernel);
 HistogramKernelPointer WeightsKernel(uint32_t kernel);
 

@@ -9,6 +9,19 @@ namespace {
 using kernels::Condition;
 using kernels::kFirstTermMark;
 
+Condition ConditionOf(const Filter& leaf, std::string& sets) {
+  const Value& column = *leaf.column.value;
+  // Only its bits tell a float's null from another NaN.
+  const ElementType type =
+      leaf.not_null && IsFloat(column.type) ? UnsignedLike(column.type) : column.type;
+  const Value* set = leaf.values ? leaf.values->value.get() : nullptr;
+  const Condition condition =
+      set != nullptr ? Condition::Among(type, set->type, {set->buffer.data, set->bytes()}, sets)
+                     : Condition::Between(type, leaf.lo, leaf.hi);
+  const std::optional<uint64_t> null = column.null_bits();
+  return null && IsInteger(type) ? condition.Without(*null, sets) : condition;
+}
+
 // NOLINTBEGIN(misc-no-recursion): no deeper than kMaxFilterDepth.
 
 uint32_t ConditionsIn(const Filter& filter) {
@@ -29,12 +42,7 @@ struct Jump {
 
 void AppendTo(Term& term, const Filter& filter, Jump if_true, Jump if_false) {
   if (filter.parts.empty()) {
-    const ElementType type = filter.column->type;
-    const Value* set = filter.values ? filter.values->value.get() : nullptr;
-    Condition condition =
-        set != nullptr
-            ? Condition::Among(type, set->type, {set->buffer.data, set->bytes()}, term.sets)
-            : Condition::Between(type, filter.lo, filter.hi);
+    Condition condition = ConditionOf(filter, term.sets);
     condition.marks_if_true = if_true.MarksFrom(term.conditions.size());
     condition.marks_if_false = if_false.MarksFrom(term.conditions.size());
     term.conditions.push_back(condition);
@@ -66,7 +74,8 @@ void AddTerms(std::span<const Filter> filters, std::vector<Term>& terms) {
     AppendTo(term, filter, {ConditionsIn(filter), false}, {ConditionsIn(filter), true});
     const auto twin = std::ranges::find_if(terms, [&](const Term& earlier) {
       return IsPlainRange(term) && IsPlainRange(earlier) &&
-             earlier.columns[0]->IsSameAs(*term.columns[0]);
+             earlier.columns[0]->IsSameAs(*term.columns[0]) &&
+             earlier.conditions[0].type == term.conditions[0].type;
     });
     if (twin == terms.end()) {
       terms.push_back(std::move(term));

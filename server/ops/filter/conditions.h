@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "kernels/filter/filter.h"
@@ -16,12 +17,15 @@ namespace primd::plan {
 struct Filter {
   enum Join : uint8_t { kAllOf, kAnyOf, kNoneOf };
 
+  static Filter NotNull(Operand column) { return {.column = std::move(column), .not_null = true}; }
+
   Operand column{};
   std::optional<kernels::Condition::Bound> lo{};
   std::optional<kernels::Condition::Bound> hi{};
   std::optional<Operand> values{};  // Of a set, in place of the bounds.
   Join join = kAllOf;
   std::vector<Filter> parts{};
+  bool not_null = false;  // In place of the bounds too.
 };
 
 // One of the filters that an item must all pass, as it would run by itself. It borrows the columns.

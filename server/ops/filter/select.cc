@@ -51,6 +51,7 @@ absl::Status Select::Check(const Limits& /*limits*/) {
     return Error(Reason::kInvalidValue, "limit must be left out for a mask");
   PRIMD_RETURN_IF_ERROR(selection_.Check(input_ ? *input_ : *selection_.columns().front()));
   PRIMD_RETURN_IF_ERROR(CheckResultsApart());
+  if (input_) PRIMD_RETURN_IF_ERROR(output_.Inherit(*input_));
   const std::optional<uint64_t> items = selection_.items();
   return output_.Describe(OutputType(), gives_ == PackSpec::kMask && items
                                             ? std::optional(Shape{*items})

@@ -44,6 +44,7 @@ Selection::Selection(Arguments arguments) : arguments_(std::move(arguments)) {
     constexpr kernels::Condition::Bound kZero{.value = 0, .integer = true, .open = false};
     Filter& not_zero = arguments_.where.emplace_back(Filter{.join = Filter::kNoneOf});
     not_zero.parts.push_back({*arguments_.mask, kZero, kZero});
+    arguments_.SkipNullsOf(*arguments_.mask);
   }
   for (const Filter& filter : arguments_.where) Note(filter);
 }
@@ -148,6 +149,8 @@ absl::Status Selection::CheckFilters() const {
     return Error(Reason::kInvalidType, "mask.type is ", NameOf((*arguments_.mask)->type),
                  "; it must be bool or an integer type");
   }
+  if (arguments_.mask && (*arguments_.mask)->meaning() > Meaning::kBool)
+    return Unsuitable(*arguments_.mask, "it must hold bools or integers");
   uint64_t set_values = 0;
   for (const Filter* leaf : leaves_) {
     if ((leaf->lo && std::isnan(leaf->lo->value)) || (leaf->hi && std::isnan(leaf->hi->value))) {

@@ -37,6 +37,10 @@ class Selection {
     std::optional<Rectangle> region{};
     std::optional<Operand> mask{};
     std::vector<Filter> where{};  // An item must pass them all.
+
+    void SkipNullsOf(const Operand& column) {
+      if (column->null_bits()) where.push_back(Filter::NotNull(column));
+    }
   };
 
   // What one launch takes.
@@ -65,6 +69,10 @@ class Selection {
   // An error if the column is known not to have one element for each item.
   absl::Status CheckOnePerItem(const Operand& column) const;
 
+  // Those from which it could be made again.
+  Arguments arguments() const {
+    return {arguments_.channels, arguments_.region, std::nullopt, arguments_.where};
+  }
   // The columns of the filters and the mask.
   const auto& columns() const { return columns_; }
   // Those, and the values of sets.
@@ -91,7 +99,7 @@ class Selection {
   void Note(const Filter& filter);
   absl::Status CheckFilters() const;
 
-  Arguments arguments_;  // Its mask is also the last of its filters.
+  Arguments arguments_;  // Its mask is also among its filters.
   std::vector<const Filter*> leaves_;
   absl::InlinedVector<const Operand*, 2> columns_;
   kernels::Raster raster_;

@@ -100,6 +100,7 @@ absl::Status Fill::Check(const Limits& /*limits*/) {
   PRIMD_RETURN_IF_ERROR(CheckTarget());
   PRIMD_RETURN_IF_ERROR(CheckColumns(binning));
   PRIMD_RETURN_IF_ERROR(counting_.Check());
+  PRIMD_RETURN_IF_ERROR(counting_.CheckWeightsAreNumbers());
   return CheckShape(binning);
 }
 

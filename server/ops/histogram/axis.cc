@@ -48,7 +48,12 @@ Axis::Axis(const char* field, Bins bins, const Operand& samples, const Selection
       bins_(std::move(bins)),
       samples_(samples),
       selection_(selection),
-      fingerprinted_(fingerprinted) {}
+      fingerprinted_(fingerprinted) {
+  if (!NeedsExtent() || (!bins_.range_of && !samples_->null_bits())) return;
+  Selection::Arguments arguments = bins_.range_of ? Selection::Arguments() : selection_.arguments();
+  arguments.SkipNullsOf(RangeSource());
+  range_selection_.emplace(std::move(arguments));
+}
 
 ElementType Axis::edge_type() const {
   const ElementType samples = samples_->type;
@@ -66,7 +71,7 @@ uint64_t Axis::WorkingBytes() const {
 absl::Status Axis::Check(const Limits& limits) {
   max_bins_ = limits.max_bins;
   PRIMD_RETURN_IF_ERROR(CheckOptions());
-  if (bins_.range_of) PRIMD_RETURN_IF_ERROR(all_of_range_of_.Check(*bins_.range_of));
+  if (range_selection_) PRIMD_RETURN_IF_ERROR(range_selection_->Check(RangeSource()));
   if (bins_.range) PRIMD_RETURN_IF_ERROR(CheckRange(*bins_.range));
   if (const std::optional<Operand>& edges = bins_.edges) {
     if (!(*edges)->shape) return absl::OkStatus();
@@ -154,6 +159,7 @@ void Axis::FindExtentOnHost() {
 }
 
 absl::StatusOr<bool> Axis::Prepare() {
+  if (range_selection_) range_selection_->Prepare();
   if (built_ || !count_ || FetchesEdges() || (NeedsExtent() && !RangeOnHost())) return true;
   if (!has_tried_rule_) {
     const bool is_large = *count_ >= kPieceEdges;

@@ -92,7 +92,9 @@ class Axis {
   absl::Status SetCount(const char* what, kernels::Exact count, const char* unit, uint32_t least);
   bool NeedsExtent() const { return !bins_.edges && !bins_.range; }
   const Operand& RangeSource() const { return bins_.range_of ? *bins_.range_of : samples_; }
-  const Selection& RangeSelection() const { return bins_.range_of ? all_of_range_of_ : selection_; }
+  const Selection& RangeSelection() const {
+    return range_selection_ ? *range_selection_ : selection_;
+  }
   bool RangeOnHost() const;
   Launch ExtentLaunch(const Selection::Piece& piece);
   void FindExtentOnHost();
@@ -113,7 +115,7 @@ class Axis {
   const Bins bins_;
   const Operand& samples_;
   const Selection& selection_;
-  Selection all_of_range_of_{Selection::Arguments()};
+  std::optional<Selection> range_selection_;  // If the range is not that of the selected samples.
 
   uint64_t max_bins_ = 0;
   std::optional<uint32_t> count_;

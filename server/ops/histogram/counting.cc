@@ -29,13 +29,24 @@ uint64_t MostWeightedElements(const HistogramSpec& spec) {
                   SaturatingProduct(reached / spec.grid.SlotsPerSegment(), spec.segments.length));
 }
 
+// An integer's null becomes a NaN, or else keeps its value.
+kernels::ConvertSpec ConversionOf(const Value& samples, ElementType to, uint64_t count) {
+  if (!samples.integer_null_bits() || !IsFloat(to)) return {count, samples.type, to};
+  return {count, samples.type, to, kernels::kNanBits, samples.null_bits()};
+}
+
+Selection::Arguments WithoutNullWeights(Selection::Arguments selection, const Operand& weights) {
+  if (weights.value != nullptr) selection.SkipNullsOf(weights);
+  return selection;
+}
+
 }  // namespace
 
 Counting::Counting(Samples samples)
     : axes_(std::move(samples.axes)),
       weights_(std::move(samples.weights).value_or(Operand())),
       segments_(std::move(samples.segments)),
-      selection_(std::move(samples.selection)) {}
+      selection_(WithoutNullWeights(std::move(samples.selection), weights_)) {}
 
 absl::InlinedVector<const Operand*, 2> Counting::Operands() const {
   absl::InlinedVector<const Operand*, 2> operands;
@@ -63,6 +74,11 @@ absl::Status Counting::Check() {
   PRIMD_RETURN_IF_ERROR(selection_.Check(first));
   if (weighted()) PRIMD_RETURN_IF_ERROR(selection_.CheckOnePerItem(weights_));
   return segments_ ? CheckSegments(*segments_) : absl::OkStatus();
+}
+
+absl::Status Counting::CheckWeightsAreNumbers() const {
+  if (!weighted() || weights_->meaning() <= Meaning::kBool) return absl::OkStatus();
+  return Unsuitable(weights_, "it must hold numbers");
 }
 
 absl::Status Counting::CheckSegments(const Segments& segments) const {
@@ -107,6 +123,12 @@ HistogramSpec Counting::SpecFor(const kernels::Grid& grid) const {
       offsets() != nullptr ? 0 : selection_.items().value_or(0) / spec.segments.count;
   if (offsets() != nullptr) spec.segments.offset_type = (*offsets())->type;
   if (weighted()) spec.weight_type = weights_->type;
+  for (uint32_t axis = 0; axis < axis_count(); ++axis) {
+    kernels::Axis& own = spec.grid.axes[axis];
+    const std::optional<uint64_t> null = samples(axis)->integer_null_bits();
+    own.has_null = null && IsInteger(own.sample_type);
+    if (own.has_null) own.null_key = KeyOfBits(samples(axis)->type, *null, own.sample_type);
+  }
   absl::InlinedVector<const Value*, 4> columns = ColumnsOf(grid);
   for (const Value* column : selection_.conditions().columns()) {
     const auto is_twin = [&](const Value* other) { return other->IsSameAs(*column); };
@@ -114,15 +136,16 @@ HistogramSpec Counting::SpecFor(const kernels::Grid& grid) const {
       spec.reread_bytes += SizeOf(column->type);
     columns.push_back(column);
   }
-  for (uint16_t bit = 1; const Value* column : selection_.conditions().columns()) {
+  for (uint32_t index = 0; const Value* column : selection_.conditions().columns()) {
     for (uint32_t axis = 0; axis < axis_count() && converted_.empty(); ++axis) {
       if (spec.own_condition[axis] != 0 || !selection_.takes_all_elements() ||
-          !samples(axis)->IsSameAs(*column))
+          !samples(axis)->IsSameAs(*column) ||
+          spec.selection.filter.conditions[index].type != column->type)
         continue;
-      spec.own_condition[axis] = bit;
+      spec.own_condition[axis] = 1U << index;
       break;
     }
-    bit *= 2;
+    ++index;
   }
   return spec;
 }
@@ -190,7 +213,7 @@ Procedure Counting::Count(Context& context, Pass pass) const {
       launch.buffers[HistogramSpec::kTables + axis] = pass.tables[axis];
       if (converted_.empty() || !converted_[axis].shape) continue;
       const uint64_t count = piece.selection.raster.Elements();
-      const Launch convert{kernels::ConvertSpec{count, samples(axis)->type, converted_[axis].type},
+      const Launch convert{ConversionOf(*samples(axis).value, converted_[axis].type, count),
                            {own, converted_[axis].Items(0, count)}};
       own = convert.buffers[kernels::ConvertSpec::kOutput];
       co_await context.Emit(convert);

@@ -46,6 +46,8 @@ class Counting {
   explicit Counting(Samples samples);
 
   absl::Status Check();
+  // For weights that are added up as they are.
+  absl::Status CheckWeightsAreNumbers() const;
   // As a Selection's. Count must follow it.
   template <typename... Given>
   void Prepare(const Given&... conditions) {

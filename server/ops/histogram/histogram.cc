@@ -32,6 +32,7 @@ Histogram::Histogram(Arguments& arguments, bool weighted)
 }
 
 absl::Status Histogram::DescribeResults() {
+  PRIMD_RETURN_IF_ERROR(counting().CheckWeightsAreNumbers());
   if (!accumulator_) return results_.Describe(binning(), sized());
   return accumulator_->Describe(binning().CountType(),
                                 sized() ? std::optional(binning().CountsShape()) : std::nullopt);

@@ -22,6 +22,7 @@ using Tuning = kernels::HistogramTuning;
 Samples SamplesOf(Quantile::Arguments& arguments) {
   Samples samples{.axes = {std::move(arguments.samples)},
                   .selection = std::move(arguments.selection)};
+  samples.selection.SkipNullsOf(samples.axes[0]);
   if (arguments.rows) samples.segments = {.count = *arguments.rows, .field = "rows"};
   return samples;
 }
@@ -51,6 +52,8 @@ absl::Status Quantile::Check(const Limits& limits) {
                  Rows(), " rows; max_bins allows ", limits.max_bins,
                  " in all, and a retry will not help");
   }
+  if (counting_.samples(0)->meaning() == Meaning::kLabel)
+    return Unsuitable(counting_.samples(0), "those have no quantiles");
   PRIMD_RETURN_IF_ERROR(counting_.Check());
   PRIMD_RETURN_IF_ERROR(CheckResultsApart());
   const ElementType type = counting_.samples(0)->type;

@@ -50,6 +50,10 @@ absl::Status Statistic::DescribeResults() {
     return Error(Reason::kInvalidType, values.field, " holds ", NameOf(values->type),
                  "; an integer sum needs integers or bool");
   }
+  const bool adds = kind_ == Kind::kSum || kind_ == Kind::kIntegerSum;
+  if ((values->meaning() == Meaning::kLabel && kind_ != Kind::kCount) ||
+      (values->meaning() == Meaning::kInstant && adds))
+    return Unsuitable(values, "those have no such statistic");
   const auto shape = sized() ? std::optional(binning().CountsShape()) : std::nullopt;
   PRIMD_RETURN_IF_ERROR(statistic_.Describe(ResultType(), shape));
   PRIMD_RETURN_IF_ERROR(means_.Describe(ElementType::kF64, shape));

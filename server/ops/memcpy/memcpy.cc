@@ -108,9 +108,12 @@ absl::Status Memcpy::DescribeResults() {
         rows->indices->shape ? std::optional(Shape{rows->indices->count() + 1}) : std::nullopt));
   }
   if (const auto& destination = arguments_.destination) {
+    if (!arguments_.source->IsPlain())
+      return Unsuitable(arguments_.source, "a destination cannot take those");
     return output_.Describe((*destination)->type, (*destination)->shape);
   }
   const ElementType type = arguments_.result_type.value_or(arguments_.source->type);
+  if (type == arguments_.source->type) PRIMD_RETURN_IF_ERROR(output_.Inherit(arguments_.source));
   if (!totals_) return output_.Describe(type, std::nullopt);
   PRIMD_ASSIGN_OR_RETURN(Shape shape, ranges_.OutputShape(type, *totals_));
   return output_.Describe(type, std::move(shape));

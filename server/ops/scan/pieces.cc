@@ -39,7 +39,26 @@ Buffer AsElement(uint64_t& packed, ElementType type) {
 
 }  // namespace
 
+// By NaN, or else by what changes no result.
+Procedure Scan::ReplaceNulls(Context& context) {
+  Value& copy = *arguments_.input.value;
+  PRIMD_CO_RETURN_IF_ERROR(context.AllocateOnDevice(copy));
+  kernels::ScanRule from_nothing = rule_;
+  from_nothing.initial.reset();
+  const uint64_t stand_in = IsFloat(copy.type) ? kernels::kNanBits : EmptyTotal(from_nothing);
+  const uint64_t piece = context.ItemsPerPiece({given_.value.get(), &copy});
+  for (uint64_t at = 0; at < copy.count(); at += piece) {
+    const uint64_t count = std::min(piece, copy.count() - at);
+    const Launch launch{
+        kernels::ConvertSpec{count, given_->type, copy.type, stand_in, given_->null_bits()},
+        {given_->Items(at, count), copy.Items(at, count)}};
+    co_await context.Emit(launch);
+  }
+  co_return absl::OkStatus();
+}
+
 Procedure Scan::Run(Context& context) {
+  if (given_->integer_null_bits()) PRIMD_CO_RETURN_IF_ERROR(co_await ReplaceNulls(context));
   if (ChecksAsItRuns(context)) co_return co_await ScanAndCheck(context);
   if (arguments_.offsets) {
     PRIMD_CO_RETURN_IF_ERROR(

@@ -19,10 +19,14 @@ using errors::Reason;
 using kernels::ScanOp;
 
 Scan::Scan(Arguments arguments)
-    : arguments_(std::move(arguments)),
+    : given_(arguments.input),
+      arguments_(std::move(arguments)),
       output_("output", arguments_.output_to),
       total_("total", arguments_.total_to) {
-  Uses(arguments_.input);
+  Uses(given_);
+  if (given_->integer_null_bits())
+    arguments_.input.value =
+        std::make_shared<Value>(ResultType(), Shape(), Buffer{nullptr, 0, true});
   if (arguments_.offsets) UsesSnapshotOf(*arguments_.offsets);
   if (arguments_.keys) Uses(*arguments_.keys);
   Makes(output_);
@@ -31,15 +35,37 @@ Scan::Scan(Arguments arguments)
 
 ElementType Scan::ResultType() const {
   const auto into = output_.goes<Into>() ? std::optional(output_.value->type) : std::nullopt;
-  return ScanResultType(arguments_.input->type, arguments_.op, arguments_.result_type, into);
+  const ElementType input = given_->meaning() == Meaning::kBool ? ElementType::kBool : given_->type;
+  return ScanResultType(input, arguments_.op, arguments_.result_type, into);
 }
 
 absl::Status Scan::Check(const Limits& /*limits*/) {
+  arguments_.input->shape = given_->shape;
+  PRIMD_RETURN_IF_ERROR(CheckMeaning());
   PRIMD_RETURN_IF_ERROR(CheckRule());
   PRIMD_RETURN_IF_ERROR(CheckSegments());
   PRIMD_RETURN_IF_ERROR(CheckCarry());
   PRIMD_RETURN_IF_ERROR(DescribeResults());
   return CheckOverlaps();
+}
+
+absl::Status Scan::CheckMeaning() {
+  const std::optional<Operand>& keys = arguments_.keys;
+  if (keys && (*keys)->logical && (*keys)->logical->labels && (*keys)->logical->labels->repeated)
+    return Unsuitable(*keys, "there are too many different ones to compare with each other");
+  const Meaning meaning = given_->meaning();
+  const bool orders = arguments_.op == ScanOp::kMin || arguments_.op == ScanOp::kMax;
+  const bool suits = meaning <= Meaning::kBool || (meaning != Meaning::kLabel && orders) ||
+                     (meaning == Meaning::kDuration && arguments_.op == ScanOp::kSum);
+  if (!suits) return Unsuitable(given_, "those have no such scan");
+  if (given_->integer_null_bits() && !arguments_.skip_nan && !IsFloat(ResultType())) {
+    return Error(Reason::kInvalidValue, given_.field, " has nulls, which a result of ",
+                 NameOf(ResultType()), " cannot carry on; set skip_nan to pass over them");
+  }
+  if (meaning <= Meaning::kBool || ResultType() != given_->type) return absl::OkStatus();
+  const auto logical = std::make_shared<const arrays::LogicalType>(given_->logical->format);
+  PRIMD_RETURN_IF_ERROR(output_.Inherit(given_, logical));
+  return total_.Inherit(given_, logical);
 }
 
 absl::Status Scan::CheckRule() {
@@ -145,7 +171,7 @@ absl::Status Scan::CheckOverlaps() const {
     return Error(Reason::kOverlap,
                  "output_to overlaps input; it must be the same elements, or others");
   }
-  return CheckApart(into->slice, &arguments_.input);
+  return CheckApart(into->slice, &given_);
 }
 
 // Only now is it known whether a later step wants the total.

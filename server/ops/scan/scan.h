@@ -42,6 +42,7 @@ class Scan final : public Operation {
 
  private:
   ElementType ResultType() const;
+  absl::Status CheckMeaning();
   absl::Status CheckRule();
   absl::Status CheckSegments();
   absl::Status CheckCarry();
@@ -58,6 +59,7 @@ class Scan final : public Operation {
   // These are in pieces.cc.
   // Whether the scan itself can check resident offsets, which saves a launch and a wait.
   bool ChecksAsItRuns(const Context& context) const;
+  Procedure ReplaceNulls(Context& context);
   Procedure ScanAndCheck(Context& context);
   Procedure FollowKeys(Context& context);
   Procedure FollowOffsets(Context& context);
@@ -67,7 +69,9 @@ class Scan final : public Operation {
   Procedure PlaceTotal(Context& context);
   Procedure CollectTotals(Context& context, uint64_t before);
 
-  const Arguments arguments_;
+  // If this has integers with nulls, the arguments' input is a copy in the result type without.
+  const Operand given_;
+  Arguments arguments_;
   Result output_;
   Result total_;
   kernels::ScanRule rule_;

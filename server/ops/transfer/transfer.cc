@@ -42,6 +42,7 @@ Transfer::Transfer(Arguments arguments)
 
 absl::Status Transfer::Check(const Limits& /*limits*/) {
   PRIMD_RETURN_IF_ERROR(CheckResultsApart());
+  PRIMD_RETURN_IF_ERROR(to_.Inherit(from_));
   return to_.Describe(from_->type, from_->shape);
 }
 

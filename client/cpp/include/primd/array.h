@@ -15,6 +15,7 @@ namespace primd {
 namespace internal {
 class Lease;
 struct Access;
+struct Description;
 }  // namespace internal
 
 // Identifies an array for as long as its server runs. Another process can open the array by it.
@@ -22,6 +23,23 @@ struct ArrayHandle {
   std::string address;
   std::string instance_id;
   uint64_t id = 0;
+};
+
+// What the elements of a table's column, and of copies of them, stand for, if they are more than
+// plain numbers. operand.proto has the rules.
+struct LogicalType {
+  // Each element is then the number of one of these, and 0 is a null.
+  struct Labels {
+    uint64_t count = 0;  // The null's included.
+    uint64_t bytes = 0;
+    std::string index_format{};  // Arrow's, for categories. Empty for strings.
+    bool ordered = false;
+    bool repeated = false;  // Whether two may be equal.
+  };
+
+  std::string format;  // Arrow's, of the values.
+  std::optional<uint64_t> null_bits{};
+  std::optional<Labels> labels{};
 };
 
 struct ArrayInfo {
@@ -34,6 +52,10 @@ struct ArrayInfo {
   std::string device;
   bool accumulator = false;
   std::vector<ElementType> sample_types{};  // That an accumulator counts, along each axis.
+  std::optional<LogicalType> logical{};
+  // Of a table, whose shape is its number of rows. Both are 0 for any other array.
+  uint64_t columns = 0;
+  uint64_t table_bytes = 0;
 };
 
 // A resident array, or a slice of one. Copies and slices refer to the same array, and keep its
@@ -44,7 +66,12 @@ class Array {
   ElementType type() const { return type_; }
   const Shape& shape() const { return shape_; }
   uint64_t size() const { return CountOf(shape_); }
+  // That of a column is its table's.
   const ArrayHandle& handle() const;
+  // Null for plain numbers.
+  const LogicalType* logical() const;
+  // Table::Of takes such an array, and no operation does.
+  bool is_table() const;
 
   // Consecutive elements, counted flat. A call that gets a slice outside this one fails.
   Array Slice(uint64_t offset, uint64_t count) const;
@@ -52,6 +79,8 @@ class Array {
   Array Reshape(Shape shape) const;
   // A call that gets the result fails with ABORTED unless the array has this version.
   Array AtVersion(uint64_t version) const;
+  // The same elements without their logical type.
+  Array Raw() const;
 
  private:
   friend struct internal::Access;
@@ -63,6 +92,7 @@ class Array {
   uint64_t offset_;
   std::optional<uint64_t> version_;
   bool in_bounds_ = true;
+  std::shared_ptr<const internal::Description> description_;
 };
 
 // Which replica and device a new array goes to. By default those of the call's other arrays, or

@@ -20,6 +20,7 @@
 #include "primd/operand.h"
 #include "primd/operations.h"
 #include "primd/run.h"
+#include "primd/table.h"
 
 namespace primd {
 
@@ -188,6 +189,38 @@ class Client {
   // Describes what it has deleted: one array, unless several that answer had the name.
   absl::StatusOr<std::vector<ArrayInfo>> DeleteNamed(const std::string& name,
                                                      const CallOptions& call = {}) const;
+
+  // Uploads a table, a batch at a time. To publish it, give its array() to Name.
+  absl::StatusOr<Table> PutTable(Owned<ArrowArrayStream> stream, const TableOptions& options = {},
+                                 const CallOptions& call = {}) const;
+  absl::StatusOr<Table> PutTable(const std::vector<NewColumn>& columns, const NewArray& where = {},
+                                 const CallOptions& call = {}) const;
+  absl::StatusOr<Table> OpenTable(const std::string& name, const CallOptions& call = {}) const;
+  // Each of these two makes a resident table.
+  absl::StatusOr<Table> TakeRows(const Table& table, const Operand& indices,
+                                 const CallOptions& call = {}) const;
+  absl::StatusOr<Table> SelectRows(const Table& table, SelectOptions options,
+                                   const CallOptions& call = {}) const;
+  // A histogram for each view, with its edges, under all the filters but its own column's.
+  absl::StatusOr<std::vector<HistogramResult>> Crossfilter(const Table& table,
+                                                           const std::vector<View>& views,
+                                                           const NamedFilters& where = {},
+                                                           const CallOptions& call = {}) const;
+  // Filters and bins in a column's own terms. They may fetch its labels or its range, once.
+  absl::StatusOr<Filter> Between(const Array& column, const ScalarRange& range,
+                                 const CallOptions& call = {}) const;
+  absl::StatusOr<Filter> Among(const Array& column, const std::vector<Scalar>& values,
+                               const CallOptions& call = {}) const;
+  absl::StatusOr<Bins> BinsOf(const Array& column, const ColumnBins& bins,
+                              const CallOptions& call = {}) const;
+  // The labels that these of a column's elements stand for. By default, those from 1 on.
+  absl::StatusOr<LabelList> Labels(const Array& column, const std::optional<Operand>& codes = {},
+                                   const CallOptions& call = {}) const;
+  // With the type that SchemaOf gives. A table becomes one batch.
+  absl::StatusOr<Owned<ArrowArray>> ReadArrow(const Array& column,
+                                              const CallOptions& call = {}) const;
+  absl::StatusOr<Owned<ArrowArray>> ReadArrow(const Table& table,
+                                              const CallOptions& call = {}) const;
 
   void ScanAsync(const Operand& input, const ScanOptions& options, Callback<ScanResult> done,
                  const CallOptions& call = {}) const;

@@ -15,8 +15,8 @@
 
 namespace primd {
 
-// Keeps the samples whose element of `column` lies between the bounds that are given. NaN never
-// does, so without bounds it keeps all but NaN.
+// Keeps the samples whose element of `column` lies between the bounds that are given. NaN and nulls
+// never do, so without bounds it keeps all but those.
 struct RangeFilter {
   Operand column;
   std::optional<Number> lo{};
@@ -32,6 +32,11 @@ struct SetFilter {
   Operand values;
 };
 
+// Keeps those whose element is not null. NaN is not null.
+struct NotNullFilter {
+  Operand column;
+};
+
 // NOLINTBEGIN(misc-no-recursion): to copy a tree is to copy its parts.
 struct Filter {
   enum class Join : uint8_t { kAllOf, kAnyOf, kNoneOf };
@@ -43,10 +48,11 @@ struct Filter {
   // NOLINTBEGIN(google-explicit-constructor): each of these is passed as it is.
   Filter(RangeFilter range) : kind(std::move(range)) {}
   Filter(SetFilter set) : kind(std::move(set)) {}
+  Filter(NotNullFilter not_null) : kind(std::move(not_null)) {}
   Filter(Group group) : kind(std::move(group)) {}
   // NOLINTEND(google-explicit-constructor)
 
-  std::variant<RangeFilter, SetFilter, Group> kind;
+  std::variant<RangeFilter, SetFilter, Group, NotNullFilter> kind;
 };
 // NOLINTEND(misc-no-recursion)
 

@@ -129,6 +129,14 @@ class Operand {
   Operand(StepResult result) : source_(std::move(result)) {}
   // NOLINTEND(google-explicit-constructor)
 
+  // Its elements, if it was made of a range, of bytes or of a HostArray. Else empty.
+  std::span<const std::byte> bytes() const {
+    const auto* memory = std::get_if<Memory>(&source_);
+    return memory != nullptr ? memory->bytes : std::span<const std::byte>();
+  }
+  // Null unless it was made of one.
+  const Reader* reader() const { return std::get_if<Reader>(&source_); }
+
  private:
   friend struct internal::Access;
   struct Memory {

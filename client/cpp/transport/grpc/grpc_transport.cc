@@ -68,7 +68,7 @@ class GrpcCall {
         Try(rpc, &Rpc::Select) || Try(rpc, &Rpc::Quantile) || Try(rpc, &Rpc::Run) ||
         Try(rpc, &Rpc::CreateArray) || Try(rpc, &Rpc::WriteArray) || Try(rpc, &Rpc::ReadArray) ||
         Try(rpc, &Rpc::GetArray) || Try(rpc, &Rpc::ListArrays) || Try(rpc, &Rpc::NameArray) ||
-        Try(rpc, &Rpc::RenewArrays) || Try(rpc, &Rpc::DeleteArray) ||
+        Try(rpc, &Rpc::CreateTable) || Try(rpc, &Rpc::RenewArrays) || Try(rpc, &Rpc::DeleteArray) ||
         Try(rpc, &Rpc::ReleaseArrays) || Try(rpc, &Rpc::GetInfo) || Try(rpc, &Rpc::GetTicket));
   }
 

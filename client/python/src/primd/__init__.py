@@ -12,7 +12,8 @@ from primd._array import Array
 from primd._bins import EdgeBins, EvenBins, IntegerBins, LogBins
 from primd._call_settings import deadline, executions, progress
 from primd._chain import Chain, Pending
-from primd._client import Client, connect
+from primd._client import Client
+from primd._connect import connect
 from primd._errors import (
     AxisError,
     CancelledError,
@@ -36,6 +37,7 @@ from primd._info import ArrayInfo, Device, Execution, Limits, ServerInfo
 from primd._programs import serve
 from primd._result import Histogram
 from primd._scan import Carry
+from primd._tables.table import Schema, Table
 from primd._tls import Tls
 
 __all__ = [
@@ -68,7 +70,9 @@ __all__ = [
     "Pending",
     "PreconditionError",
     "ResourceExhaustedError",
+    "Schema",
     "ServerInfo",
+    "Table",
     "Tls",
     "UnauthenticatedError",
     "UnavailableError",

@@ -5,6 +5,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from primd._array import Array
+from primd._catalog import Kind
 from primd._dtypes import DType, is_integer
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
 from primd._exchange import perform
@@ -20,7 +21,7 @@ from primd._weighted import check_floats_can_add
 class Accumulator(Array):
     """A resident histogram. As an array it holds the counts, which can be read but not written."""
 
-    _accumulates = True
+    _kind = Kind.ACCUMULATOR
     _sample_dtypes: tuple[DType, ...] = ()  # Once a fill has needed them.
     _sources: tuple[Any, ...] = ()  # The axes of boost-histogram's that this client made it from.
 

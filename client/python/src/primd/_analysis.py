@@ -15,8 +15,16 @@ from primd._filters import Filter, Tree, Where, to_selection
 from primd._histogram import Count, Statistic
 from primd._inputs import to_host
 from primd._like import statistics
-from primd._native import Connection, Request, To
-from primd._operands import Elements, Operand, Shape, check_aligned, to_integer, to_operand
+from primd._native import Connection, Request, To, View
+from primd._operands import (
+    Elements,
+    Operand,
+    Shape,
+    check_aligned,
+    to_integer,
+    to_operand,
+    typed_like,
+)
 from primd._operations import Operations, Output
 from primd._routines import Routine, blocking, routine_of
 from primd._samples import Samples
@@ -61,6 +69,9 @@ class Select(Step):
             raise InvalidValueError("give a mask or a filter")
         return self.mask
 
+    def like(self) -> View | None:
+        return typed_like(self.source)
+
     def request(self, connection: Connection, places: Places, chain: object) -> Request[Results]:
         return connection.select(self, places, chain)
 
@@ -75,6 +86,9 @@ class Quantile(Step):
     rows: int | None
     skip_nan: bool
     keep_type: bool
+
+    def like(self) -> View | None:
+        return typed_like(self.samples)
 
     def request(self, connection: Connection, places: Places, chain: object) -> Request[Results]:
         return connection.quantile(self, places, chain)
@@ -194,7 +208,9 @@ class Analysis(Operations[T]):
     def _count_passing(self, where: Tree) -> Routine[Any]:
         with checking_arguments:
             _check_columns(None, where, where.column.shape)
-        step = Count(Samples((where.column,), where=where), (), statistic=Statistic.COUNT)
+        # Only its length matters, and a statistic would skip its nulls.
+        column = where.column.raw() if isinstance(where.column, View) else where.column
+        step = Count(Samples((column,), where=where), (), statistic=Statistic.COUNT)
         return (yield from self._perform(step, {"counts": To.HOST}))["counts"][0]
 
     def _selected(self, column: Operand, samples: Samples) -> Routine[Operand]:

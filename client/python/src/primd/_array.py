@@ -1,7 +1,6 @@
 """Resident arrays, as users see them."""
 
 import math
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -10,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from primd._analysis import Analysis
-from primd._catalog import IfTaken, Naming
+from primd._catalog import IfTaken, Kind, Naming
+from primd._comparisons import Column
 from primd._dtypes import DType
 from primd._errors import (
     InvalidTypeError,
@@ -18,14 +18,15 @@ from primd._errors import (
     ResourceExhaustedError,
     checking_arguments,
 )
-from primd._filters import Column, Filter
+from primd._filters import Filter
 from primd._indexing import select, stand_in
 from primd._info import ArrayInfo
 from primd._inputs import check_no_nulls_become, to_host
 from primd._like.reductions import REDUCTIONS, reduce
-from primd._native import Connection, To, View
+from primd._native import Connection, To, View, arrow_schema, columns_of
 from primd._operands import Host, Remote, Shape, to_integer
 from primd._routines import Routine, ask, blocking, routine_of
+from primd._tables.values import decoded, dtype_of, type_name, unmasked
 
 _RUN_ON_THE_DAEMON = (np.bincount, np.cumsum, np.histogram, np.histogram2d, np.histogramdd)
 _NEED_ONLY_THE_SHAPE = (np.ndim, np.shape, np.size)
@@ -38,8 +39,10 @@ class Window(NamedTuple):
     offset: int = 0
     version: int | None = None
     writeable: bool = True
+    column: str | None = None  # If the array is a table.
 
     def of(self, whole: View, shape: Shape) -> View:
+        whole = whole if self.column is None else columns_of(whole)[self.column]
         view = whole.slice(self.offset, math.prod(shape)).reshape(shape)
         return view if self.version is None else view.at_version(self.version)
 
@@ -58,7 +61,7 @@ class Array(Column):
 
     _operand: View
     _window = Window()
-    _accumulates: ClassVar[bool] = False
+    _kind: ClassVar[Kind] = Kind.ARRAY
     _attach: Callable[[], tuple[Analysis[Host], View]]  # Only if it was unpickled.
 
     def __init__(self, client: Analysis[Host], view: View) -> None:
@@ -74,7 +77,18 @@ class Array(Column):
 
     @property
     def dtype(self) -> DType:
-        return self._operand.dtype
+        """For a table's column, that of its `numpy()`."""
+        return dtype_of(self._operand)
+
+    @property
+    def type(self) -> str:
+        """The name of its logical type, as Arrow would call it."""
+        return type_name(self._operand)
+
+    @property
+    def null_count(self) -> int:
+        """NaN does not count."""
+        return 0 if self._operand.null_bits is None else int(self._nulls().sum())
 
     @property
     def shape(self) -> Shape:
@@ -96,8 +110,11 @@ class Array(Column):
     def numpy(self, out: Host | None = None) -> Routine[Host]:
         """Fetches the elements, into `out` if that is given, which must match in shape and type.
 
-        A write between its chunks raises VersionChangedError.
+        A write between its chunks raises VersionChangedError. Nulls come as NaN, NaT or None, and
+        integers and bools that have any as a masked array.
         """
+        if self._operand.is_typed:
+            return (yield from self._decoded(out))
         if out is None:
             values: Host = yield self._connection.read(self._operand, To.HOST)
             return values
@@ -109,8 +126,8 @@ class Array(Column):
         return out
 
     def to_numpy(self) -> Host:
-        """As `numpy`, under the name by which matplotlib and others fetch a column."""
-        return self.numpy()
+        """As `numpy`, but with NaN in place of a mask. matplotlib fetches a column so."""
+        return unmasked(self.numpy())
 
     def reshape(self, *shape: Any) -> "Array":
         """A view in another shape, as NumPy's `reshape` gives."""
@@ -134,7 +151,7 @@ class Array(Column):
         `if_taken` is "fail", "replace", or "existing" to keep the array that has the name. A named
         array outlives the client: until it is deleted, or has gone unused for `lease` seconds.
         """
-        naming = Naming.of(name, if_taken, lease, accumulator=self._accumulates)
+        naming = Naming.of(name, if_taken, lease, self._kind)
         return type(self)(self._client, self._publish(naming))
 
     @blocking
@@ -166,8 +183,9 @@ class Array(Column):
         with checking_arguments:
             selected = select(self._operand.shape, key)
         if selected.outer:
-            offsets = selected.starts() * self.dtype.itemsize
-            sizes = np.broadcast_to(selected.run * self.dtype.itemsize, offsets.shape)
+            size = self._operand.dtype.itemsize
+            offsets = selected.starts() * size
+            sizes = np.broadcast_to(selected.run * size, offsets.shape)
             copy = self._client.memcpy(self, offsets, sizes)._operand
             packed = Array(self._client, copy)
             return packed._view(copy.reshape(selected.shape), writeable=False)
@@ -179,7 +197,10 @@ class Array(Column):
     def __setitem__(self, key: Any, values: "ArrayLike | Array") -> Routine[None]:
         """As in NumPy. Resident values that need broadcasting or converting go through the host."""
         if not self._writeable:
-            raise InvalidValueError("the array is a read-only copy of a slice with gaps")
+            cause = "a copy of a slice with gaps"
+            if self._operand.is_typed or self._window.column is not None:
+                cause = "a table's column, or has the type of one"
+            raise InvalidValueError(f"the array is read-only, since it is {cause}")
         with checking_arguments:
             selected = select(self.shape, key)
             source = self._fitted(values, selected.shape)
@@ -228,10 +249,12 @@ class Array(Column):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Host:
         if copy is False:
             raise InvalidValueError("a resident array cannot become a NumPy array without a copy")
-        return np.asarray(self.numpy(), dtype)
+        return np.asarray(self.to_numpy(), dtype)
 
-    def __arrow_array__(self, type: object = None) -> object:
-        return sys.modules["pyarrow"].array(self.numpy(), type)
+    @blocking
+    def __arrow_c_array__(self, requested_schema: object = None) -> Routine[tuple[object, object]]:
+        schema = arrow_schema(self._operand)
+        return schema, (yield from ask(self._connection.read_arrow(self._operand)))
 
     def __array_function__(
         self, function: Callable[..., Any], types: object, args: Any, kwargs: dict[str, Any]
@@ -256,14 +279,16 @@ class Array(Column):
 
     @property
     def _connection(self) -> Connection:
-        return self._client._connection
+        connection: Connection = self._client._connection
+        return connection
 
     @property
     def _writeable(self) -> bool:
-        return self._window.writeable
+        window = self._window
+        return window.writeable and window.column is None and not self._operand.is_typed
 
     def _compared_with_elements(self, compare: Callable[[Any, Any], Any], other: object) -> Any:
-        return compare(self.numpy(), other)
+        return compare(self.to_numpy(), other)
 
     def _view(
         self, view: View, start: int = 0, *, version: int | None = None, writeable: bool = True
@@ -274,8 +299,21 @@ class Array(Column):
             old.offset + start,
             old.version if version is None else version,
             writeable and old.writeable,
+            old.column,
         )
         return array
+
+    def _decoded(self, out: Host | None) -> Routine[Host]:
+        if out is not None:
+            self._check_fits(out)
+        elements = yield self._connection.read(self._operand, To.HOST)
+        values = yield from decoded(self._connection, self._operand, elements)
+        if out is None:
+            return values
+        if np.ma.is_masked(values):
+            raise InvalidValueError("the column has nulls, which out cannot hold")
+        np.copyto(out, values)
+        return out
 
     @blocking
     def _copy(self) -> Routine["Array"]:
@@ -303,17 +341,25 @@ class Array(Column):
 
     def _fetch_read_only(self) -> Host:
         """So that a function that would write to it fails, instead of writing to a copy."""
-        values = self.numpy()
+        values = self.to_numpy()
         values.flags.writeable = False
         return values
 
     def _whole(self, verb: str) -> View:
+        if self._window.column is not None:
+            raise InvalidValueError(
+                f"a column cannot be {verb} apart from its table; a copy.copy of it can"
+            )
         if self._window.whole not in (None, self.shape) or self._window.version is not None:
             raise InvalidValueError(f"only a whole array can be {verb}, and this is a view of one")
         return self._operand
 
     def _fitted(self, values: Any, shape: Shape) -> "Host | Array":
-        if isinstance(values, Array) and (values.dtype, values.shape) == (self.dtype, shape):
+        if (
+            isinstance(values, Array)
+            and (values.dtype, values.shape) == (self.dtype, shape)
+            and not values._operand.is_typed
+        ):
             return values
         given = to_host("the value", values)
         check_no_nulls_become("the value", values, given, self.dtype)

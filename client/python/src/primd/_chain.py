@@ -8,10 +8,10 @@ import numpy as np
 from primd._accumulator import Accumulator, checked
 from primd._analysis import Analysis
 from primd._array import Array
+from primd._comparisons import Column
 from primd._dtypes import wire_dtype
 from primd._errors import InvalidTypeError, InvalidValueError
-from primd._exchange import Exchange, Place, Places, Results, Step
-from primd._filters import Column
+from primd._exchange import TYPED_FIELDS, Exchange, Place, Places, Results, Step
 from primd._histogram import FillId
 from primd._native import To, View
 from primd._operands import Elements, Host, StepResult
@@ -19,6 +19,7 @@ from primd._operations import Output, Target, to_target
 from primd._routines import Routine, ask, blocking
 from primd._samples import SampleOptions
 from primd._scan import Scan
+from primd._tables.values import decoded, dtype_of
 
 
 class Pending(Column):
@@ -38,6 +39,10 @@ class Pending(Column):
 
     def into(self, array: Array | Host) -> "Pending":
         """Has `Chain.run` write it to a resident, shared or other array of its type and size."""
+        if (column := self._operand.like) and dtype_of(column).kind != "f":
+            raise InvalidTypeError(
+                "the result has a column's type, which no existing array can take"
+            )
         return Pending(self._operand, to_target("the array", array), array)
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
@@ -92,7 +97,11 @@ class Chain(Analysis[Pending]):
         )
         results = yield from ask(self._connection.run(steps))
         exchange.conclude(results)
-        return tuple(self._result(pending, results[pending._operand.index]) for pending in wanted)
+        found = [self._result(pending, results[pending._operand.index]) for pending in wanted]
+        for index, pending in enumerate(wanted):
+            if pending._place is To.HOST and (column := pending._operand.like):
+                found[index] = yield from decoded(self._connection, column, found[index])
+        return tuple(found)
 
     def _result(self, pending: Pending, results: Results) -> Output:
         if not isinstance(pending._place, To):
@@ -126,7 +135,13 @@ class Chain(Analysis[Pending]):
         index, shapes = len(self._steps) - 1, {"output": step.output_shape()}
         return {
             field: Pending(
-                StepResult(self._identity, index, field, shapes.get(field)),
+                StepResult(
+                    self._identity,
+                    index,
+                    field,
+                    shapes.get(field),
+                    step.like() if field in TYPED_FIELDS else None,
+                ),
                 To.HOST if place is To.NOWHERE else place,
             )
             for field, place in places.items()

@@ -1,12 +1,11 @@
-"""The client, and how to get one."""
+"""The client."""
 
 import math
-import os
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import ParamSpec, Self, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -17,12 +16,11 @@ from primd._analysis import Analysis
 from primd._array import Array
 from primd._background import Background, Task
 from primd._bins import BinsLike, to_axes
-from primd._call_settings import to_seconds
-from primd._catalog import IfTaken
+from primd._catalog import IfTaken, Kind
 from primd._chain import Chain
 from primd._dtypes import element_type_of, wire_dtype
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
-from primd._exchange import Places, Results, Step, perform
+from primd._exchange import TYPED_FIELDS, Places, Results, Step, perform
 from primd._filters import Filter, Where
 from primd._future import Future
 from primd._histogram import Count
@@ -35,85 +33,13 @@ from primd._operands import Elements, Host, Shape, to_integer, to_operand
 from primd._operations import Output, Target
 from primd._routines import Routine, ask, blocking
 from primd._samples import to_samples
-from primd._tls import Tls, as_bytes, is_set, to_tls
+from primd._tables.inputs import to_upload
+from primd._tables.table import Table
+from primd._tables.values import decoded
+from primd._tls import Tls
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-_DEFAULT_ADDRESS = "127.0.0.1:50051"
-_MOST_RETRIES = 2**31 - 1
-
-_clients: "weakref.WeakKeyDictionary[Client, None]" = weakref.WeakKeyDictionary()  # In order.
-
-
-def connect(
-    address: str | Sequence[str] | None = None,
-    token: str | None = None,
-    *,
-    timeout: float | None = None,
-    lease: float = 60.0,
-    shm_socket: str | os.PathLike[str] | None = None,
-    tls: Tls | bool | None = None,
-    retries: int = 6,
-    insecure: bool | None = None,
-    proxy: str | None = None,
-    local: bool | None = None,
-) -> "Client":
-    """Connects to a daemon or to its replicas, or raises UnavailableError.
-
-    `address` is HOST:PORT, by default PRIMD_SERVER or else 127.0.0.1:50051. Replicas are a host
-    with several addresses, or a list: a sequence, or one string with commas. They share the calls
-    that use no array, and the others go where their arrays are.
-
-    `token` is by default PRIMD_TOKEN. Every call may take `timeout` seconds. If this process dies,
-    the daemon frees its unnamed arrays after `lease` seconds. `shm_socket` is where this process
-    finds the daemon's socket for shared memory, if not at the path that the daemon gives.
-
-    `tls` is False for plain text, True to trust the system's authorities, or a `Tls`. By default it
-    is plain, unless PRIMD_TLS, PRIMD_TLS_CA, PRIMD_TLS_CLIENT_CERT, PRIMD_TLS_CLIENT_KEY or
-    PRIMD_TLS_SERVER_NAME says otherwise. Without TLS anyone on the way could read the token, so it
-    then goes only to loopback, unless `insecure` or else PRIMD_INSECURE is true.
-
-    `proxy`, by default PRIMD_PROXY, is the URL of an HTTP proxy. No other variable sets one.
-    Calls to a daemon on this node go through shared memory, unless `local` or else PRIMD_LOCAL is
-    false.
-
-    A request is sent up to `retries` more times, after ever longer pauses: if the daemon says that
-    it changed nothing and may succeed later, or if the connection failed and the request never left
-    or writes to nothing that exists.
-    """
-    if address is None:
-        address = os.environ.get("PRIMD_SERVER") or _DEFAULT_ADDRESS
-    if token is None:
-        token = os.environ.get("PRIMD_TOKEN", "")
-    address, secure = _to_address(address), to_tls(tls)
-    with checking_arguments:
-        connection = Connection(
-            address,
-            _to_token(token),
-            None if secure is None else as_bytes(secure),
-            b"" if shm_socket is None else os.fsencode(shm_socket),
-            math.inf if timeout is None else to_seconds("timeout", timeout),
-            _catalog.to_lease(lease),
-            min(to_integer("retries", retries), _MOST_RETRIES),
-            is_set("PRIMD_INSECURE") if insecure is None else bool(insecure),
-            os.fsencode(os.environ.get("PRIMD_PROXY", "") if proxy is None else proxy),
-            is_set("PRIMD_LOCAL", "1") if local is None else bool(local),
-        )
-    client = Client(connection, address, secure)
-    try:
-        client.info()
-    except BaseException:
-        client.close()
-        raise
-    _clients[client] = None
-    return client
-
-
-def open_clients() -> list["Client"]:
-    """The newest first."""
-    clients = (reference() for reference in reversed(_clients.keyrefs()))
-    return [client for client in clients if client and not client._connection.closed]
 
 
 class Client(Analysis[Host]):
@@ -143,7 +69,7 @@ class Client(Analysis[Host]):
 
         The client keeps its arrays, so it should be the same tenant's.
         """
-        self._connection.set_token(_to_token(token))
+        self._connection.set_token(to_token(token))
 
     def close(self) -> None:
         """Waits for the futures, and deletes the arrays that this client made and never named.
@@ -271,6 +197,24 @@ class Client(Analysis[Host]):
         return Array(self, (yield from self._make(put, name, if_taken, near)))
 
     @blocking
+    def put_table(
+        self,
+        data: Any,
+        name: str | None = None,
+        *,
+        if_taken: IfTaken = "fail",
+        near: Array | Table | None = None,
+    ) -> Routine[Table]:
+        """Uploads a table a batch at a time, with the options of `put`.
+
+        `data` is a dict of columns, or has `__arrow_c_stream__`, as the tables of pyarrow, pandas,
+        polars and DuckDB do. A name publishes all its columns at once.
+        """
+        with checking_arguments:
+            upload = to_upload(self._connection, data)
+        return Table(self, (yield from self._make(upload, name, if_taken, near, Kind.TABLE)))
+
+    @blocking
     def zeros(
         self,
         shape: int | Sequence[int],
@@ -340,20 +284,25 @@ class Client(Analysis[Host]):
                 channels=channels is not None,
             )
         start = partial(self._connection.accumulator, Count(samples, axes))
-        made = yield from self._make(start, name, if_taken, near, accumulator=True)
+        made = yield from self._make(start, name, if_taken, near, Kind.ACCUMULATOR)
         return Accumulator(self, made)._showing(tuple(axis.source for axis in axes))
 
     @blocking
     def open(self, name: str) -> Routine[Array]:
         """The array that has that name now. It stays the same one if the name moves on."""
-        view = yield from _catalog.open_named(self._connection, name, accumulator=False)
+        view = yield from _catalog.open_named(self._connection, name, Kind.ARRAY)
         return Array(self, view)
 
     @blocking
     def open_accumulator(self, name: str) -> Routine[Accumulator]:
         """As `open`, for an accumulator."""
-        view = yield from _catalog.open_named(self._connection, name, accumulator=True)
+        view = yield from _catalog.open_named(self._connection, name, Kind.ACCUMULATOR)
         return Accumulator(self, view)
+
+    @blocking
+    def open_table(self, name: str) -> Routine[Table]:
+        """As `open`, for a table."""
+        return Table(self, (yield from _catalog.open_named(self._connection, name, Kind.TABLE)))
 
     @blocking
     def arrays(self, prefix: str = "") -> Routine[list[ArrayInfo]]:
@@ -362,7 +311,7 @@ class Client(Analysis[Host]):
 
     @blocking
     def delete(self, name: str) -> Routine[None]:
-        """Deletes the array of that name."""
+        """Deletes the array or table of that name."""
         yield self._connection.delete_named(_catalog.to_name(name))
 
     def _perform(self, step: Step, places: Places) -> Routine[Results]:
@@ -370,6 +319,8 @@ class Client(Analysis[Host]):
         for field, result in results.items():
             if isinstance(result, View):
                 results[field] = Array(self, result)
+            elif field in TYPED_FIELDS and (column := step.like()):
+                results[field] = yield from decoded(self._connection, column, result)
         return results
 
     def _written(self, target: Target, result: Output) -> Output:
@@ -381,17 +332,16 @@ class Client(Analysis[Host]):
         name: object,
         if_taken: object,
         near: object,
-        *,
-        accumulator: bool = False,
+        kind: Kind = Kind.ARRAY,
     ) -> Routine[View]:
         if name is not None:
             if near is not None:
                 raise InvalidValueError("name and near are both given; a name decides the device")
-            naming = _catalog.Naming.of(name, if_taken, None, accumulator=accumulator)
+            naming = _catalog.Naming.of(name, if_taken, None, kind)
             return (yield from naming.make_and_publish(self._connection, make))
         if if_taken != "fail":
             raise InvalidValueError("if_taken needs a name")
-        if near is not None and not isinstance(near, Array):
+        if near is not None and not isinstance(near, Array | Table):
             raise InvalidTypeError(f"near is a {type(near).__name__}; it must be a resident array")
         with checking_arguments:
             request = make(Home(None if near is None else near._operand))
@@ -403,19 +353,7 @@ def _end(connection: Connection, background: Background, at_end: ExitStack) -> N
         background.stop(connection)
 
 
-def _to_address(address: object) -> str:
-    entries = [address] if isinstance(address, str) else address
-    if not isinstance(entries, Sequence) or not all(isinstance(entry, str) for entry in entries):
-        raise InvalidTypeError("the address must be a string, or a sequence of strings")
-    if not entries:
-        raise InvalidValueError("the list of daemons is empty; it must have a HOST:PORT")
-    for entry in entries:
-        if "," in entry and len(entries) > 1:
-            raise InvalidValueError(f"the list of daemons has {entry!r}; each must be HOST:PORT")
-    return _catalog.to_name(",".join(entries))
-
-
-def _to_token(token: object) -> bytes:
+def to_token(token: object) -> bytes:
     if not isinstance(token, str):
         raise InvalidTypeError(f"the token is a {type(token).__name__}; it must be a string")
     return token.encode(errors="surrogatepass")

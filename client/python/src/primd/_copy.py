@@ -9,8 +9,8 @@ import numpy as np
 from primd._dtypes import DType
 from primd._errors import InvalidTypeError, OutOfBoundsError
 from primd._exchange import Places, Results, Step, is_among
-from primd._native import Connection, Request
-from primd._operands import Host, Operand, Shape, to_indices
+from primd._native import Connection, Request, View
+from primd._operands import Host, Operand, Shape, to_indices, typed_like
 
 
 @dataclass(slots=True, eq=False)
@@ -114,6 +114,10 @@ class Copy(Step):
         if indices is None or indices.shape is None or self.source.shape is None:
             return None
         return (indices.shape or (1,)) + self.source.shape[1:]
+
+    def like(self) -> View | None:
+        column = typed_like(self.source)
+        return column if column and self.dtype in (None, column.dtype) else None
 
     def has_destination(self, field: str) -> bool:
         return field == "output" and self.destination is not None

@@ -23,8 +23,10 @@ _DTYPES = {element_type: dtype for dtype, element_type in _ELEMENT_TYPES.items()
 _ADVICE = {
     "c": ", so pass its real and imaginary parts separately",
     "f": ", so convert it with astype(float)",
-    "m": ", so pass np.asarray(it) / np.timedelta64(1, 's'), in which NaT is NaN",
-    "M": ", so pass (np.asarray(it) - start) / np.timedelta64(1, 's'), in which NaT is NaN",
+    "m": ", so give it to put_table, or pass np.asarray(it) / np.timedelta64(1, 's'), in which "
+    "NaT is NaN",
+    "M": ", so give it to put_table, or pass (np.asarray(it) - start) / np.timedelta64(1, 's'), "
+    "in which NaT is NaN",
 }
 
 

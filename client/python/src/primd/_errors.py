@@ -61,6 +61,12 @@ class NotFoundError(Error, LookupError):
     reason = "UNKNOWN_ARRAY"
 
 
+class NoColumnError(NotFoundError, KeyError):
+    """A table has no column of that name."""
+
+    __str__ = NotFoundError.__str__  # KeyError's would quote the message.
+
+
 class NameTakenError(Error):
     """Another array has the name."""
 

@@ -25,6 +25,7 @@ Places: TypeAlias = Mapping[str, Place]
 # By name: each result that is a new View or NumPy array, and whatever else the step gives.
 Results: TypeAlias = dict[str, Any]
 
+TYPED_FIELDS = frozenset(("output", "total", "statistic"))  # Those to which `Step.like` applies.
 _NOT_NUMPY = frozenset((To, View))
 
 
@@ -44,6 +45,10 @@ class Step(ABC):
 
     def output_shape(self) -> Shape | None:
         """That of the result `output`, if it is known before the step runs."""
+        return None
+
+    def like(self) -> View | None:
+        """The column whose logical type its TYPED_FIELDS have, if there is one."""
         return None
 
     def converts(self, field: str, place: Host) -> bool:

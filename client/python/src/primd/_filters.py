@@ -1,8 +1,9 @@
-"""Which samples take part: comparisons of columns with numbers, and `&`, `|` and `~` of those."""
+"""Which samples take part: ranges and sets of columns, and `&`, `|` and `~` of those."""
 
+import datetime
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal, TypeAlias
@@ -11,7 +12,6 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 
-from primd._dtypes import is_integer
 from primd._errors import (
     InvalidTypeError,
     InvalidValueError,
@@ -19,21 +19,25 @@ from primd._errors import (
     checking_arguments,
     choose,
 )
-from primd._inputs import to_host
+from primd._native import ReadyFilter, View
 from primd._operands import (
     Elements,
     Host,
     Number,
     Operand,
-    Remote,
     Shape,
     StepResult,
     to_indices,
     to_number,
     to_operand,
+    typed_like,
 )
+from primd._tables.values import has_own_terms
 
 Inclusive: TypeAlias = Literal["both", "left", "right", "neither"]
+Bound: TypeAlias = (
+    Number | str | datetime.date | datetime.timedelta | np.datetime64 | np.timedelta64
+)
 
 _MAX_DEPTH = 16
 _OPEN_ENDS = {
@@ -67,6 +71,8 @@ class Tree:
     join: Join = Join.ALL_OF
     parts: tuple["Tree", ...] = ()
     depth: int = 1
+    not_null: bool = False  # This and the next take the place of the range.
+    ready: ReadyFilter | None = None
 
     def columns(self) -> Iterator[Operand]:
         if not self.parts:
@@ -118,13 +124,16 @@ class Filter(NDArrayOperatorsMixin):
     def __init__(
         self,
         column: Elements,
-        lo: Number | None = None,
-        hi: Number | None = None,
+        lo: Bound | None = None,
+        hi: Bound | None = None,
         *,
         inclusive: Inclusive = "both",
     ) -> None:
         lo_open, hi_open = choose("inclusive", inclusive, _OPEN_ENDS)
         self._client = getattr(column, "_client", None)
+        if has_own_terms(typed_like(getattr(column, "_operand", None))):
+            self._tree = column._between(lo, hi, lo_open, hi_open)  # type: ignore[union-attr]
+            return
         with checking_arguments:
             self._tree = Tree(
                 to_operand("a filter's column", column, nulls_as_nan=True),
@@ -161,7 +170,7 @@ class Filter(NDArrayOperatorsMixin):
     __ror__ = __ior__ = __or__
 
     def __invert__(self) -> "Filter":
-        return _filter(self._tree.negated(), self._client)
+        return to_filter(self._tree.negated(), self._client)
 
     def __bool__(self) -> bool:
         if self.shape is not None and math.prod(self.shape) == 1:
@@ -194,7 +203,7 @@ class Filter(NDArrayOperatorsMixin):
         return np.asarray(self)[key]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return (np.array, (np.asarray(self),)) if self._client else (_filter, (self._tree, None))
+        return (np.array, (np.asarray(self),)) if self._client else (to_filter, (self._tree, None))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if ufunc in _JOINS and method == "__call__" and not options:
@@ -225,7 +234,7 @@ class Filter(NDArrayOperatorsMixin):
         with checking_arguments:
             tree = other._tree if isinstance(other, Filter) else _of_bools(other)
         client = self._client or getattr(other, "_client", None)
-        return _filter(joined(join, (self._tree, tree)), client)
+        return to_filter(joined(join, (self._tree, tree)), client)
 
     def _its_client(self) -> Any:
         if self._client is None:
@@ -237,67 +246,6 @@ class Filter(NDArrayOperatorsMixin):
 
 
 Where: TypeAlias = Filter | Iterable[Filter] | None
-
-
-class Column(Remote):
-    """Elements on the daemon, whose comparisons with numbers are filters, by NumPy's rules."""
-
-    def between(
-        self, lo: Number | None, hi: Number | None, inclusive: Inclusive = "both"
-    ) -> Filter:
-        """None leaves a side unbounded."""
-        return Filter(self, lo, hi, inclusive=inclusive)
-
-    def isin(self, values: Elements | Set[Number]) -> Filter:
-        """As `numpy.isin`, with up to 65,536 distinct values."""
-        with checking_arguments:
-            given = to_host("values", list(values) if isinstance(values, Set) else values)
-        return self._filter(Tree(self._operand, values=np.unique(given)))
-
-    def isnull(self) -> Filter:
-        """Keeps the samples that are NaN."""
-        return self._filter(Tree(self._operand).negated())
-
-    def __lt__(self, other: object) -> Any:
-        return self._compared(operator.lt, other)
-
-    def __le__(self, other: object) -> Any:
-        return self._compared(operator.le, other)
-
-    def __gt__(self, other: object) -> Any:
-        return self._compared(operator.gt, other)
-
-    def __ge__(self, other: object) -> Any:
-        return self._compared(operator.ge, other)
-
-    def __eq__(self, other: object) -> Any:
-        return self._compared(operator.eq, other)
-
-    def __ne__(self, other: object) -> Any:
-        return self._compared(operator.ne, other)
-
-    def _compared_with_elements(self, compare: Callable[[Any, Any], Any], other: object) -> Any:
-        return NotImplemented
-
-    def _compared(self, compare: Callable[[Any, Any], Any], other: object) -> Any:
-        column = self._operand
-        # NumPy's own scalars keep their type, where Python's take the column's.
-        exact = type(other) not in (int, float, bool)
-        if exact and not (isinstance(other, np.number | np.bool_) and np.isrealobj(other)):
-            return self._compared_with_elements(compare, other)
-        if type(other) is int and not -(2**63) <= other < 2**64 and _holds_integers(column):
-            other = math.inf if other > 0 else -math.inf
-        with checking_arguments:
-            bound = to_number("the number", other)
-        tree = Tree(column, 1, 0)  # It keeps nothing, as a comparison with NaN does.
-        if not math.isnan(bound):
-            lo = None if compare in (operator.lt, operator.le) else bound
-            hi = None if compare in (operator.gt, operator.ge) else bound
-            tree = Tree(column, lo, hi, compare is operator.gt, compare is operator.lt, exact)
-        return self._filter(tree.negated() if compare is operator.ne else tree)
-
-    def _filter(self, tree: Tree) -> Filter:
-        return _filter(tree, getattr(self, "_client", None))
 
 
 def to_selection(mask: object, where: object) -> tuple[Operand | None, Tree | None]:
@@ -325,7 +273,7 @@ def also(where: Tree | None, tree: Tree) -> Tree:
     return tree if where is None else joined(Join.ALL_OF, (where, tree))
 
 
-def _filter(tree: Tree, client: object) -> Filter:
+def to_filter(tree: Tree, client: object) -> Filter:
     made = Filter.__new__(Filter)
     made._tree, made._client = tree, client
     return made
@@ -345,12 +293,10 @@ def _bools_if_filter(value: object) -> object:
     return np.asarray(value) if isinstance(value, Filter) else value
 
 
-def _holds_integers(column: Operand) -> bool:
-    return not isinstance(column, StepResult) and is_integer(column.dtype)
-
-
 def _of_bools(value: object) -> Tree:
     column = to_operand("what is combined with a filter", value)
+    if isinstance(column, View) and column.format == "b" and column.is_typed:
+        return Tree(column, 1)
     if not isinstance(column, StepResult) and column.dtype != bool:
         raise InvalidTypeError(
             f"a filter is combined with {column.dtype}, and not with a filter or bools; a "

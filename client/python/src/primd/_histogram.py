@@ -8,9 +8,10 @@ from primd._bins import Axis
 from primd._errors import InvalidTypeError
 from primd._exchange import Places, Results, Step
 from primd._native import Connection, Request, View
-from primd._operands import to_integer
+from primd._operands import to_integer, typed_like
 from primd._result import Histogram, to_histogram
 from primd._samples import MAX_AXES, Samples
+from primd._tables.values import dtype_of, has_own_terms, holds_times
 
 FillId: TypeAlias = tuple[str, int]
 
@@ -41,6 +42,13 @@ class Count(Step):
         squares = () if self.samples.weights is None else ("squares", "flow_squares")
         return ("counts", "flow", *squares, *EDGES[: len(self.axes)])
 
+    def like(self) -> View | None:
+        values = self.samples.axes[0] if self.samples.values is None else self.samples.values
+        column = None if self.statistic in (None, Statistic.COUNT) else typed_like(values)
+        if column and self.statistic is Statistic.STD and dtype_of(column).kind == "M":
+            raise InvalidTypeError("dates have no deviation; subtract a start from them first")
+        return column if column and holds_times(column) else None
+
     def histogram(self, results: Results) -> Histogram[Any]:
         edges = [results[field] for field in EDGES[: len(self.axes)]]
         sources = tuple(axis.source for axis in self.axes)
@@ -61,6 +69,11 @@ class Fill(Step):
 
     def __post_init__(self) -> None:
         self.fill_id = to_fill_id(self.fill_id)
+        axes = self.addition.axes if isinstance(self.addition, Samples) else ()
+        if any(has_own_terms(typed_like(column)) for column in axes):
+            raise InvalidTypeError(
+                "an accumulator counts numbers, not times or labels; add up the results of count"
+            )
 
     def request(self, connection: Connection, places: Places, chain: object) -> Request[Results]:
         return connection.fill(self, places, chain)

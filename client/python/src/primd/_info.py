@@ -59,6 +59,7 @@ class ArrayInfo:
     """A resident array. It lives for `lease` seconds after its last use; if None, until deleted.
 
     `address` is the one that its replica advertises. An accumulator counts `sample_dtypes`.
+    A table has `columns`, and its `shape` is its number of rows.
     """
 
     name: str | None
@@ -70,6 +71,7 @@ class ArrayInfo:
     accumulator: bool
     address: str = field(default="", compare=False)
     sample_dtypes: tuple[DType, ...] = field(default=(), compare=False)
+    columns: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

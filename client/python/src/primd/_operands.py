@@ -25,6 +25,7 @@ class StepResult:
     index: int
     field: str
     shape: Shape | None  # If it is known before the chain runs.
+    like: View | None = None  # The column whose logical type it has.
 
 
 Operand: TypeAlias = Host | View | StepResult
@@ -53,6 +54,13 @@ def to_operand(name: str, value: object, *, nulls_as_nan: bool = False) -> Opera
     if isinstance(value, (View, StepResult)):
         return value
     return to_host(name, value, nulls_as_nan=nulls_as_nan)
+
+
+def typed_like(operand: object) -> View | None:
+    """The column whose logical type it has, if it has one."""
+    if type(operand) is View:
+        return operand if operand.is_typed else None
+    return operand.like if type(operand) is StepResult else None
 
 
 def to_source(name: str, value: object) -> Operand:

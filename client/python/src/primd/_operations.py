@@ -29,11 +29,14 @@ from primd._operands import (
     to_offsets,
     to_operand,
     to_source,
+    typed_like,
 )
 from primd._result import Histogram
 from primd._routines import Routine, blocking, routine_of
 from primd._samples import SampleOptions, to_samples
 from primd._scan import OPERATORS, Carry, Operator, Scan
+from primd._tables.bins import suited
+from primd._tables.values import has_own_terms
 from primd._weighted import check_floats_can_add
 
 T = TypeVar("T")
@@ -179,6 +182,7 @@ class Operations(ABC, Generic[T]):
         """A histogram with every option and every result. The options combine freely.
 
         bins      A number of even bins, their edges, one of primd's Bins, or an axis of hist's.
+                  For a table's labels, None.
         y         A second coordinate for each sample, with its `y_bins`.
         more      Up to six further coordinates, each followed by its bins.
         weights   One for each sample, or for all. They add up in float64, as do their squares.
@@ -194,9 +198,23 @@ class Operations(ABC, Generic[T]):
         """
         with checking_arguments:
             pairs: Any = () if y is None and y_bins is None and not more else (y, y_bins, *more)
-            if len(pairs) % 2 == 1 or any(entry is None for entry in pairs):
+            if (
+                len(pairs) % 2 == 1
+                or any(entry is None for entry in pairs[::2])
+                or any(
+                    b is None and not isinstance(c, Remote)
+                    for c, b in zip(pairs[::2], pairs[1::2], strict=True)
+                )
+            ):
                 raise InvalidValueError("y and y_bins must be given together, as must later pairs")
-            step = Count(to_samples(samples, *pairs[::2], **options), to_axes(bins, *pairs[1::2]))
+            given, all_bins = to_samples(samples, *pairs[::2], **options), [bins, *pairs[1::2]]
+        for axis, column in enumerate(given.axes):
+            if typed_like(column):
+                all_bins[axis], _ = yield from suited(
+                    self._connection, column, all_bins[axis], None, given
+                )
+        with checking_arguments:
+            step = Count(given, to_axes(*all_bins))
         check_floats_can_add(step.samples.weights)
         step.flow_bins = (
             bool(pairs) and not resident and self._beside_operand and step.samples.is_one
@@ -327,6 +345,8 @@ class Operations(ABC, Generic[T]):
                 f"out has the shape {target.shape}; the result has {step.output_shape()}",
                 reason="INVALID_SHAPE",
             )
+        if target is not None and has_own_terms(typed_like(step.input)):
+            raise InvalidTypeError("a scan of times takes no out")
         places = {"output": self._place(step.input, resident) if target is None else target}
         if return_totals:
             places["total"] = self._place(step.input, resident)

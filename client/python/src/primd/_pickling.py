@@ -1,4 +1,4 @@
-"""Arrays and accumulators pickle by reference, and without credentials.
+"""Arrays, tables and accumulators pickle by reference, and without credentials.
 
 The other side uses a client that is open to the same address, or else makes one with its own
 variables. It does so at the array's first use, since a pool's worker that raises while it unpickles
@@ -12,24 +12,26 @@ from typing import Any
 
 from primd._accumulator import Accumulator
 from primd._array import Array, Window
-from primd._client import Client, connect, open_clients
+from primd._client import Client
+from primd._connect import connect, open_clients
 from primd._native import View
 from primd._routines import Routine, ask, blocking
+from primd._tables.table import Table
 from primd._tls import Tls, to_tls
 
 _lock = threading.Lock()
 _made: dict[str, Client] = {}  # They stay open, for the tasks to come.
 
 
-def _reduce(array: Array) -> tuple[Any, ...]:
+def _reduce(array: Array | Table) -> tuple[Any, ...]:
     client: Any = array._client
     tls = client._tls and Tls(ca=client._tls.ca, server_name=client._tls.server_name)
-    place = (client.address, tls, array._operand.handle, array.shape)
+    place = (client.address, tls, array._operand.handle, array._operand.shape)
     return _restore, (type(array), array._window, *place)
 
 
-def _restore(kind: type[Array], window: Window, *place: Any) -> Array:
-    array = kind.__new__(kind)
+def _restore(kind: type[Any], window: Window, *place: Any) -> Any:
+    array = object.__new__(kind)
     array._window, array._attach = window, partial(_attach, window, *place)
     return array
 
@@ -57,3 +59,4 @@ def _client_for(address: str, tls: Tls | None) -> Client:
 
 copyreg.pickle(Array, _reduce)
 copyreg.pickle(Accumulator, _reduce)
+copyreg.pickle(Table, _reduce)

@@ -12,7 +12,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
-from primd._client import Client, connect
+from primd._client import Client
+from primd._connect import connect
 from primd._errors import InvalidTypeError, PreconditionError, UnavailableError
 
 _BUNDLED = Path(__file__).parent / "_bin"

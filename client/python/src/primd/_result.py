@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 _SUMS = ("counts", "flow", "squares", "flow_squares", "flow_bins", "flow_bin_squares")
 _MOST_DRAWN_HISTOGRAMS = 16
+_MOST_DRAWN_LABELS = 50
 
 
 class Traits(NamedTuple):
@@ -39,7 +40,9 @@ class PlottableAxis:
         return len(self.edges) - 1
 
     def __getitem__(self, index: int) -> tuple[float, float]:
-        return float(self.edges[:-1][index]), float(self.edges[1:][index])
+        return float(self.edges[:-1][index].astype(float)), float(
+            self.edges[1:][index].astype(float)
+        )
 
     def __iter__(self) -> Iterator[tuple[float, float]]:
         return (self[index] for index in range(len(self)))
@@ -83,6 +86,11 @@ class Histogram(Generic[T]):
         )
 
     @property
+    def categories(self) -> Host | None:
+        """The label of each bin of the first axis, if it is of a table's labels."""
+        return _labels_of(self._each_source()[0])
+
+    @property
     def axes(self) -> tuple[PlottableAxis, ...]:
         """One for each axis of `values`, those of segments and channels too."""
         counts, edges = self._on_host(self.counts), self.all_edges
@@ -122,7 +130,11 @@ class Histogram(Generic[T]):
         else:
             for row in counts.reshape(-1, counts.shape[-1]):
                 ax.stairs(row, edges[0], **style)
-        for name, axis, own in zip("xy", axes, edges, strict=False):
+        for name, axis, own, source in zip("xy", axes, edges, self._each_source(), strict=False):
+            if (labels := _labels_of(source)) is not None and labels.size <= _MOST_DRAWN_LABELS:
+                getattr(ax, f"set_{name}ticks")(
+                    own[:-1] + 0.5, [*map(str, labels)], parse_math=False
+                )
             if _is_logarithmic(own):
                 ax.set(**{f"{name}scale": "log"})
             if axis.label:
@@ -163,9 +175,7 @@ class Histogram(Generic[T]):
         boost = importlib.import_module("boost_histogram")
         own, sources = self.axes, self._each_source()
         sources = (None,) * (len(own) - len(sources)) + sources
-        axes = [
-            s.axis if s else _to_boost_axis(boost, a) for a, s in zip(own, sources, strict=True)
-        ]
+        axes = [_to_boost_axis(boost, a, s) for a, s in zip(own, sources, strict=True)]
         weighted = self.squares is not None
         made = boost.Histogram(
             *axes, storage=boost.storage.Weight() if weighted else boost.storage.Double()
@@ -200,7 +210,9 @@ class Histogram(Generic[T]):
 
         def cuts(histogram: Histogram[Any]) -> Iterator[Any]:
             pairs = zip(histogram._each_source(), histogram.all_edges, strict=True)
-            yield from (source.edges if source else edges for source, edges in pairs)
+            for source, edges in pairs:
+                yield source.edges if source else edges
+                yield source.shown_edges() if source else edges
             yield histogram.open_end, bool(histogram.y_open_end), *histogram.more_open_ends
 
         if (ours := layout(self)) != (theirs := layout(other)):
@@ -234,7 +246,10 @@ def to_histogram(
 ) -> Histogram[Any]:
     for index, source in enumerate(sources):
         if source is not None and isinstance(edges[index], np.ndarray):
-            edges[index] = source.shown_edges()
+            labels = _labels_of(source)
+            edges[index] = source.shown_edges() if labels is None else np.arange(labels.size + 1)
+            if labels is not None and labels.size == 0:  # The daemon has no axis without bins.
+                results["counts"] = np.delete(results["counts"], 0, index - len(edges))
     sums = {name: results[name] for name in _SUMS[:4] if name in results}
     for flow, kept in (("flow", "flow_bins"), ("flow_squares", "flow_bin_squares")):
         if has_flow_bins and flow in sums:
@@ -246,8 +261,14 @@ def to_histogram(
     return Histogram(**sums, edges=edges[0], open_end=open_ends[0], _sources=sources)
 
 
+def _labels_of(source: Any) -> Host | None:
+    return source.shown_edges() if getattr(source, "of_labels", False) else None
+
+
 def _drawable(edges: Host) -> Host:
     """A bin without an end is drawn as wide as the others are on average."""
+    if edges.dtype.kind == "M":
+        return edges
     finite = edges[np.isfinite(edges)].astype(float)
     width = np.ptp(finite) / (finite.size - 1) if finite.size > 1 else 1
     lo, hi = (finite[0] - width, finite[-1] + width) if finite.size else (0, 1)
@@ -255,12 +276,16 @@ def _drawable(edges: Host) -> Host:
 
 
 def _is_logarithmic(edges: Host) -> bool:
-    if edges.size < 3 or edges[0] <= 0 or edges[-1] < 10 * edges[0]:
+    if edges.size < 3 or edges.dtype.kind == "M" or edges[0] <= 0 or edges[-1] < 10 * edges[0]:
         return False
     return np.allclose(edges, np.geomspace(edges[0], edges[-1], edges.size), 1e-3, 0)
 
 
-def _to_boost_axis(boost: Any, axis: PlottableAxis) -> Any:
+def _to_boost_axis(boost: Any, axis: PlottableAxis, source: Any) -> Any:
+    if (labels := _labels_of(source)) is not None:
+        return boost.axis.StrCategory([*map(str, labels)])
+    if source and source.axis is not None:
+        return source.axis
     edges, flow = axis.edges.astype(float), axis.traits.underflow
     lo, hi = np.nan_to_num(edges[[0, -1]]) / 2  # Halved, so that their distance is finite.
     if np.array_equal(edges, np.linspace(lo, hi, edges.size) * 2):

@@ -10,8 +10,9 @@ import numpy as np
 from primd._dtypes import DType, is_integer
 from primd._errors import InvalidValueError
 from primd._exchange import Places, Results, Step, is_among
-from primd._native import Connection, Request
-from primd._operands import Host, Operand, Shape, check_aligned
+from primd._native import Connection, Request, View
+from primd._operands import Host, Operand, Shape, check_aligned, typed_like
+from primd._tables.values import holds_times
 
 Operator: TypeAlias = Literal["sum", "product", "min", "max", "and", "or", "xor"]
 
@@ -75,6 +76,10 @@ class Scan(Step):
                 reason="OVERLAP",
             )
         return replace(self, input=values.astype(dtype))
+
+    def like(self) -> View | None:
+        column = typed_like(self.input)
+        return column if column and holds_times(column) and self.dtype is None else None
 
     def converts(self, field: str, place: Host) -> bool:
         return field == "output" and self.dtype is not None and self.dtype != place.dtype

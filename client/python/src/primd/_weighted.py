@@ -34,6 +34,8 @@ def _sum_integers(
     whole: Host = (
         (yield connection.read(weights, To.HOST)) if isinstance(weights, View) else weights
     )
+    if isinstance(weights, View) and weights.null_bits is not None:
+        whole[whole.view(f"u{whole.itemsize}") == weights.null_bits] = 0
     whole = whole.astype(np.int64 if weights.dtype.kind == "i" else np.uint64)
     bits = (EXACT_IN_F64 // weights.size).bit_length() - 1
     total = np.zeros(results["counts"].shape, object)

@@ -8,7 +8,7 @@
 
 #include "client/cli/formats/npy.h"
 #include "client/cli/formats/ranges_file.h"
-#include "client/cli/print/print.h"
+#include "client/cli/print/elements.h"
 #include "tests/support/matchers.h"
 
 namespace primd::test {
@@ -34,7 +34,9 @@ HostArray ArrayOf(const std::vector<T>& values, const Shape& shape) {
 }
 
 absl::StatusOr<Reader> Open(const std::string& contents) {
-  return cli::OpenNpy(cli::ReaderOfBytes(contents));
+  const absl::StatusOr<HostColumn> column = cli::OpenNpy(cli::ReaderOfBytes(contents));
+  if (!column.ok()) return column.status();
+  return *column->values.reader();
 }
 
 template <typename T>
@@ -125,10 +127,20 @@ TEST(Print, JsonNumbersReadBackExactly) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   const HostArray floats =
       ArrayOf<float>({0.1F, -0.0F, -kInfinity, std::numeric_limits<float>::quiet_NaN()}, {4});
-  EXPECT_THAT(cli::JsonElements(floats),
+  EXPECT_THAT(cli::Elements(floats, cli::Style::kJson).Joined(", "),
               HasSubstr(R"(0.10000000149011612, -0.0, "-Infinity", "NaN")"));
-  EXPECT_THAT(cli::JsonElements(ArrayOf<uint64_t>({~uint64_t{0}}, {1})),
-              HasSubstr("18446744073709551615"));
+  EXPECT_EQ(cli::Elements(ArrayOf<uint64_t>({~uint64_t{0}}, {1}), cli::Style::kJson)[0],
+            "18446744073709551615");
+}
+
+TEST(Print, LabelsStayText) {
+  using enum cli::Style;
+  for (const char* formula : {"=1+1", "+A1", "-A1", "@SUM(A1)"})
+    EXPECT_EQ(cli::Escaped(formula, kCsv), "'"s + formula);
+  EXPECT_EQ(cli::Escaped("a,\"b\"", kCsv), R"("a,""b""")");
+  EXPECT_EQ(cli::Escaped("\"\n", kJson), R"("\"\n")");
+  EXPECT_THAT(cli::Escaped("\x1B[2J\n", kTerminal),
+              testing::Not(testing::ContainsRegex("[[:cntrl:]]")));
 }
 
 }  // namespace

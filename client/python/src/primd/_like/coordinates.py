@@ -16,6 +16,7 @@ from primd._operands import Host, Operand, Remote, StepResult, to_operand
 from primd._routines import Routine
 from primd._samples import MAX_AXES, Region, Samples, to_samples
 from primd._scan import OPERATORS, Scan
+from primd._tables.values import has_own_terms
 
 
 @dataclass(slots=True, eq=False)
@@ -113,7 +114,11 @@ def stacked(
     """Converts each column to the common type where that changes its edges or its comparisons."""
     converted = list(columns)
     for index, (column, bins) in enumerate(zip(columns, axes, strict=True)):
-        if isinstance(column, StepResult) or not _type_matters(column.dtype, common, bins):
+        if (
+            isinstance(column, StepResult)
+            or has_own_terms(column)
+            or not _type_matters(column.dtype, common, bins)
+        ):
             continue
         if is_private(column):
             converted[index] = column.astype(common)

@@ -28,9 +28,11 @@ from primd._like.coordinates import (
     wrong_shape,
 )
 from primd._native import Connection, To, View
-from primd._operands import Host, to_integer, to_number
+from primd._operands import Host, to_integer, to_number, typed_like
 from primd._routines import Routine
 from primd._samples import Samples, to_samples
+from primd._tables.bins import ColumnBins, suited
+from primd._tables.values import has_own_terms
 from primd._weighted import in_floats, in_type, sum_exactly
 
 
@@ -49,6 +51,8 @@ def histogram(
             warnings.warn("Converting input from bool to uint8.", RuntimeWarning, stacklevel=4)
             values = values.astype(np.uint8) if is_private(values) else values
         samples = _samples(selection, values)
+        if typed_like(values):
+            bins, span = yield from suited(connection, values, bins, span, samples)
         if type(bins) is not int:
             bins = yield from checked_bins(connection, bins)
         axis = _axis(values, bins, _checked_range(span), samples)
@@ -58,7 +62,7 @@ def histogram(
     counts, (edges,) = yield from _count(connection, samples, (axis,))
     if density:
         counts = counts.astype(float, copy=False)
-        return counts / _widths(edges) / counts.sum(), edges
+        return counts / _widths(edges, axis) / counts.sum(), edges
     if samples.weights is not None:
         dtype = known("weights", samples.weights).dtype
         # NumPy keeps the weights' byte order only for even bins.
@@ -114,7 +118,12 @@ def _count_many(
             coordinates.check_one_each("weights", weights)
         samples = coordinates.samples(weights=weights, mask=selection.mask, where=selection.where)
         common, axes = coordinates.common_dtype(), []
-        for column, its_bins, its_span in coordinates.with_each(bins, _checked_range(span)):
+        for column, its_bins, its_span in coordinates.with_each(bins, span):
+            if typed_like(column):
+                its_bins, its_span = yield from suited(
+                    connection, column, its_bins, its_span, samples
+                )
+            _checked_range(its_span)
             given = (
                 its_bins
                 if type(its_bins) is int
@@ -130,7 +139,7 @@ def _count_many(
         return in_floats(counts), edges
     densities = counts = counts.astype(float, copy=False)
     for axis, own in enumerate(edges):
-        densities = densities / _widths(own).reshape(-1, *[1] * (len(edges) - axis - 1))
+        densities = densities / _widths(own, axes[axis]).reshape(-1, *[1] * (len(edges) - axis - 1))
     return densities / counts.sum(), edges
 
 
@@ -141,6 +150,8 @@ def bincount(
         values = known("x", np.empty(0, int) if isinstance(x, Sequence) and not x else x)
         if len(values.shape) != 1:
             raise wrong_shape("x must have one axis", values)
+        if has_own_terms(values):
+            raise InvalidTypeError("x holds times or labels; histogram counts those")
         if not is_integer(values.dtype):
             raise InvalidTypeError(f"x holds {values.dtype}; bincount needs integers or bool")
         samples = _samples(selection, values)
@@ -162,8 +173,10 @@ def bincount(
     return counts if samples.weights is None else in_floats(counts)
 
 
-def _widths(edges: Host) -> Host:
+def _widths(edges: Host, bins: Bins) -> Host:
     """NumPy's, except where the edges' own type cannot hold them."""
+    if isinstance(bins, ColumnBins):
+        edges = np.asarray(bins.edges)[: bins.count + 1]
     if edges.dtype.kind == "i":
         return np.diff(edges.astype(np.uint64)).astype(float)
     with np.errstate(over="ignore"):
@@ -256,6 +269,8 @@ def _within_exactly(samples: Samples, values: View | Host, span: Any) -> Samples
 def _bins_of_two(connection: Connection, bins: Any) -> Routine[list[Any]]:
     if type(bins) is int:
         return [bins, bins]
+    if bins is None:
+        return [bins, bins]
     if not isinstance(bins, (list, tuple)) or len(bins) != 2:
         bins = yield from checked_bins(connection, bins)
     if not isinstance(bins, Sized) or np.isscalar(bins) or getattr(bins, "ndim", 1) == 0:
@@ -297,10 +312,14 @@ def _count(
                 given[field] = shown
             else:
                 places[field] = To.HOST
-            binless = field in given and given[field].size < 2
+            binless = field in given and given[field].size < 2 and not isinstance(bins, ColumnBins)
             checked.append(to_axis("bins", EdgeBins([0, 0]) if binless else bins))
     results = yield from sum_exactly(connection, Count(samples, tuple(checked)), places)
     edges = [given[field] if field in given else results[field] for field in EDGES[: len(axes)]]
     if not given:
         return results["counts"], edges
-    return results["counts"][tuple(slice(0 if e.size < 2 else None) for e in edges)], edges
+    sizes = (
+        b.count if isinstance(b, ColumnBins) else max(e.size - 1, 0)
+        for b, e in zip(axes, edges, strict=True)
+    )
+    return results["counts"][tuple(map(slice, sizes))], edges

@@ -10,12 +10,14 @@ import numpy as np
 
 from primd._analysis import METHODS, Analysis, rows_of
 from primd._dtypes import is_integer
+from primd._errors import InvalidTypeError
 from primd._filters import Tree
 from primd._histogram import Count, Statistic
 from primd._native import To, View
 from primd._operands import Shape
 from primd._routines import Routine, blocking
 from primd._samples import Samples
+from primd._tables.values import dtype_of, holds_times
 
 _MAX_QUANTILES = 4096
 # The options that the daemon serves, besides these: a, axis and keepdims.
@@ -85,6 +87,16 @@ def _statistic(
     )
     results = yield from client._perform(step, {"statistic": To.HOST, "counts": To.HOST})
     found, counts = results["statistic"], results["counts"]
+    if holds_times(a):
+        if ddof or name == "var":
+            raise InvalidTypeError("durations have no variance, and their deviation takes no ddof")
+        return np.where((counts == 0) & (name != "sum"), found.dtype.type("NaT"), found).reshape(
+            rows
+        )[()]
+    if integers and name in ("min", "max") and a.is_typed:
+        found = (
+            np.where(counts == 0, np.nan, found) if not counts.all() else found.astype(dtype_of(a))
+        )
     with np.errstate(all="ignore"):
         if ddof:
             found = found * np.sqrt(counts / np.maximum(counts - ddof, 0))

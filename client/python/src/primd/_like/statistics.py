@@ -8,15 +8,17 @@ import numpy as np
 
 from primd._bins import Bins, EdgeBins, EvenBins, to_axis
 from primd._dtypes import DType, is_integer
-from primd._errors import InvalidValueError, checking_arguments, choose
+from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments, choose
 from primd._filters import Tree, Where, also
 from primd._floats import least_where
 from primd._histogram import EDGES, Count, Statistic
 from primd._like.coordinates import Coordinates, checked_bins, stacked
 from primd._native import To
-from primd._operands import Host, Operand, StepResult, to_integer, to_operand
+from primd._operands import Host, Operand, StepResult, to_integer, to_operand, typed_like
 from primd._routines import Routine, routine_of
 from primd._scan import OPERATORS, Scan
+from primd._tables.bins import ColumnBins, suited
+from primd._tables.values import has_own_terms
 
 if TYPE_CHECKING:
     from primd._analysis import Analysis
@@ -47,6 +49,8 @@ def binned_statistic(
         if kind is not Statistic.COUNT:
             samples.values = to_operand("values", values, nulls_as_nan=True)
             coordinates.check_one_each("values", samples.values)
+        elif (column := getattr(values, "_operand", None)) is not None and typed_like(column):
+            samples.where = also(samples.where, Tree(column, not_null=True))
         if coordinates.flat:
             bins = bins if isinstance(bins, list | tuple) and len(bins) == 1 else [bins]
             span = [span] if span is not None and len(span) == 2 else span
@@ -54,6 +58,10 @@ def binned_statistic(
         real = common if common.kind == "f" else _F64
         axes, shown = [], []
         for column, its_bins, its_span in coordinates.with_each(bins, span):
+            if typed_like(column):
+                its_bins, its_span = yield from suited(
+                    operations._connection, column, its_bins, its_span, samples
+                )
             given = yield from checked_bins(operations._connection, its_bins)
             counted, edges = _axis(column, real, given, its_span)
             axes.append(counted)
@@ -73,11 +81,15 @@ def binned_statistic(
     statistic, all_edges = results[field], [results[each] for each in edge_fields]
     at_hand = isinstance(statistic, np.ndarray)
     if at_hand:
-        statistic = statistic.astype(float, copy=False)
+        holds_times = statistic.dtype.kind in "mM"
+        statistic = statistic if holds_times else statistic.astype(float, copy=False)
         if len(wanted) == 2:
-            statistic[results["counts"] == 0] = np.nan
+            statistic[results["counts"] == 0] = "NaT" if holds_times else np.nan
+        statistic = statistic[
+            tuple(slice(b.count if isinstance(b, ColumnBins) else None) for b in axes)
+        ]
     for index, own in enumerate(shown):
-        if own is not None and at_hand:
+        if own is not None and (at_hand or isinstance(axes[index], ColumnBins)):
             all_edges[index] = own
         elif own is not None:
             all_edges[index] = yield from routine_of(operations.take, own, np.arange(own.size))
@@ -101,6 +113,10 @@ def _to_floats(chain: "Analysis[Any]", step: Count) -> Routine[None]:
     values = step.samples.values
     if values is None or not (isinstance(values, StepResult) or is_integer(values.dtype)):
         return
+    if has_own_terms(typed_like(values)):
+        raise InvalidTypeError("in a chain, the bins of times can have no minimum or maximum")
+    if typed_like(values):
+        step.samples.where = also(step.samples.where, Tree(values, not_null=True))
     # The greatest of a run of equal values is that value, so this only converts them.
     convert = Scan(values, OPERATORS["max"], _F64, keys=values)
     results = yield from chain._perform(convert, {"output": To.HOST})

@@ -1,0 +1,1 @@
+"""Tables, and the columns of them that are more than plain numbers."""
