@@ -15,10 +15,24 @@
 namespace primd::cli {
 namespace {
 
+// As opposed to the name of an input.
+bool IsEdge(const std::string& text) {
+  double number = 0;
+  absl::Duration duration;
+  return absl::SimpleAtod(text, &number) || IsoTime::Parse(text) ||
+         absl::ParseDuration(text, &duration);
+}
+
+Texts Edges(const std::string& flag, Texts texts) {
+  if (const auto bad = std::ranges::find_if_not(texts, IsEdge); bad != texts.end())
+    throw CLI::ValidationError(flag + " has " + *bad + ", which is not a number or a time");
+  return texts;
+}
+
 HistogramArguments::Axis ParseMoreBins(const std::string& given) {
   if (given == "integers") return {.bins = {.integers = IntegerBins()}};
   if (given == "labels") return {};
-  if (absl::StrContains(given, ',')) return {.listed = absl::StrSplit(given, ',')};
+  if (absl::StrContains(given, ',')) return {.listed = Edges("--axis", absl::StrSplit(given, ','))};
   const Texts parts = absl::StrSplit(absl::StripPrefix(given, "log:"), ':');
   if (parts.size() != 1 && parts.size() != 3)
     throw CLI::ValidationError(
@@ -26,16 +40,8 @@ HistogramArguments::Axis ParseMoreBins(const std::string& given) {
         "; they must be like 10, 10:0:1, log:10:1:1e3, 0,1,5, integers or labels");
   return {.bins = {.count = ParseNumber<uint64_t>("--axis's number of bins", parts[0]),
                    .logarithmic = given.starts_with("log:")},
-          .listed = {parts.begin() + 1, parts.end()},
+          .listed = Edges("--axis", {parts.begin() + 1, parts.end()}),
           .is_range = parts.size() == 3};
-}
-
-// As opposed to the name of an input.
-bool IsEdge(const std::string& text) {
-  double number = 0;
-  absl::Duration duration;
-  return absl::SimpleAtod(text, &number) || IsoTime::Parse(text) ||
-         absl::ParseDuration(text, &duration);
 }
 
 void DeclareAxis(CLI::App& command, const char* title, const std::string& prefix,
@@ -47,9 +53,9 @@ void DeclareAxis(CLI::App& command, const char* title, const std::string& prefix
                                });
   CLI::Option* edges =
       AddText(command, prefix + "edges", "EDGES", "A list such as 0,1,2.5,inf, or a COLUMN",
-              [&axis](const std::string& text) {
+              [&axis, prefix](const std::string& text) {
                 if (IsEdge(text.substr(0, text.find(',')))) {
-                  axis.listed = absl::StrSplit(text, ',');
+                  axis.listed = Edges(prefix + "edges", absl::StrSplit(text, ','));
                 } else {
                   axis.edges = text;
                 }
@@ -62,8 +68,8 @@ void DeclareAxis(CLI::App& command, const char* title, const std::string& prefix
                                  bins.integers = {ParseNumber<uint64_t>(prefix + "min-bins", text)};
                                });
   using Ends = std::pair<std::string, std::string>;
-  const auto set_range = [&axis](const Ends& ends) {
-    axis.listed = {ends.first, ends.second};
+  const auto set_range = [&axis, prefix](const Ends& ends) {
+    axis.listed = Edges(prefix + "range", {ends.first, ends.second});
     axis.is_range = true;
   };
   count->excludes(edges, integers);

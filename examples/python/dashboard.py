@@ -35,19 +35,26 @@ class View:
 
         x = self.edges[: self.shown.size + 1]
         self.bars = models.ColumnDataSource({"x0": x[:-1], "x1": x[1:]}, name=name)
+        self.heights = axis["y_range"] = models.Range1d(0, 1)
         self.show(whole)
         brush = models.BoxSelectTool(dimensions="width", continuous=True)
-        self.plot = figure(width=310, height=170, tools=[brush, "tap"], active_drag=brush, **axis)
+        self.plot = figure(frame_width=250, frame_height=100, tools=[brush, "tap"], **axis)
+        self.plot.toolbar.active_drag, self.plot.min_border_left = brush, 50
         self.plot.title = models.Title(text=models.PlainText(name))
         self.plot.quad("x0", "x1", "count", 0, source=self.bars, nonselection_alpha=0.3)
         self.plot.vstrip("x0", "x1", source=self.bars, alpha=0, selection_fill_alpha=0.1,
                          nonselection_alpha=0)  # fmt: skip
-        self.plot.xaxis.major_label_orientation = 0 if self.labels is None else "vertical"
         self.plot.yaxis.formatter = models.NumeralTickFormatter(format="0[.]0a")
-        self.plot.xgrid.visible, self.plot.y_range.start = False, 0
+        self.plot.xgrid.visible = False
+        if self.labels is None:
+            self.plot.xaxis.ticker.desired_num_ticks = 4
+        else:
+            self.plot.xaxis.major_label_orientation = "vertical"
+            self.plot.xaxis.formatter = models.CustomJSTickFormatter(code="return tick.slice(0, 9)")
 
     def show(self, histogram: primd.Histogram) -> None:
-        self.bars.data["count"] = histogram.counts[self.shown].astype(float)
+        self.bars.data["count"] = counts = histogram.counts[self.shown].astype(float)
+        self.heights.end = 1.05 * counts.max(initial=1)
 
     def filter(self) -> primd.Filter | None:
         if not (chosen := self.bars.selected.indices):

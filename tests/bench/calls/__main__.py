@@ -23,6 +23,7 @@ from analysis_floors import ANALYSIS_FLOORS
 from cases import CASES
 from floors import FLOORS, GPU_FLOORS, Setup
 from peers import Peer, peers_on
+from table_floors import TABLE_FLOORS
 from timing import Cell
 
 import primd
@@ -76,9 +77,12 @@ def cells_over(
         setup = Setup(gpu, local, _PROGRAMS, peers)
         cells = [c for n in options.sizes for c in cells_of_size(setup, n, transport, options)]
         floors = FLOORS if options.device == "cpu" else FLOORS | GPU_FLOORS | ANALYSIS_FLOORS
-        for name, measure in floors.items():
-            if options.seed is None and options.wants(name):
-                cells += measure(setup)
+        for name, measure in (floors | TABLE_FLOORS).items():
+            try:
+                if options.seed is None and options.wants(name):
+                    cells += measure(setup)
+            except ModuleNotFoundError as error:
+                print(f"{name} is not measured: {error}")
     if options.device == "cpu":
         cells = [replace(c, floor_met=meets_cpu_floor(c)) for c in cells]
     return [replace(c, name=f"{transport}/{c.name}") for c in cells]

@@ -24,8 +24,8 @@ class PrimctlFiles : public Primctl {
 TEST_F(PrimctlFiles, ReadsAColumnAndReportsItsEmptyCells) {
   EXPECT_EQ(Try("primctl scan t.csv --column wind").output, "0.5\n2\n3\n");
   EXPECT_EQ(Try("primctl scan t.csv --column rain --skip-nan 2>notes && cat notes").output,
-            "2\n2\n6\nprimctl: t.csv, column rain: 1 empty cell is NaN, on line 3\n");
-  EXPECT_THAT(Try("primctl scan t.csv"), ExitsWith(1, "line 1 has 'Day', 'Wind', 'Rain'"));
+            "2\n2\n6\nprimctl: t.csv, column rain: 1 cell has no value, on line 3\n");
+  EXPECT_THAT(Try("primctl scan t.csv"), ExitsWith(1, "'Day', 'Wind', 'Rain'"));
 }
 
 TEST_F(PrimctlFiles, OtherColumnsComeFromTheInputOrFromOtherFiles) {
@@ -40,7 +40,8 @@ TEST_F(PrimctlFiles, OtherColumnsComeFromTheInputOrFromOtherFiles) {
 }
 
 TEST_F(PrimctlFiles, APipeNeedsItsTemporaryFolder) {
-  EXPECT_THAT(Try("echo 1 | TMPDIR=/missing primctl scan -"), ExitsWith(1, "write /missing/"));
+  EXPECT_THAT(Try("echo 1 | TMPDIR=/missing primctl scan -"),
+              ExitsWith(1, "a temporary file in /missing"));
 }
 
 TEST_F(PrimctlFiles, TextIsNeverTakenForRawBytesUnasked) {
@@ -48,7 +49,7 @@ TEST_F(PrimctlFiles, TextIsNeverTakenForRawBytesUnasked) {
   EXPECT_EQ(Try("printf '1\\n2\\n' | primctl scan - --dtype f32 --format text").output, "1\n3\n");
   EXPECT_EQ(Try("printf 12 | primctl scan - --dtype u8 --format raw").output, "49\n99\n");
   EXPECT_THAT(Try("primctl scan t.csv --column wind -o a.npy && primctl scan a.npy --column 1"),
-              ExitsWith(1, "it takes no column"));
+              ExitsWith(1, "has no columns"));
 }
 
 TEST_F(PrimctlFiles, WritesArraysAsTheNameOrTheFlagSays) {

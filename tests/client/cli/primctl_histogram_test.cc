@@ -103,8 +103,7 @@ TEST_F(Primctl, SaysWhatIsWrongWithAHistogramsFlags) {
   EXPECT_THAT(Run(histogram + "--bins 2 --where hour"),
               ExitsWith(2, "it must be like 'hour.npy[6,9)'"));
   EXPECT_THAT(Run(histogram + "--bins 2 --y-bins 2"), ExitsWith(1, "--y goes with"));
-  EXPECT_THAT(Run(histogram + "--bins 2 --weights bytes"),
-              ExitsWith(1, "neither a .npy file nor text"));
+  EXPECT_THAT(Run(histogram + "--bins 2 --weights bytes"), ExitsWith(1, "none that primctl knows"));
   EXPECT_THAT(Run(histogram + "--bins 2 --rows"), ExitsWith(1, "two axes or more"));
   EXPECT_THAT(Run(histogram + "--bins 2 --into sum"), ExitsWith(1, "--into takes no bins"));
 }

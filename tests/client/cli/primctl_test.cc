@@ -70,7 +70,8 @@ TEST_F(Primctl, ErrorsAreOneLineThatNamesTheCause) {
   for (const auto& [command, status, cause] : {
            std::tuple{"scan absent.npy", 1, "cannot read absent.npy: No such file"},
            {"scan .", 1, "cannot read .: Is a directory"},
-           {"scan bytes", 1, "bytes: neither a .npy file nor text; to read INPUT as raw bytes"},
+           {"scan bytes", 1,
+            "bytes: its format is none that primctl knows; for raw bytes give --dtype"},
            {"scan bytes --dtype i32", 1, "bytes: it has 5 bytes; it must have a multiple of 4"},
            {"scan bytes --dtype c64", 1, "--dtype is c64; it must be one of i8"},
            {"scan bytes --dtype u8 -o /dev/full", 1, "No space left"},

@@ -66,7 +66,7 @@ TEST_F(Tables, AStreamOfOneIsUploadedAsAnother) {
 }
 
 TEST_F(Tables, WhatMakesNoSenseIsRefusedByName) {
-  EXPECT_THAT(table_.column("dely"), FailsWith(kInvalidArgument, "dely"));
+  EXPECT_THAT(table_.column("dely"), FailsWith(kNotFound, "dely"));
   EXPECT_THAT(client_.Scan(Column("carrier")), FailsWith(kInvalidArgument, "no such scan"));
   EXPECT_THAT(client_.Between(Column("day"), {.lo = "June"}), FailsWith(kInvalidArgument, "June"));
   EXPECT_THAT(client_.Write(Column("day"), std::vector{1, 2, 3, 4, 5}),

@@ -69,8 +69,9 @@ TEST_P(Nulls, LinkedHistogramsOfAnyWidthsCountThemWithNan) {
     std::vector<const plan::Histogram*> linked;
     std::vector<Arguments> of_floats;
     for (size_t i = 0; i < table.size(); ++i) {
-      const plan::Bins bins = OneIn(2) ? plan::Bins{uint64_t{4} << random_() % 5, {{0, 128}}}
-                                       : plan::Bins{.edges = MakeOperand(Type::kI64, {-3, 1, 100})};
+      const plan::Bins bins =
+          OneIn(2) ? plan::Bins{uint64_t{4} << random_() % 5, {{0, 128}}}
+                   : plan::Bins{.edges = MakeOperand(Type::kI64, Numbers{-3, 1, 100})};
       Arguments step = OneAxis(table[i].column, bins);
       Arguments& twin = of_floats.emplace_back(OneAxis(table[i].floats, bins));
       for (size_t other = 0; other < brushes.size(); ++other) {

@@ -107,8 +107,8 @@ class Sample {
     return names;
   }
 
-  // Above the first row that is mostly values, it is the record with the name that was asked for.
-  // Else it is the first of the fullest, after any blank line, that has names over the numbers.
+  // It is the record with the name that was asked for. Else, above the first row that is mostly
+  // values, it is the first of the fullest, after any blank line, that has names over the numbers.
   void FindHeader() {
     const size_t numeric = std::ranges::count(numeric_, true);
     const size_t first_row =
@@ -123,17 +123,18 @@ class Sample {
     const bool by_name =
         !wanted.empty() && !(absl::SimpleAtoi(wanted, &number) && number - 1 < layout_.width);
     std::tuple<bool, size_t, bool, bool> best;
-    for (size_t i = 0; i <= first_row && i < records_.size(); ++i) {
+    for (size_t i = 0; i < records_.size() && (by_name || i <= first_row); ++i) {
       const Record& record = records_[i];
       const std::vector<std::string> names = NamesIn(i);
       const std::vector<size_t> found = by_name ? NamesLike(wanted, names) : std::vector<size_t>();
       const bool named =
-          !found.empty() && (i < first_row || (found[0] < numeric_.size() && numeric_[found[0]]));
+          !found.empty() && (i < first_row || (found[0] < numeric_.size() && numeric_[found[0]] &&
+                                               (i == first_row || !HasValue(record))));
       const bool has_names = numeric == 0
                                  ? !record.marked
                                  : CountOverNumbers(names, IsName) != 0 || HeadsRowLabels(i) ||
                                        (names.size() + 1 == layout_.width && IsName(names[0]));
-      const bool may_head = (i < first_row || HeadsRowLabels(i)) && has_names &&
+      const bool may_head = (i < first_row || (i == first_row && HeadsRowLabels(i))) && has_names &&
                             (!record.marked || names.size() == layout_.width);
       const std::tuple rank(named,
                             record.marked || HeadsRowLabels(i) ? names.size() : record.Filled(),

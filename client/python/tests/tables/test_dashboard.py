@@ -62,7 +62,7 @@ def dashboard(daemon, gpu, name):
         try:
             browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(viewport={"width": 1600, "height": 1000})
-            page.set_default_timeout(2000 * PATIENCE)
+            page.set_default_timeout(1000 * PATIENCE)
             yield open_on
         finally:
             server.kill()

@@ -138,7 +138,7 @@ TEST(Print, LabelsStayText) {
   for (const char* formula : {"=1+1", "+A1", "-A1", "@SUM(A1)"})
     EXPECT_EQ(cli::Escaped(formula, kCsv), "'"s + formula);
   EXPECT_EQ(cli::Escaped("a,\"b\"", kCsv), R"("a,""b""")");
-  EXPECT_EQ(cli::Escaped("\"\n", kJson), R"("\"\n")");
+  EXPECT_EQ(cli::Escaped("\"\n", kJson), R"("\u0022\u000a")");
   EXPECT_THAT(cli::Escaped("\x1B[2J\n", kTerminal),
               testing::Not(testing::ContainsRegex("[[:cntrl:]]")));
 }

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "client/cli/formats/text/records.h"
 #include "client/cli/print/elements.h"
 #include "tests/support/matchers.h"
 
@@ -145,9 +146,9 @@ TEST(Text, AColumnIsFoundByNameOrNumber) {
   EXPECT_EQ(Read("land,2019,2020\nPeru,1,2\n", {"2020"}), "i64 2");
   EXPECT_EQ(Read("a,b\n1,2\n", {"2"}), "i64 2");
   EXPECT_EQ(Read("a,b\n", {"b"}), "i64 ; it has no rows");
-  EXPECT_THAT(Read("a,A\n1,2\n", {"a_"}), HasSubstr("line 1: columns 1 and 2 are both called"));
+  EXPECT_THAT(Read("a,A\n1,2\n", {"a_"}), HasSubstr("columns 1 and 2 are both called"));
   EXPECT_THAT(Read("n,sky\n1,sun\n2,rain\n", {"rain"}),
-              HasSubstr("it has no column 'rain'; line 1 has 'n', 'sky'"));
+              HasSubstr("it has no column 'rain'; it has 'n', 'sky'"));
   EXPECT_THAT(Read("a,b\n1,2\n"), HasSubstr("one must be chosen"));
 }
 
@@ -197,11 +198,10 @@ TEST(Text, WhatIsMissingOrSkippedIsReported) {
   EXPECT_EQ(Read("a,b\nmm,m/s\n1,2", {"b"}), "i64 2; line 2 is skipped as units");
   EXPECT_EQ(Read("rows,2\nday,b\nMon,1\nTue,2", {"b"}),
             "i64 1 2; line 2 is read as the header, and the lines above it are skipped");
-  EXPECT_EQ(Read("PM2.5\n4"), "i64 4; line 1 is read as the header");
+  EXPECT_EQ(Read("PM2.5\n4"), "i64 4");
   EXPECT_EQ(Read("a,b\n,\n3,4\n,\n", {"b"}),
             "i64 4; 2 lines without values are skipped, the first on line 2");
-  EXPECT_EQ(Read("rank,b\n# 1,5\nx,7", {"b"}),
-            "i64 7; 1 line without values is skipped, on line 2");
+  EXPECT_EQ(Read("rank,b\n# 1,5\nx,7", {"b"}), "i64 5 7");
   EXPECT_EQ(Read("0,1,2\n5,6,7", {"2"}), "i64 1 6; line 1 is read as a row, not as a header");
   EXPECT_THAT(Read("size,offset\n5,0", {.matrix = true}), HasSubstr("by their order"));
   EXPECT_EQ(Read("land,2019\nPeru,1", {"2"}),
@@ -212,7 +212,7 @@ TEST(Text, WhatCouldBeMisreadIsRefusedByLine) {
   for (const auto& [text, cause] : {
            std::pair{"a,b\n1,2\n3,4,5\n6,7", "line 3: it has 3 cells"},
            {"a,b\n1,5,2,5\n", "line 2: it has 4 cells, from '1', and the header has 2"},
-           {"a,b,c\n1,2,3\n1,2,3\n4,5", "line 4: it has 2 cells"},
+           {"a,b,c\nx,2,3\nx,2,3\n4,5", "line 4: it has 2 cells"},
            {"a,b\n1,2\n3,4\nSource: the pier", "line 4: it has 1 cell, 'Source: the pier'"},
            {"a,b\n1,ca. 2\n3,4", "line 2: 'ca. 2' is not a number"},
            {"a,b\n1,2\n3,#DIV/0!", "line 3: '#DIV/0!' is not a number"},
@@ -241,8 +241,10 @@ TEST(Text, AHashStartsACommentOnlyWhereItCannotStartARow) {
 }
 
 TEST(Text, HeadersAreReadAsProgramsWriteThem) {
-  EXPECT_EQ(Read(",2021,2022\nnorth,10,20\nsouth,5,6", {"3"}), "i64 20 6");
-  EXPECT_EQ(Read("\"a\",\"b\"\n\"r1\",1,2\n\"r2\",3,4", {"b"}), "i64 2 4");
+  EXPECT_EQ(Read(",2021,2022\nnorth,10,20\nsouth,5,6", {"3"}),
+            "i64 20 6; line 1 is read as the header");
+  EXPECT_EQ(Read("\"a\",\"b\"\n\"r1\",1,2\n\"r2\",3,4", {"b"}),
+            "i64 2 4; line 1 names all columns but the first");
   EXPECT_EQ(Read("a,\"wind\nspeed\"\n1,2", {"wind speed"}), "i64 2");
   EXPECT_EQ(Read("a,Cafe\u0301\n1,2", {"caf\u00e9"}), "i64 2");
 }
@@ -253,14 +255,14 @@ TEST(Text, CellsAreReadAsProgramsWriteThem) {
   EXPECT_EQ(Read("a;b\nx;1\u2019234.50", {"b"}), "f64 1234.5");
   EXPECT_EQ(Read("a,b\n1,sun\n2,rain", {"b"}), "text sunrain");
   EXPECT_EQ(Read("a,b\n1970-01-03,1\n1969-12-31,2", {"a"}), "tdD 2 -1");
-  EXPECT_EQ(Read("a,b\n1970-01-01T01:00:01+01:00,1", {"a"}), "tss:UTC 1");
+  EXPECT_EQ(Read("a,b\n1970-01-01T01:00:01+01:00,1", {"a"}), "tsu:UTC 1000000");
   EXPECT_THAT(Read("a,b\n1970-01-01T00:00Z,1\n1970-01-01T00:00,2", {"a"}),
               HasSubstr("error: line 3"));
 }
 
 TEST(Text, AnotherEncodingIsReadOnceItIsNamed) {
   const std::string text = "Stadt,Gr\xF6\xDF\x65\nK\xF6ln,2\n";
-  EXPECT_THAT(Read(text, {"größe"}), HasSubstr("--encoding windows-1252"));
+  EXPECT_THAT(Read(text, {"größe"}), HasSubstr("--encoding, such as windows-1252"));
   EXPECT_EQ(Read(text, {.column = "größe", .encoding = "windows-1252"}), "i64 2");
   EXPECT_EQ(Read(text, {.column = "stadt", .encoding = "windows-1252"}), "text Köln");
 }
