@@ -25,9 +25,14 @@ if [[ ${2:-} == --with-tests ]]; then
   (cd "$root" && cp --parents tests/client/placement_vectors.tsv deploy/haproxy/* "$stage")
 fi
 
-ldd "${programs[@]}" |
+loaded=()
+if [[ -e $build/libduckdb.so ]]; then
+  loaded=("$(realpath "$build/libduckdb.so")")
+  cp -L "$build/libduckdb.so" "$stage/lib"
+fi
+ldd "${programs[@]}" "${loaded[@]}" |
   awk '$2 == "=>" && $1 !~ /(^lib(c|m|dl|rt|pthread|resolv)\.so|ld-linux)/ { print $3 }' |
-  sort -u | xargs -d '\n' cp -L -t "$stage/lib"
+  awk -F/ '!seen[$NF]++' | xargs -d '\n' cp -L -t "$stage/lib"
 chmod u+w "$stage"/lib/*
 for file in "${programs[@]/#"$build"/"$stage"}" "$stage"/lib/*; do
   strip --strip-unneeded "$file"

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -45,13 +44,13 @@ struct HistogramSpec {
     kFloatWeights,
     kDoubleWeights,
     kFolds,
-    kPlainCounts,  // These take PlainColumns of up to 4 bytes and, kToWide further on, of 8.
+    kMixedCounts,  // These two take PlainColumns that are not AlikeColumns.
+    kMixedLinked,
+    kPlainCounts,  // These three take AlikeColumns of 4 bytes and, kToWide further on, of 8.
     kPlainLinked,
     kPlainSums,
-    kMixedCounts,  // Those that are not AlikeColumns.
-    kMixedLinked,
   };
-  static constexpr uint32_t kToWide = kMixedLinked + 1 - kPlainCounts;
+  static constexpr uint32_t kToWide = kPlainSums + 1 - kPlainCounts;
   static constexpr uint32_t kKernelCount = kPlainCounts + 2 * kToWide;
 
   Grid grid{};
@@ -114,15 +113,6 @@ struct HistogramSpec {
       all = test(selection.filter.conditions[i].type, selection.filter.conditions[i].is_set);
     return all;
   }
-  // Of those, in bytes.
-  constexpr uint64_t Widest() const {
-    uint64_t width = 0;
-    AllColumns([&](ElementType type, bool) {
-      width = std::max(width, SizeOf(type));
-      return true;
-    });
-    return width;
-  }
   // Whether they have one width, of 4 or 8 bytes, and neither nulls nor sets.
   constexpr bool AlikeColumns() const {
     const uint64_t width = SizeOf(grid.axes[0].sample_type);
@@ -143,7 +133,7 @@ struct HistogramSpec {
     if (grid.linked_count != 0) plain &= grid.SlotsPerSegment() <= Tuning::kMostPlainLinkedSlots;
     if (grid.Weighted()) {
       plain &= grid.AddsFloats() && !centred && IsFloat(weight_type) && AlikeColumns() &&
-               SizeOf(weight_type) == Widest();
+               SizeOf(weight_type) == SizeOf(grid.axes[0].sample_type);
     }
     for (uint32_t i = 0; i < selection.filter.count; ++i)
       plain &= selection.filter.conditions[i].StandsAlone();
@@ -163,7 +153,7 @@ struct HistogramSpec {
     using Tuning = HistogramTuning;
     const bool cached = grid.SlotsPerSegment() <= Tuning::kCachedSlots * grid.channels;
     uint64_t work = cached ? 0 : Tuning::kSlowSampleWork;
-    bool slow = grid.Weighted() || !(OneColumn() || (PlainColumns() && AlikeColumns()));
+    bool slow = grid.Weighted() || !(OneColumn() || PlainColumns());
     for (uint32_t i = 0; i < grid.axis_count; ++i) {
       const Axis& axis = grid.axes[i];
       slow |= axis.cells != 0;
@@ -196,9 +186,10 @@ struct HistogramSpec {
   constexpr uint32_t Kernel() const {
     if (OneColumn()) return static_cast<uint32_t>(grid.axes[0].sample_type);
     if (PlainColumns()) {
-      const uint32_t counts =
-          (AlikeColumns() ? kPlainCounts : kMixedCounts) + (grid.linked_count != 0 ? 1 : 0);
-      return (grid.Weighted() ? uint32_t{kPlainSums} : counts) + (Widest() == 8 ? kToWide : 0);
+      if (!AlikeColumns()) return grid.linked_count != 0 ? kMixedLinked : kMixedCounts;
+      const uint32_t counts = grid.linked_count != 0 ? kPlainLinked : kPlainCounts;
+      return (grid.Weighted() ? uint32_t{kPlainSums} : counts) +
+             (SizeOf(grid.axes[0].sample_type) == 8 ? kToWide : 0);
     }
     if (grid.linked_count != 0) return kLinked;
     if (digit.bits != 0) return kDigits;

@@ -41,6 +41,7 @@ struct HistogramTuning {
 
   // Linked histograms have at most so many slots together, for which a block has a word each.
   static constexpr uint32_t kMostLinkedSlots = 40 << 10;
+  static constexpr uint32_t kMixedItems = 8;  // That a thread takes of a column at a time.
   static constexpr uint32_t kMostPlainLinkedSlots = 10 << 10;  // Any GPU has words for so many.
   // Their rows are wide, so a piece that has proved quick may move so many times the usual bytes.
   static constexpr uint64_t kLinkedPieceFactor = 4;

@@ -1,5 +1,6 @@
 #include "server/arrays/table.h"
 
+#include <array>
 #include <utility>
 
 #include "base/contract.h"
@@ -26,6 +27,16 @@ bool CanBeNull(ElementType type, uint64_t bits) {
   });
 }
 
+bool Suits(const std::string& format, ElementType type, bool has_nulls) {
+  constexpr std::string_view kFormats = "csilCSILefg";
+  using enum ElementType;
+  constexpr std::array kTypes = {kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF16, kF32, kF64};
+  const size_t own = format.size() == 1 ? kFormats.find(format[0]) : std::string::npos;
+  if (own == std::string::npos) return false;
+  const bool may_widen = has_nulls && IsInteger(kTypes[own]) && SizeOf(kTypes[own]) < 8;
+  return type == kTypes[own] || (may_widen && type == kTypes[own + 1]);
+}
+
 }  // namespace
 
 absl::Status LogicalType::Check(ElementType type) const {
@@ -39,6 +50,11 @@ absl::Status LogicalType::Check(ElementType type) const {
   if (meaning() != Meaning::kNumber && !IsInteger(type)) {
     return Error(Reason::kInvalidType, "it holds ", NameOf(type), "; for the format ",
                  Quoted(format), " it must hold integers");
+  }
+  // Integers may be wider than their format's, to leave room for a null, but only by one step.
+  if (meaning() == Meaning::kNumber && !Suits(format, type, null_bits.has_value())) {
+    return Error(Reason::kInvalidType, "it holds ", NameOf(type), ", which the format ",
+                 Quoted(format), " does not stand for");
   }
   if (meaning() != Meaning::kLabel) return absl::OkStatus();
   if (labels && type == ElementType::kU32 && labels->offsets->type == ElementType::kI64 &&

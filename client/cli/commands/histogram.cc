@@ -156,9 +156,9 @@ class HistogramCommand {
       const bool has_edges = bins.count != 0 || !axis.listed.empty();
       if (!axis.edges.empty() || bins.logarithmic || has_edges == HasLabels(column)) {
         return absl::InvalidArgumentError(
-            HasLabels(column)
-                ? "the column holds text, which has a bin for each label; give no bins"
-                : "the column holds times; give --bins, or a list of --edges");
+            HasLabels(column) ? "the column holds text, which has a bin for each label; give no "
+                                "bins, or write its dates as 2024-12-31"
+                              : "the column holds times; give --bins, or a list of --edges");
       }
       meaning.logical = LogicalType{FormatOf(*column.array)};
       PRIMD_ASSIGN_OR_RETURN(bins, client_.BinsOf(*column.array,

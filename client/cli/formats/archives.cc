@@ -62,8 +62,9 @@ absl::StatusOr<Contents> ReadNpz(const InputFile& file, const ReadOptions& optio
         const auto npy, Unpacked([&](std::string& piece) {
           return member == nullptr ? -1 : zip_fread(member.get(), piece.data(), piece.size());
         }));
-    PRIMD_ASSIGN_OR_RETURN(HostColumn column, OpenNpy(BytesOf(npy)));
-    columns.push_back({names[index], std::move(column)});
+    absl::StatusOr<HostColumn> column = OpenNpy(BytesOf(npy));
+    if (!column.ok()) return InFile(Quoted(names[index]), column.status());
+    columns.push_back({names[index], *std::move(column)});
   }
   return Contents{std::move(columns)};
 }

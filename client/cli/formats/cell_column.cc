@@ -14,6 +14,8 @@ namespace {
 
 constexpr int64_t kDayMicroseconds = 86'400'000'000;
 constexpr int64_t kMostNanosecondSeconds = 9'223'372'035;  // Around 1970.
+constexpr const char* kWhatToDo =
+    "; name its column in --as-text or, to round a lone column, give --dtype f64";
 constexpr size_t kReadCells = 8 << 10;
 
 long double Widened(const Number& number) {
@@ -85,8 +87,7 @@ absl::Status CellColumn::Add(const Cell& cell, std::string_view text, const char
   if (const auto* real = std::get_if<double>(&number)) {
     if (!type_ && std::abs(*real) >= 0x1p63 &&
         text.find_first_not_of("+-0123456789") == std::string::npos)
-      return absl::InvalidArgumentError(named() +
-                                        " does not fit in 64 bits; to round it, give --dtype f64");
+      return absl::InvalidArgumentError(named() + " does not fit in 64 bits" + kWhatToDo);
     return Store(kReal, std::bit_cast<uint64_t>(*real));
   }
   const long double value = Widened(number);
@@ -165,8 +166,8 @@ absl::StatusOr<HostColumn> CellColumn::Finish(bool nulls) const {
   const bool is_real =
       has_[kReal] || (has_[kMissing] && !nulls) || (has_[kUnsigned] && has_negative_);
   if (!type_ && is_real && !rounded_.empty())
-    return absl::InvalidArgumentError(
-        rounded_ + " does not fit in f64, which other cells need; to round it, give --dtype f64");
+    return absl::InvalidArgumentError(rounded_ + " does not fit in f64, which other cells need" +
+                                      kWhatToDo);
   const ElementType whole = has_[kUnsigned] ? kU64 : only_truths_ && kind_ ? kBool : kI64;
   return Visit(type_.value_or(is_real ? kF64 : whole), [&]<typename T>(T) {
     const auto convert = [](Tag tag, int64_t word) {

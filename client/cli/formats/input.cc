@@ -78,9 +78,10 @@ absl::StatusOr<InputFormat> GuessFormat(const std::string& name, const InputFile
   }
   const auto is_named = [&](auto... suffixes) { return (HasSuffix(name, suffixes) || ...); };
   if (is_named(".npy") || LooksLikeNpy(start)) return InputFormat::kNpy;
+  if (is_named(".json", ".jsonl", ".ndjson")) return InputFormat::kJson;
   if (is_named(".csv", ".tsv") || options.IsForText() || !options.encoding.empty())
     return InputFormat::kText;
-  if (is_named(".json", ".jsonl", ".ndjson") || LooksLikeJson(start)) return InputFormat::kJson;
+  if (LooksLikeJson(start)) return InputFormat::kJson;
   if (options.type && options.columns.empty()) {
     if (!LooksLikeNumbers(start, *options.type)) return InputFormat::kRaw;
     return absl::InvalidArgumentError(
@@ -135,6 +136,9 @@ absl::StatusOr<Contents> Decode(std::string name, Opened file, const ReadOptions
     PRIMD_ASSIGN_OR_RETURN(format, GuessFormat(name, *file, start, options));
   }
   if (format == InputFormat::kText) return ReadText(*file, options);
+  if (format == InputFormat::kJson && (options.IsForText() || !options.encoding.empty()))
+    return absl::InvalidArgumentError(
+        "it is JSON, so it takes no --separator, --lines or --encoding");
   if (format == InputFormat::kJson) return ReadJson(*file, options);
   if (!options.columns.empty() || options.wants == ReadOptions::Wants::kTable)
     return absl::InvalidArgumentError("it is one array, and has no columns");

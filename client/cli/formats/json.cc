@@ -13,6 +13,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "base/contract.h"
 #include "base/status_macros.h"
@@ -51,6 +52,7 @@ struct Field {
   absl::Status status{};                           // It matters only if the column is wanted.
   std::vector<std::optional<uint64_t>> extents{};  // Of the lists that its values lie in.
   std::optional<size_t> depth{};                   // Of those values.
+  size_t keys = 0;                                 // A hash of them, if they lie in an object.
 };
 
 class Collector final : public nlohmann::json_sax<Json> {
@@ -80,6 +82,9 @@ class Collector final : public nlohmann::json_sax<Json> {
   bool binary(Json::binary_t& /*bytes*/) override { return false; }
 
   bool start_object(size_t /*elements*/) override {
+    if (in_record_ && !lists_.empty())
+      field_->status.Update(
+          absl::InvalidArgumentError("it holds objects; put those at the top, as jq .NAME does"));
     if (in_record_) return Open();
     is_list_ |= !lists_.empty();
     if (lists_.size() > 1 || (field_ != nullptr && names_[0].empty() && records_ == 0))
@@ -87,7 +92,11 @@ class Collector final : public nlohmann::json_sax<Json> {
     lists_.clear();
     return in_record_ = true;
   }
-  bool key(std::string& name) override { return !lists_.empty() || Choose(name); }
+  bool key(std::string& name) override {
+    if (lists_.empty()) return Choose(name);
+    field_->keys = absl::HashOf(field_->keys, name);
+    return true;
+  }
   bool end_object() override {
     if (!lists_.empty()) return Close();
     in_record_ = false;
@@ -117,6 +126,9 @@ class Collector final : public nlohmann::json_sax<Json> {
       Field& field = fields_[index];
       if (are_records && !field.extents.empty())
         field.status.Update(absl::InvalidArgumentError("it holds lists or objects"));
+      if (field.keys != fields_[chosen[0]].keys)
+        field.status.Update(absl::InvalidArgumentError(
+            "it has other keys than the first, or in another order; save a list of rows"));
       if (are_records) Pad(field);
       absl::StatusOr<HostColumn> column =
           field.status.ok() ? field.cells.Finish(options.wants == ReadOptions::Wants::kTable)

@@ -59,16 +59,26 @@ class Query {
   }
 
   // By its descriptor, since DuckDB would take a path for a pattern or a URL.
-  absl::Status Select(const std::string& columns) {
+  absl::Status Select(const std::string& columns, const char* from = "read_parquet",
+                      const std::string& rest = "") {
     End();
     const std::string sql =
-        absl::StrCat("SELECT ", columns, " FROM read_parquet('", file_->OwnPath(), "')");
+        absl::StrCat("SELECT ", columns, " FROM ", from, "('", file_->OwnPath(), "') ", rest);
     if (Call<int>("prepare", connection_, sql.c_str(), &statement_) != 0)
       return Failure(Call<const char*>("prepare_error", statement_));
     if (Call<int>("execute_prepared_streaming", statement_, &result_) != 0)
       return Failure(Call<const char*>("result_error", &result_));
     options_ = Call<Handle>("result_get_arrow_options", &result_);
     return absl::OkStatus();
+  }
+
+  // Fails with the `cause` if a row of the file's schema meets the `condition`.
+  absl::Status Refuse(const std::string& condition, const char* cause) {
+    PRIMD_RETURN_IF_ERROR(Select("1", "parquet_schema", condition));
+    auto* chunk = Call<Handle>("fetch_chunk", result_);
+    if (chunk == nullptr) return absl::OkStatus();
+    Call("destroy_data_chunk", &chunk);
+    return absl::InvalidArgumentError(absl::StrCat(cause, "; load it with Python's put_table"));
   }
 
   std::vector<std::string> Names() {
@@ -143,9 +153,19 @@ absl::StatusOr<Contents> ReadParquet(std::shared_ptr<const InputFile> file,
     return absl::UnimplementedError(
         "Parquet needs libduckdb.so 1.4 or later, which this primctl does not find");
   auto query = std::make_unique<Query>(std::move(file));
+  PRIMD_RETURN_IF_ERROR(
+      query->Refuse("WHERE type IS NOT NULL GROUP BY lower(name) HAVING count(DISTINCT name) > 1",
+                    "the names of two columns differ only in letter case"));
   PRIMD_RETURN_IF_ERROR(query->Select("*"));
   const std::vector<std::string> names = query->Names();
   PRIMD_ASSIGN_OR_RETURN(const std::vector<size_t> chosen, ChooseColumns(options, names));
+  const auto add_name = [&](std::string* out, size_t index) {
+    absl::StrAppend(out, "'", absl::StrReplaceAll(names[index], {{"'", "''"}}), "'");
+  };
+  PRIMD_RETURN_IF_ERROR(query->Refuse(
+      "WHERE logical_type LIKE 'Timestamp%UTC=1%NanoSeconds%' AND name IN (" +
+          absl::StrJoin(chosen, ", ", add_name) + ")",
+      "it has times with a zone in nanoseconds, which primctl would cut to microseconds"));
   PRIMD_RETURN_IF_ERROR(query->Select(absl::StrJoin(
       chosen, ", ", [](std::string* out, size_t index) { absl::StrAppend(out, "#", index + 1); })));
   using Stream = ArrowArrayStream;

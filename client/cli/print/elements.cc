@@ -52,7 +52,7 @@ void AppendValue(std::string& text, const void* element, ElementType type, std::
       return;
     }
     const std::string time =
-        TimeText(format, std::is_integral_v<T> ? static_cast<int64_t>(value) : std::llround(value));
+        TimeText(format, std::is_integral_v<T> ? static_cast<int64_t>(value) : std::llrint(value));
     text += style == Style::kJson ? JsonString(time) : time;
   });
 }

@@ -6,7 +6,6 @@
 #include <mutex>
 #include <thread>
 
-#include "base/rounding.h"
 #include "client/cpp/chunking/crew.h"
 
 namespace primd::internal {
@@ -66,17 +65,24 @@ absl::Status ForEach(uint64_t count, int threads, const CallSettings& settings,
 absl::Status ForEachChunk(const Sizes& sizes, uint64_t item_bytes, uint64_t count,
                           const CallSettings& settings, const ChunkBody& body) {
   const uint64_t chunk_items = std::max<uint64_t>(sizes.chunk_bytes / item_bytes, 1);
+  const uint64_t step = chunk_items / sizes.parallel_chunks;
+  const uint64_t growing = sizes.staggered && step != 0 ? sizes.parallel_chunks : 0;
+  const auto start_of = [&](uint64_t chunk) {
+    const uint64_t grown = std::min(chunk, growing);
+    return std::min(step * grown * (grown + 1) / 2 + (chunk - grown) * chunk_items, count);
+  };
+  uint64_t chunks = count / chunk_items;
+  while (start_of(chunks) < count) ++chunks;
+
   CallSettings in_chunks = settings;
   if (settings.progress) {
-    in_chunks.progress = [&](uint64_t chunks, uint64_t /*all*/) {
-      settings.progress(std::min(chunks * chunk_items, count) * item_bytes, count * item_bytes);
+    in_chunks.progress = [&](uint64_t done, uint64_t /*all*/) {
+      settings.progress(start_of(done) * item_bytes, count * item_bytes);
     };
   }
-  return ForEach(CeilDiv(count, chunk_items), sizes.parallel_chunks, in_chunks,
-                 [&](uint64_t chunk) {
-                   const uint64_t first = chunk * chunk_items;
-                   return body(first, std::min(chunk_items, count - first));
-                 });
+  return ForEach(chunks, sizes.parallel_chunks, in_chunks, [&](uint64_t chunk) {
+    return body(start_of(chunk), start_of(chunk + 1) - start_of(chunk));
+  });
 }
 
 absl::Status CopyInParts(uint64_t bytes, const ChunkBody& copy) {

@@ -39,14 +39,17 @@ std::string ReplicaOf(const NewArray& where) {
 }
 
 // Nothing if the array should move whole.
-absl::StatusOr<std::optional<Sizes>> CutOf(ClientCore& core, const Array& array,
+absl::StatusOr<std::optional<Sizes>> CutOf(ClientCore& core, const Array& array, bool is_upload,
                                            const CallSettings& settings) {
   const uint64_t bytes = array.size() * SizeOf(array.type());
   const std::string& replica = array.handle().address;
   PRIMD_ASSIGN_OR_RETURN(const auto sizes, SizesToCutBeyondSlot(core, bytes, replica, settings));
   if (!sizes) return sizes;
   PRIMD_ASSIGN_OR_RETURN(const bool has_slots, HasSlots(core, replica, settings));
-  return has_slots ? CutForSlots(*sizes, bytes) : *sizes;
+  if (!has_slots) return sizes;
+  Sizes cut = CutForSlots(*sizes, bytes);
+  if (is_upload) std::tie(cut.chunk_bytes, cut.staggered) = std::pair(cut.long_chunk_bytes, true);
+  return cut;
 }
 
 // Of zeros, if there are no `values`.
@@ -89,7 +92,7 @@ absl::StatusOr<Array> Put(ClientCore& core, const Reader& values, const NewArray
 
 absl::Status Upload(ClientCore& core, const Reader& values, const Array& into,
                     const CallSettings& settings) {
-  PRIMD_ASSIGN_OR_RETURN(const auto sizes, CutOf(core, into, settings));
+  PRIMD_ASSIGN_OR_RETURN(const auto sizes, CutOf(core, into, /*is_upload=*/true, settings));
   if (!sizes) return WriteChunk(core, values, into, &Link::calls, settings);
   return ForEachChunk(*sizes, SizeOf(values.type), into.size(), settings,
                       [&](uint64_t first, uint64_t count) {
@@ -109,7 +112,7 @@ absl::Status Download(ClientCore& core, const Array& array, const HostSink& sink
     };
     return sink.in_order() ? turnstile.Pass(at, slice.size(), store) : store();
   };
-  PRIMD_ASSIGN_OR_RETURN(const auto sizes, CutOf(core, array, settings));
+  PRIMD_ASSIGN_OR_RETURN(const auto sizes, CutOf(core, array, /*is_upload=*/false, settings));
   if (!sizes) return move(array, 0, &Link::calls);
   PRIMD_ASSIGN_OR_RETURN(const Array pinned, AtPresentVersion(core, array, settings));
   return ForEachChunk(*sizes, SizeOf(array.type()), array.size(), settings,

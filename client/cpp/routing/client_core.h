@@ -33,6 +33,9 @@ struct Sizes {
   uint64_t long_chunk_bytes;  // The same for those in slots, and those of scans.
   int parallel_chunks;
   uint64_t array_bytes;  // The most that the tenant may have on a device.
+  // Whether the threads' first chunks grow from short to whole. The bus then has work while the
+  // longer ones are still being copied.
+  bool staggered = false;
 
   uint64_t whole_bytes() const { return std::min(message_bytes, kChunksSentWhole * chunk_bytes); }
 };

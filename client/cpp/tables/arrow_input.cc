@@ -153,8 +153,8 @@ absl::StatusOr<std::unique_ptr<ArrowInput>> ArrowInput::For(const ArrowSchema& f
   LogicalType::Labels labels;
   if (field.dictionary != nullptr) {
     input->index_type_ = ElementTypeOf(field.format);
-    labels = {.index_format = field.format,
-              .ordered = (field.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0};
+    input->is_ordered_ = (field.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0;
+    labels = {.index_format = field.format, .ordered = input->is_ordered_};
   }
   if (input->type_ && field.dictionary == nullptr) {
     input->numbers_.emplace(job, where, *input->type_, input->format_, expected_rows);
@@ -194,10 +194,13 @@ absl::Status ArrowInput::AddCategories(const Chunk& chunk, uint64_t& bytes) {
   if (!dictionary_ || !IsSame(*dictionary_, dictionary)) {
     const Values values(dictionary, format_);
     codes_.assign(dictionary.rows, LabelEncoder::kNullCode);
-    for (uint64_t entry = 0; entry < dictionary.rows; ++entry) {
+    for (uint64_t entry = 0, last = 0; entry < dictionary.rows; ++entry) {
       if (dictionary.IsNull(entry)) continue;
       codes_[entry] = labels_->CodeOf(values[entry]);
       bytes += sizeof(int64_t) + values[entry].size();
+      if (is_ordered_ && codes_[entry] < std::exchange(last, codes_[entry]))
+        return absl::InvalidArgumentError(
+            "its chunks order their categories in different ways; give them one dictionary");
     }
     dictionary_ = dictionary;
   }

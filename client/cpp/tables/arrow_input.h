@@ -52,6 +52,7 @@ class ArrowInput {
   std::string format_;
   std::optional<ElementType> type_;  // Of the values, unless they are strings.
   std::optional<ElementType> index_type_;
+  bool is_ordered_ = false;
   std::optional<NumberEncoder> numbers_;
   std::optional<LabelEncoder> labels_;
   std::vector<Chunk> waiting_;

@@ -85,6 +85,10 @@ absl::StatusOr<Bins> EvenTimes(uint64_t count, const BinRange& range, bool open_
     return Refusal(absl::StatusCode::kResourceExhausted, "LIMIT_EXCEEDED",
                    absl::StrCat("times may have ", kMostTimeBins, " even bins, and not ", count));
   }
+  // No bin is narrower than a unit.
+  if (width == 0 && lo < std::numeric_limits<int64_t>::max())
+    return Bins{.edges = std::vector{lo, lo + 1}, .open_end = true};
+  count = static_cast<uint64_t>(std::clamp<__int128_t>(width, 1, count));
   std::vector<int64_t> edges(count + 1);
   for (uint64_t i = 0; i <= count; ++i)
     edges[i] = static_cast<int64_t>(lo + (width * i + count - 1) / count);

@@ -117,15 +117,20 @@ NumberEncoder::NumberEncoder(const Job& job, NewArray where, ElementType type, s
                              uint64_t expected_rows)
     : job_(job),
       format_(std::move(format)),
+      expected_rows_(expected_rows),
       encoding_(UsualFor(type)),
       room_(job, std::move(where), expected_rows) {}
 
 absl::Status NumberEncoder::Add(const Reader& values, const std::optional<Reader>& nulls) {
   if (CountOf(values.shape) == 0) return absl::OkStatus();
   if (nulls && encoding_.type == ElementType::kBool) encoding_ = UsualFor(ElementType::kU8);
+  // Any float may have the null's bits, which matters only if another row is one.
+  const bool stays = !nulls && values.type == encoding_.type && values.type != ElementType::kBool &&
+                     (!IsFloat(values.type) || CountOf(values.shape) == expected_rows_);
   for (;; encoding_ = After(encoding_)) {
     Seen seen;
-    PRIMD_ASSIGN_OR_RETURN(Array piece, room_.Put(EncodingReader(values, nulls, encoding_, seen)));
+    PRIMD_ASSIGN_OR_RETURN(
+        Array piece, room_.Put(stays ? values : EncodingReader(values, nulls, encoding_, seen)));
     if (seen.null && seen.clash) continue;
     pieces_.push_back({std::move(piece), encoding_, seen.null});
     return absl::OkStatus();

@@ -45,6 +45,7 @@ class NumberEncoder {
 
   const Job& job_;
   const std::string format_;
+  const uint64_t expected_rows_;
   Encoding encoding_;
   Pieces room_;
   std::vector<Piece> pieces_;

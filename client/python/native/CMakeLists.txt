@@ -23,6 +23,10 @@ if(PRIMD_WHEEL_PROGRAMS)
          "#!python\nfrom primd._programs import run\n\nrun(\"${program}\")\n")
     install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/${program}" DESTINATION "${SKBUILD_SCRIPTS_DIR}")
   endforeach()
+  if(EXISTS "${PRIMD_WHEEL_PROGRAMS}/../libduckdb.so")
+    file(REAL_PATH "${PRIMD_WHEEL_PROGRAMS}/../libduckdb.so" duckdb)
+    list(APPEND binaries "${duckdb}")
+  endif()
 endif()
 
 # Elsewhere, the module uses the libraries where it found them.

@@ -1,5 +1,7 @@
 """bundle.py FOLDER FILE...: gives the files their own copies of the libraries that they need.
 
+A file that is given by an absolute path is a library that is loaded on demand, and is copied too.
+
 Other modules in a process bring their own libstdc++, OpenSSL or gRPC, and the copies must mix with
 none of those. The loader shares two things between any libraries: one name, and "unique" symbols.
 """
@@ -49,6 +51,9 @@ def main() -> None:
     folder, *files = map(Path, sys.argv[1:])
     folder.mkdir(parents=True, exist_ok=True)
     libraries = libraries_of(files)
+    files = [
+        shutil.copyfile(file, folder / file.name) if file.is_absolute() else file for file in files
+    ]
     copies = [shutil.copyfile(path, folder / own_name(name)) for name, path in libraries.items()]
     renames = [word for name in libraries for word in ("--replace-needed", name, own_name(name))]
     run("strip", "--strip-unneeded", *files, *copies)

@@ -23,6 +23,7 @@ namespace {
 HistogramKernelPointer KernelFor(uint32_t kernel) {
   if (kernel < HistogramSpec::kAnyCounts) return OneColumnKernel(kernel);
   if (kernel >= HistogramSpec::kPlainCounts) return PlainColumnsKernel(kernel);
+  if (kernel >= HistogramSpec::kMixedCounts) return MixedColumnsKernel(kernel);
   return kernel < HistogramSpec::kFloatWeights ? CountsKernel(kernel) : WeightsKernel(kernel);
 }
 

@@ -63,7 +63,12 @@ absl::Status Scan::CheckMeaning() {
                  NameOf(ResultType()), " cannot carry on; set skip_nan to pass over them");
   }
   if (meaning <= Meaning::kBool || ResultType() != given_->type) return absl::OkStatus();
-  const auto logical = std::make_shared<const arrays::LogicalType>(given_->logical->format);
+  const auto logical = std::make_shared<arrays::LogicalType>(given_->logical->format);
+  // The extreme of no times is no time.
+  if (orders && (given_->null_bits() || arguments_.exclusive)) {
+    const uint64_t least = uint64_t{1} << (8 * SizeOf(given_->type) - 1);
+    logical->null_bits = arguments_.op == ScanOp::kMax ? least : least - 1;
+  }
   PRIMD_RETURN_IF_ERROR(output_.Inherit(given_, logical));
   return total_.Inherit(given_, logical);
 }

@@ -5,6 +5,7 @@ import importlib.metadata
 import random
 import zipfile
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,21 +58,21 @@ def _brushes(seed: int, count: int) -> dict[str, Any]:
     return dict(list(every.items())[:count])
 
 
-def _brush(table: primd.Table, brushes: dict[str, Any]) -> dict[str, Any]:
+def _brush(table: primd.Table, count: int, turn: int) -> dict[str, Any]:
     where = {
         name: table[name].isin(kept) if name == "carrier" else table[name].between(*kept)
-        for name, kept in brushes.items()
+        for name, kept in _brushes(turn, count).items()
     }
     return table.crossfilter(_BINS, where)
 
 
-def _brush_in_sql(database: Any, brushes: dict[str, Any]) -> dict[str, Any]:
+def _brush_in_sql(database: Any, count: int, turn: int) -> dict[str, Any]:
     """Counts by value, which DuckDB does quicker than by bin."""
     tests = {
         name: f"{name} IN {tuple(kept)}"
         if name == "carrier"
         else "{} BETWEEN '{}' AND '{}'".format(name, *kept)
-        for name, kept in brushes.items()
+        for name, kept in _brushes(turn, count).items()
     }
     query = "SELECT {}, count(*) FROM tiled WHERE {} GROUP BY 1"
     others = {name: [test for own, test in tests.items() if own != name] for name in _BINS}
@@ -100,12 +101,12 @@ def brushes(setup: Setup) -> Iterator[Cell]:
     rows = gpu.put(np.tile(np.arange(len(wide), dtype=np.int32), tiles))
     tables = {"narrow": gpu.put_table(narrow).take(rows), "int64": gpu.put_table(wide).take(rows)}
     for count in (1, 3, 6):
-        expected = _brush_in_sql(database, _brushes(0, count))
-        peer = microseconds(lambda turn, n=count: _brush_in_sql(database, _brushes(turn, n)))
+        expected = _brush_in_sql(database, count, 0)
+        peer = microseconds(partial(_brush_in_sql, database, count))
         for types, table in tables.items():
-            for name, found in _brush(table, _brushes(0, count)).items():
+            for name, found in _brush(table, count, 0).items():
                 _check(found, expected[name])
-            ours = microseconds(lambda turn, t=table, n=count: _brush(t, _brushes(turn, n)), 0.5)
+            ours = microseconds(partial(_brush, table, count), 0.5)
             met = log10 < 9 or ours <= _MOST_BRUSH_MICROSECONDS
             yield Cell(
                 f"floor/brush/{types}/{count}-filters/10^{log10}", ours, peer, None, "us", met

@@ -102,6 +102,14 @@ bool IsOneOf(std::string_view cell, std::initializer_list<const char*> words) {
                                         auto word) { return absl::EqualsIgnoreCase(text, word); });
 }
 
+bool IsDigits(std::string_view cell) {
+  return !cell.empty() && std::ranges::all_of(cell, absl::ascii_isdigit);
+}
+
+bool HasLeadingZero(std::string_view cell) {
+  return cell.size() > 1 && cell[0] == '0' && IsDigits(cell);
+}
+
 bool IsMissing(std::string_view cell) {
   return IsOneOf(cell,
                  {"", "NA", "N/A", "#N/A", "#NV", "#N/D", "<NA>", "NaT", "null", "None", "\\N"});

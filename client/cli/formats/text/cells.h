@@ -19,6 +19,8 @@ std::optional<bool> ParseTruth(std::string_view cell);
 // One that starts with its year, and has dashes or slashes.
 std::optional<IsoTime> ParseDate(std::string_view cell);
 
+bool IsDigits(std::string_view cell);
+bool HasLeadingZero(std::string_view cell);
 // In any letter case.
 bool IsOneOf(std::string_view cell, std::initializer_list<const char*> words);
 // Empty, or one of the words for that, such as NA.

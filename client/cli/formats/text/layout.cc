@@ -20,8 +20,8 @@ namespace {
 
 constexpr size_t kSampleRecords = 300;
 
-bool IsDigits(std::string_view cell) {
-  return !cell.empty() && std::ranges::all_of(cell, absl::ascii_isdigit);
+bool StartsAsProse(std::string_view cell) {
+  return cell.starts_with("# ") || cell.find_first_not_of('#') == std::string::npos;
 }
 bool HasValue(const Record& record) {
   return !record.marked && std::ranges::any_of(record.cells, IsValue);
@@ -35,6 +35,7 @@ class Sample {
     RecordReader reader(file, options, separator);
     // An error is left for the reading of the whole table to report.
     for (Record record; records_.size() < kSampleRecords && reader.Read(record);) {
+      record.marked &= !IsLikeRowAbove(record);
       has_values_ |= HasValue(record);
       if (record.Blank()) continue;
       const bool follows_gap = !records_.empty() && record.line > records_.back().line + 1;
@@ -71,6 +72,13 @@ class Sample {
   absl::StatusOr<Layout> Finish() &&;
 
  private:
+  // Such as "#1001,paid".
+  bool IsLikeRowAbove(const Record& record) const {
+    return layout_.separator != kBlanks && record.cells.size() > 1 && !records_.empty() &&
+           !records_.back().marked && records_.back().cells.size() == record.cells.size() &&
+           !StartsAsProse(record.cells[0]);
+  }
+
   // The commonest among the records that have values, if any has.
   void FindWidth() {
     std::map<size_t, size_t> rows_by_width;
@@ -165,7 +173,7 @@ class Sample {
         records_[*header_].cells.size() + 1 != layout_.width)
       return false;
     std::set<std::string_view> labels;
-    return (layout_.width > 2 || records_[*header_].quoted) && AllRows([&](const Record& row) {
+    return (layout_.width > 2 || records_[*header_].quoted != 0) && AllRows([&](const Record& row) {
              return row.cells.size() == layout_.width && labels.insert(row.cells[0]).second;
            }) &&
            !AllRows([](const Record& row) { return row.cells.back().empty(); });
@@ -198,7 +206,7 @@ absl::StatusOr<size_t> Sample::TakeHeader(size_t index) {
                return IsValue(a) && IsDigits(b);
              }) != row.cells.end();
     });
-    if (layout_.separator == ',' && !options_.separator && !header.quoted && may_be_fractions)
+    if (layout_.separator == ',' && !options_.separator && header.quoted == 0 && may_be_fractions)
       return ErrorOnLine(header.line,
                          "it has one cell fewer than the rows; if those start with names of their "
                          "own, and have no decimal commas, give --separator ,");
@@ -206,7 +214,8 @@ absl::StatusOr<size_t> Sample::TakeHeader(size_t index) {
     note(header.line, " names all columns but the first");
   }
   const bool skips_values = std::ranges::any_of(std::span(records_).first(index), HasValue);
-  if (skips_values || (!is_named_ && !header.marked && (index != 0 || HasValue(header))))
+  if (skips_values || (!is_named_ && !header.marked &&
+                       (index != 0 || HasValue(header) || (!has_values_ && layout_.width == 1))))
     note(header.line, index == 0 ? " is read as the header"
                                  : " is read as the header, and the lines above it are skipped");
   if (options_.wants == ReadOptions::Wants::kMatrix && !header.marked)
@@ -250,7 +259,10 @@ absl::StatusOr<Layout> Sample::Finish() && {
   if (layout_.names.empty()) layout_.names.resize(1);
   for (size_t column = 0; column < layout_.names.size(); ++column) {
     const size_t values = Count(rows, column, IsValue);
-    layout_.holds_words.push_back(Count(rows, column, IsName) > values ||
+    // Such as postcodes, in a table that is kept as it is.
+    const bool has_codes =
+        options_.wants == ReadOptions::Wants::kTable && Count(rows, column, HasLeadingZero) != 0;
+    layout_.holds_words.push_back(has_codes || Count(rows, column, IsName) > values ||
                                   (values == 0 && Count(rows, column, IsWord) != 0));
     std::optional<char>& mark = layout_.decimals.emplace_back();
     for (const Record& row : rows) {
@@ -265,13 +277,8 @@ absl::StatusOr<Layout> Sample::Finish() && {
 
 bool Layout::IsComment(const Record& record) const {
   if (!record.marked) return false;
-  const std::string_view first = record.cells[0];
-  const std::string_view after =
-      first.substr(std::min(first.find_first_not_of("# "), first.size()));
-  if (separator == kBlanks || record.cells.size() != width) return true;
-  // Among labels, it is one more. Among numbers, so is any mark that no blank follows.
-  return !holds_words[0] &&
-         (after.empty() || first.starts_with("# ") || (width > 1 && IsValue(after)));
+  return separator == kBlanks || record.cells.size() != width ||
+         (!holds_words[0] && StartsAsProse(record.cells[0]));
 }
 
 absl::StatusOr<Layout> FindLayout(const InputFile& file, const ReadOptions& options) {

@@ -38,7 +38,7 @@ size_t RecordReader::CellEnd() const {
 
 bool RecordReader::ReadQuoted(Record& record) {
   const size_t line = lines_.number();
-  record.quoted = true;
+  ++record.quoted;
   while (rest_.starts_with('"')) {  // Two in a row stand for one.
     rest_.remove_prefix(1);
     size_t close = 0;
@@ -66,7 +66,7 @@ bool RecordReader::Read(Record& record) {
   const std::string_view first = rest_.substr(0, rest_.starts_with('#') ? CellEnd() : 0);
   record.line = lines_.number();
   record.marked = !IsMissing(first) && !IsError(first);
-  record.quoted = false;
+  record.quoted = 0;
   record.cells.clear();
   record.text.clear();
   for (bool more = true; more;) {

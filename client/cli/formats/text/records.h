@@ -18,13 +18,13 @@ inline constexpr char kNoSeparator = '\n';
 struct Record {
   // How many cells there are up to the last that is not empty.
   size_t Filled() const;
-  // A lone "" is not: that is how a table of one column shows an empty cell.
-  bool Blank() const { return Filled() == 0 && (!quoted || cells.size() != 1); }
+  // One with a single "" is not: that is how a table shows a row of empty cells.
+  bool Blank() const { return Filled() == 0 && quoted != 1; }
 
   size_t line = 0;                      // On which it starts, from 1.
   std::vector<std::string_view> cells;  // Without their quotes, and the blanks around them.
   bool marked = false;                  // It starts with #, as a comment would.
-  bool quoted = false;                  // Any of its cells.
+  size_t quoted = 0;                    // How many of its cells are.
   std::vector<char> text;               // Which they lie in.
 };
 

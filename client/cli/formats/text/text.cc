@@ -50,13 +50,17 @@ class ColumnReader {
       : layout_(layout),
         cells_(spool, options.type),
         decimal_(options.decimal ? options.decimal : layout.decimals[index]),
-        is_text_(is_text) {}
+        is_text_(is_text),
+        keeps_zeros_(options.wants == Wants::kTable) {}
 
   absl::Status Add(std::string_view text, size_t line, Tally& missing,
                    std::vector<std::string>& notes) {
     Cell cell;
     if (is_text_) {
       if (!text.empty() && text != "\\N") cell = text;
+    } else if (keeps_zeros_ && HasLeadingZero(text)) {
+      return ErrorOnLine(line, Quoted(text),
+                         " would lose its zeros as a number; name its column in --as-text");
     } else if (const auto date = ParseDate(text)) {
       cell = *date;
     } else {
@@ -115,6 +119,7 @@ class ColumnReader {
   CellColumn cells_;
   std::optional<char> decimal_;
   const bool is_text_;
+  const bool keeps_zeros_;
   double sum_ = 0;  // Of all but the last.
   double last_ = 0;
 };
@@ -138,6 +143,7 @@ class TableReader {
       PRIMD_ASSIGN_OR_RETURN(const size_t index, FindColumn(name, layout_.names));
       is_text[index] = true;
     }
+    starts_with_label_ = layout_.holds_words[0] || is_text[0];
     const auto spool = std::make_shared<InputFile>();
     for (const size_t index : std::span(chosen_).first(is_matrix_ ? 1 : chosen_.size()))
       columns_.emplace_back(layout_, options_, index, is_text[index], spool);
@@ -176,6 +182,9 @@ class TableReader {
         continue;
       }
       PRIMD_RETURN_IF_ERROR(CheckWidth(row));
+      if (row.marked && layout_.width > 1 && !starts_with_label_)
+        return ErrorOnLine(row.line, Quoted(row.cells[0]),
+                           " may start a comment or a row; remove the line, or give --as-text 1");
       if (!options_.last_line && IsLabelledTotal(row)) return LooksLikeTotals(row.line);
       label = row.cells[0].empty()                                      ? 0
               : std::ranges::none_of(row.cells[0], absl::ascii_isdigit) ? 1
@@ -235,6 +244,7 @@ class TableReader {
   const Layout layout_;
   std::vector<std::string> notes_;
   bool is_matrix_ = false;
+  bool starts_with_label_ = false;
   std::vector<size_t> chosen_;
   std::vector<ColumnReader> columns_;
   Tally short_;

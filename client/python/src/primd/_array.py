@@ -26,7 +26,7 @@ from primd._like.reductions import REDUCTIONS, reduce
 from primd._native import Connection, To, View, arrow_schema, columns_of
 from primd._operands import Host, Remote, Shape, to_integer
 from primd._routines import Routine, ask, blocking, routine_of
-from primd._tables.values import decoded, dtype_of, type_name, unmasked
+from primd._tables.values import decoded, dtype_of, type_name, unmasked, zone_of
 
 _RUN_ON_THE_DAEMON = (np.bincount, np.cumsum, np.histogram, np.histogram2d, np.histogramdd)
 _NEED_ONLY_THE_SHAPE = (np.ndim, np.shape, np.size)
@@ -288,7 +288,21 @@ class Array(Column):
         return window.writeable and window.column is None and not self._operand.is_typed
 
     def _compared_with_elements(self, compare: Callable[[Any, Any], Any], other: object) -> Any:
-        return compare(self.to_numpy(), other)
+        columns = [each for each in (self, other) if isinstance(each, Array)]
+        if not any(each._operand.is_typed for each in columns):
+            return compare(self.to_numpy(), other)
+        if other is None:
+            raise InvalidTypeError("a null passes no comparison; call isnull()")
+        if len({bool(zone_of(each._operand)) for each in columns}) > 1:
+            raise InvalidTypeError("only one of the columns holds times with a zone")
+        sides = (each.numpy() if isinstance(each, Array) else each for each in (self, other))
+        ours, theirs = np.broadcast_arrays(*map(np.asarray, sides))
+        kept = np.ones(ours.shape, bool)
+        for each in columns:
+            if each._operand.null_bits is not None:
+                kept &= ~np.asarray(each._nulls())
+        kept[kept] = compare(ours[kept], theirs[kept])
+        return kept
 
     def _view(
         self, view: View, start: int = 0, *, version: int | None = None, writeable: bool = True
@@ -341,6 +355,11 @@ class Array(Column):
 
     def _fetch_read_only(self) -> Host:
         """So that a function that would write to it fails, instead of writing to a copy."""
+        if self.dtype.kind not in "mMO" and self.null_count:
+            raise InvalidValueError(
+                "NumPy would take this column's nulls for values; leave them out, as "
+                "it[~it.isnull()] does, or pass np.asarray(it), in which they are NaN"
+            )
         values = self.to_numpy()
         values.flags.writeable = False
         return values

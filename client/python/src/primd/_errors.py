@@ -139,7 +139,8 @@ _BY_CODE: dict[str, type[Error]] = {
 # The protocol's words in a refusal, and the caller's for them.
 _IN_PYTHON = {
     "set insecure": "pass insecure=True",
-    "set skip_nan": "bins=primd.EvenBins(n, skip_nan=True)",
+    "or set skip_nan": "or bins=primd.EvenBins(n, skip_nan=True)",
+    "set skip_nan": "call gpu.scan with skip_nan=True",
     "the edges must be finite and distinct": "Too many bins for data range: edges must be distinct",
     "items.": "",
     "ranges.": "",

@@ -85,7 +85,7 @@ def test_a_brush_and_a_click_filter_the_other_plots(dashboard):
     expect(evening, every)
     shown.click("origin", 1)
     expect(evening, rows.origin == "JFK")
-    shown.click("origin", 1)
+    shown.page.keyboard.press("Escape")
     expect(evening, every)
 
 

@@ -60,6 +60,37 @@ def test_rows_of_json_are_a_table(put, tmp_path, how):
     assert put(path).to_pydict() == rows
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"data": [{"price": 1, "count": 200}]}', "it holds objects"),
+        ('{"a": {"x": 1, "y": 2}, "b": {"y": 4, "x": 3}}', "other keys"),
+        ("zip\n" + "10001\n" * 400 + "00501", "line 402: '00501' would lose its zeros"),
+    ],
+)
+def test_what_would_change_its_meaning_is_refused(daemon, tmp_path, text, cause):
+    (path := tmp_path / "file").write_text(text)
+    assert cause in primctl(daemon, "put", path, "--table", "--name", "never", status=1)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"A": [1], "a": [2]}, "letter case"),
+        ({"at": pa.array([1], pa.timestamp("ns", "UTC"))}, "nano"),
+    ],
+)
+def test_so_is_parquet_that_would(daemon, tmp_path, columns, cause):
+    pyarrow.parquet.write_table(pa.table(columns), path := tmp_path / "file")
+    needs_parquet(daemon, path)
+    assert cause in primctl(daemon, "put", path, "--table", "--name", "never", status=1)
+
+
+def test_a_table_keeps_leading_zeros(put, tmp_path):
+    (path := tmp_path / "t.csv").write_text("zip,n\n10001,0\n00501,10\n")
+    assert put(path).to_pydict() == {"zip": ["10001", "00501"], "n": [0, 10]}
+
+
 def test_an_npz_is_a_table(put, tmp_path):
     days = np.array(["2024-02-29", "NaT"], "M8[D]")
     np.savez_compressed(path := tmp_path / "arrays.npz", n=[1, 2], day=days)

@@ -114,10 +114,46 @@ def test_a_null_passes_no_comparison(gpu):
     assert (np.sum(column), np.mean(column), np.min(column), np.median(column)) == (4, 2, 1, 2)
 
 
+def test_nor_does_it_between_columns(gpu):
+    table = gpu.put_table({"n": [2**60 + 1, None, 3], "m": [2**60, 2, None], "s": ["a", None, "b"]})
+    assert (table["n"] != table["m"]).tolist() == [True, False, False]
+    assert (table["s"] <= table["s"]).tolist() == [True, False, True]
+    assert (table["n"] != np.array([0, 0, 3])).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("function", [np.any, np.argmax, np.count_nonzero, np.ptp])
+def test_numpy_never_takes_a_null_for_a_value(gpu, function):
+    column = gpu.put_table({"x": [0, None, 0]})["x"]
+    with pytest.raises(primd.InvalidValueError, match=r"it\[~it.isnull\(\)\]"):
+        function(column)
+    assert function(column[~column.isnull()]) == 0
+
+
+def test_the_extreme_of_no_times_is_null(gpu):
+    column = gpu.put_table({"x": pa.array([None, 7, 3], pa.date32())})["x"]
+    for op, last in (("max", 7), ("min", 3)):
+        found = pa.array(gpu.scan(column, op, skip_nan=True))
+        assert found.equals(pa.array([None, 7, last], pa.date32()))
+
+
+def test_no_bin_is_narrower_than_a_unit_of_time(gpu):
+    column = gpu.put_table({"x": np.array([0, 1, 2], "M8[D]")})["x"]
+    assert gpu.histogram(column)[0].tolist() == [1, 2]
+    assert gpu.histogram(column[:1])[0].tolist() == [1]
+
+
+def test_pending_times_need_a_range(gpu):
+    column, chain = gpu.put_table({"x": np.ones(4, "m8[s]")})["x"], gpu.chain()
+    with pytest.raises(primd.InvalidValueError, match="give one"):
+        chain.count(chain.scan(column), 2)
+    counted = chain.count(chain.scan(column), primd.EvenBins(2, ("1s", "5s")))
+    assert chain.run(counted.counts)[0].tolist() == [2, 2]
+
+
 def test_a_scan_of_nulls_needs_skip_nan(gpu):
     column = gpu.put_table({"x": [1, None, 3]})["x"]
-    with pytest.raises(primd.InvalidValueError, match="skip_nan"):
-        gpu.scan(column)
+    with pytest.raises(primd.InvalidValueError, match=r"gpu\.scan with skip_nan=True"):
+        np.cumsum(column)
     assert np.asarray(gpu.scan(column, skip_nan=True)).tolist() == [1, 1, 4]
 
 
@@ -129,6 +165,7 @@ def test_bounds_may_have_any_unit_or_zone(gpu):
         table["at"] > half,
         table["at"] >= np.datetime64(1, "ns"),
         table["at"] >= "1970-01-01T01:00:01",
+        (table["took"] < datetime.timedelta.max) & (table["took"] > datetime.timedelta()),
         table["took"] >= np.timedelta64(1, "ms"),
         table["took"].between(datetime.timedelta(seconds=1), "1h"),
     ):

@@ -2,6 +2,7 @@
 
 import datetime
 import pickle
+import zoneinfo
 
 import numpy as np
 import pandas as pd
@@ -122,6 +123,30 @@ def test_pandas_keeps_its_index_and_its_own_types(gpu):
     table = gpu.put_table(frame)
     pd.testing.assert_frame_equal(pa.table(table).to_pandas(), frame)
     assert rows_of(table["size"] > "s") == [2]
+
+
+def test_an_index_that_is_a_range_follows_its_rows(gpu):
+    frame = pd.DataFrame({"n": [30, 10, 20]}, pd.RangeIndex(2020, 2023, name="year"))
+    back = pa.table(gpu.put_table(frame).take([1, 2, 0])).to_pandas()
+    assert back.n.to_dict() == {2021: 10, 2022: 20, 2020: 30}
+
+
+def test_ordered_chunks_must_agree(gpu):
+    kind = pa.dictionary(pa.int32(), pa.string(), ordered=True)
+    chunks = [pa.array(labels, kind) for labels in (["lo", "hi"], ["lo", "mid", "hi"])]
+    with pytest.raises(primd.InvalidValueError, match="one dictionary"):
+        gpu.put_table({"x": pa.chunked_array(chunks)})
+
+
+def test_a_list_of_times_keeps_its_zone_and_never_wraps(gpu):
+    at = datetime.datetime(2024, 1, 1, 0, 30, tzinfo=zoneinfo.ZoneInfo("Asia/Tokyo"))
+    table = gpu.put_table({"at": [at], "kind": pd.Categorical(["a"])})
+    assert rows_of(table["at"] >= datetime.date(2024, 1, 1)) == [0]
+    for times in ([datetime.timedelta.max], [pd.Timestamp(1), datetime.datetime.max]):
+        with pytest.raises(primd.InvalidValueError):
+            gpu.put_table({"x": times})
+    with pytest.raises(primd.InvalidTypeError, match="to_pandas"):
+        pd.DataFrame(table)
 
 
 def test_a_dict_takes_lists_and_numpys_arrays(gpu):

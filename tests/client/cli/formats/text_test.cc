@@ -198,6 +198,7 @@ TEST(Text, WhatIsMissingOrSkippedIsReported) {
   EXPECT_EQ(Read("a,b\nmm,m/s\n1,2", {"b"}), "i64 2; line 2 is skipped as units");
   EXPECT_EQ(Read("rows,2\nday,b\nMon,1\nTue,2", {"b"}),
             "i64 1 2; line 2 is read as the header, and the lines above it are skipped");
+  EXPECT_EQ(Read("sun\nrain"), "text rain; line 1 is read as the header");
   EXPECT_EQ(Read("PM2.5\n4"), "i64 4");
   EXPECT_EQ(Read("a,b\n,\n3,4\n,\n", {"b"}),
             "i64 4; 2 lines without values are skipped, the first on line 2");
@@ -236,6 +237,9 @@ TEST(Text, AHashStartsACommentOnlyWhereItCannotStartARow) {
   EXPECT_EQ(Read("1 2\n#3 999\n5 6", {"2"}),
             "i64 2 6; 1 line without values is skipped, on line 2");
   EXPECT_EQ(Read("item,v\n# of cars,2\nfeet,6", {"v"}), "i64 2 6");
+  EXPECT_EQ(Read("order,v\n#1001,2\n#1002,6", {"v"}), "i64 2 6");
+  EXPECT_EQ(Read("color,name\n#ff0000,red\n#00ff00,green", {"name"}), "text redgreen");
+  EXPECT_THAT(Read("1,2\n#3,999\n5,6", {"2"}), HasSubstr("line 2: '#3' may start a comment or a"));
   EXPECT_EQ(Read("#x y\n1 2\n3 4", {"x"}), "i64 1 3");
   EXPECT_THAT(Read("v\n#DIV!\n2\n3"), HasSubstr("error: line 2: '#DIV!' is not a number"));
 }

@@ -84,7 +84,9 @@ def suited(
         return (yield from ColumnBins.for_each_label(connection, column)), None
     with checking_arguments:
         asked = _to_time_bins(column, bins, span)
-    if among is not None and column is operand:
+    if column is not operand and not asked.edges:
+        raise InvalidValueError("the range of pending times is not known yet; give one, or edges")
+    if among is not None and not asked.edges:
         asked.mask, asked.where = among.mask, among.where
     edges, open_end = yield from ask(connection.time_edges(column, asked))
     return ColumnBins.of_times(column, np.frombuffer(edges, np.int64), open_end), None

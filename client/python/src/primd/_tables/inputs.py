@@ -1,6 +1,7 @@
 """Tables and columns of the caller's, in the forms that the client uploads."""
 
 import datetime
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +16,7 @@ from primd._native import Connection, Home, Request, View
 from primd._operands import Remote
 from primd._tables.values import UNITS
 
+_MOST_DAYS = 2**63 // (86_400 * 10**6)  # In microseconds.
 _LETTERS = {unit: letter for letter, unit in UNITS.items()}
 
 
@@ -31,6 +33,7 @@ class HostColumn:
 def to_upload(connection: Connection, data: Any) -> Callable[[Home], Request[View]]:
     """A stream is asked for only once the upload starts."""
     if hasattr(data, "__arrow_c_stream__"):
+        data = _with_index_as_values(data)
         return lambda home: connection.put_stream(data.__arrow_c_stream__(), _rows_of(data), home)
     if not isinstance(data, Mapping):
         raise InvalidTypeError(
@@ -39,6 +42,16 @@ def to_upload(connection: Connection, data: Any) -> Callable[[Home], Request[Vie
         )
     columns = {to_name(name): _to_column(f"the column {name!r}", data[name]) for name in data}
     return partial(connection.put_columns, columns)
+
+
+def _with_index_as_values(data: Any) -> Any:
+    """Arrow would keep only the ends of a range, which a selection of rows makes untrue."""
+    index = getattr(data, "index", None) if hasattr(type(data), "iloc") else None
+    if index is None or type(index).__name__ != "RangeIndex":
+        return data
+    if (index.name, index.start, index.step) == (None, 0, 1):
+        return data
+    return data.set_axis(sys.modules["pandas"].Index(index.to_numpy(), name=index.name))
 
 
 def _rows_of(data: Any) -> int | None:
@@ -52,6 +65,8 @@ def _to_column(name: str, column: Any) -> object:
         if not isinstance(column._operand, View):
             raise InvalidValueError(f"{name} is pending; run its chain first")
         return column._operand
+    if type(column).__module__.startswith("pandas"):
+        column = sys.modules["pandas"].Series(column)
     if hasattr(column, "__arrow_c_stream__"):
         return column.__arrow_c_stream__()
     if hasattr(column, "__arrow_c_array__"):
@@ -113,7 +128,19 @@ def _of_objects(name: str, items: Any, nulls: Host | None) -> HostColumn:
     }
     if len(kinds) > 1:
         raise InvalidTypeError(f"{name} mixes durations, dates with a zone and dates without")
-    return _of_times(name, spread(np.array(times)), nulls, "UTC" if kinds.pop()[1] else "")
+    alike = np.array(times)
+    if any(held.astype(time.dtype) != time for held, time in zip(alike, times, strict=True)):
+        raise InvalidValueError(f"{name} has times that its finest unit cannot hold; round them")
+    return _of_times(name, spread(alike), nulls, _zone_of(present) if kinds.pop()[1] else "")
+
+
+def _zone_of(times: list[Any]) -> str:
+    """UTC, unless they share one."""
+    zones = {getattr(time.tzinfo, "key", None) or f"{time:%z}" for time in times}
+    zone = zones.pop() if len(zones) == 1 else "+0000"
+    if zone[0] not in "+-":
+        return zone
+    return "UTC" if zone == "+0000" or len(zone) != 5 else f"{zone[:3]}:{zone[3:]}"
 
 
 def _is_missing(item: object) -> bool:
@@ -123,6 +150,8 @@ def _is_missing(item: object) -> bool:
 def _to_time(item: Any) -> Any:
     if hasattr(item, "to_numpy"):  # Those of pandas, which have nanoseconds.
         return item.to_numpy()
+    if isinstance(item, datetime.timedelta) and abs(item.days) >= _MOST_DAYS:
+        raise InvalidValueError(f"{item!r} is too long; a duration has under {_MOST_DAYS:,} days")
     if isinstance(item, datetime.datetime) and item.tzinfo is not None:
         item = item.astimezone(datetime.UTC).replace(tzinfo=None)
     return (

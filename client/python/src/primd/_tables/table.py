@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
@@ -196,6 +196,10 @@ class Table:
     def delete(self) -> Routine[None]:
         """Frees the table now, even if it has a name, or other clients use it."""
         yield self._client._connection.delete(self._whole("deleted"))
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        """Or NumPy and pandas would take it for the list of its columns' names."""
+        raise InvalidTypeError("a table is no array; call pyarrow.table(it).to_pandas()")
 
     def __arrow_c_schema__(self) -> object:
         return arrow_schema(self._operand)

@@ -130,6 +130,8 @@ def to_scalar(column: View, value: Any) -> Scalar | None:
         return _duration_text(value)
     is_number = isinstance(value, int | float | np.number | np.bool_)
     if kind not in "mMO" and is_number and not isinstance(value, np.timedelta64):
+        if type(value) is float and kind == "f":  # It takes the labels' type, as in NumPy.
+            value = value_dtype(column).type(value)
         return float(value) if isinstance(value, float | np.floating) else int(value)
     wanted = {"M": "a date", "m": "a duration", "O": "a string"}.get(kind, "a number")
     raise InvalidTypeError(
@@ -148,7 +150,11 @@ def _instant_text(value: np.datetime64 | datetime.date, *, zoned: bool) -> str:
 
 
 def _duration_text(value: Any) -> str:
-    value = value.to_timedelta64() if hasattr(value, "to_timedelta64") else np.timedelta64(value)
+    if hasattr(value, "to_timedelta64"):
+        value = value.to_timedelta64()
+    elif isinstance(value, datetime.timedelta):  # NumPy would wrap the largest.
+        microseconds = value // datetime.timedelta(microseconds=1)
+        return "{}{}s{}us".format("-" * (microseconds < 0), *divmod(abs(microseconds), 10**6))
     if np.datetime_data(value.dtype)[0] in ("Y", "M", "generic"):
         raise InvalidTypeError(f"{value!r} has no fixed length; give days or a smaller unit")
     seconds, rest = divmod(abs(value), np.timedelta64(1, "s"))
