@@ -152,7 +152,7 @@ class HistogramCommand {
     const Input& column = coordinates_[meanings_.axes.size()];
     Meanings::Axis& meaning = meanings_.axes.emplace_back();
     Bins bins = axis.bins;
-    if (column.HasOwnTerms()) {
+    if (column.array && column.HasOwnTerms()) {
       const bool has_edges = bins.count != 0 || !axis.listed.empty();
       if (!axis.edges.empty() || bins.logarithmic || has_edges == HasLabels(column)) {
         return absl::InvalidArgumentError(

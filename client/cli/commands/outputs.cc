@@ -70,7 +70,7 @@ ArraySink::Decoder CopiesOf(const Client& client, const Input& input, const Argu
 }
 
 std::optional<LogicalType> TimeTypeOf(const Input& input) {
-  if (!input.HasOwnTerms() || input.array->logical()->labels) return std::nullopt;
+  if (!input.array || !input.HasOwnTerms() || input.array->logical()->labels) return std::nullopt;
   return LogicalType{input.array->logical()->format};
 }
 

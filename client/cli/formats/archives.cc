@@ -17,7 +17,7 @@ constexpr size_t kUnpackedBytes = 256 << 10;
 // `read` gives 0 at the end, and less after an error.
 absl::StatusOr<std::shared_ptr<const InputFile>> Unpacked(
     const std::function<int64_t(std::string&)>& read) {
-  const auto unpacked = std::make_shared<InputFile>();
+  auto unpacked = std::make_shared<InputFile>();
   std::string piece(kUnpackedBytes, '\0');
   for (int64_t bytes = 0; (bytes = read(piece)) != 0;) {
     if (bytes < 0) return absl::InvalidArgumentError("it is damaged, or cut short");
@@ -42,12 +42,13 @@ absl::StatusOr<std::shared_ptr<const InputFile>> Gunzip(const InputFile& file) {
 }
 
 absl::StatusOr<Contents> ReadNpz(const InputFile& file, const ReadOptions& options) {
-  const Closing<zip_t, zip_discard> archive(zip_open(file.OwnPath().c_str(), ZIP_RDONLY, nullptr));
+  zip_t* const archive = zip_open(file.OwnPath().c_str(), ZIP_RDONLY, nullptr);
   if (archive == nullptr)
     return absl::InvalidArgumentError("it is a zip archive that is damaged, or cut short");
-  std::vector<std::string> names(zip_get_num_entries(archive.get(), 0));
+  const Closing<zip_t, zip_discard> closing(archive);
+  std::vector<std::string> names(zip_get_num_entries(archive, 0));
   for (size_t i = 0; i < names.size(); ++i) {
-    const char* const name = zip_get_name(archive.get(), i, 0);
+    const char* const name = zip_get_name(archive, i, 0);
     if (name == nullptr || !HasSuffix(name, ".npy"))
       return absl::InvalidArgumentError(
           "it is a zip archive or a spreadsheet, and no .npz; unpack it, or save it as CSV");
@@ -57,7 +58,7 @@ absl::StatusOr<Contents> ReadNpz(const InputFile& file, const ReadOptions& optio
   PRIMD_ASSIGN_OR_RETURN(const std::vector<size_t> chosen, ChooseColumns(options, names));
   std::vector<NewColumn> columns;
   for (const size_t index : chosen) {
-    const Closing<zip_file_t, zip_fclose> member(zip_fopen_index(archive.get(), index, 0));
+    const Closing<zip_file_t, zip_fclose> member(zip_fopen_index(archive, index, 0));
     PRIMD_ASSIGN_OR_RETURN(
         const auto npy, Unpacked([&](std::string& piece) {
           return member == nullptr ? -1 : zip_fread(member.get(), piece.data(), piece.size());

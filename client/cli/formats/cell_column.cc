@@ -59,10 +59,8 @@ absl::Status CellColumn::Add(const Cell& cell, std::string_view text, const char
   const auto* const time = std::get_if<IsoTime>(&cell);
   const auto* const label = std::get_if<std::string_view>(&cell);
   const bool is_missing = std::holds_alternative<std::monostate>(cell);
-  const Kind kind = label != nullptr  ? kLabels
-                    : time == nullptr ? kNumbers
-                    : time->zoned     ? kZonedDates
-                                      : kDates;
+  Kind kind = label != nullptr ? kLabels : kNumbers;
+  if (time != nullptr) kind = time->zoned ? kZonedDates : kDates;
   if (type_ && kind != kNumbers) return absl::InvalidArgumentError(named() + " is not a number");
   if (!is_missing && kind_.value_or(kind) != kind) {
     constexpr std::array kNames = {"a number", "a date without a zone", "a date with a zone",
@@ -79,9 +77,8 @@ absl::Status CellColumn::Add(const Cell& cell, std::string_view text, const char
 
   const auto* const truth = std::get_if<bool>(&cell);
   only_truths_ &= truth != nullptr;
-  const Number number = is_missing         ? Number(double{NAN})
-                        : truth != nullptr ? Number(int64_t{*truth})
-                                           : std::get<Number>(cell);
+  Number number = double{NAN};
+  if (!is_missing) number = truth != nullptr ? Number(int64_t{*truth}) : std::get<Number>(cell);
   if (type_ && !Visit(*type_, [&]<typename T>(T) { return Holds<T>(number); }))
     return absl::InvalidArgumentError(named() + " does not fit in " + NameOf(*type_));
   if (const auto* real = std::get_if<double>(&number)) {
@@ -168,7 +165,8 @@ absl::StatusOr<HostColumn> CellColumn::Finish(bool nulls) const {
   if (!type_ && is_real && !rounded_.empty())
     return absl::InvalidArgumentError(rounded_ + " does not fit in f64, which other cells need" +
                                       kWhatToDo);
-  const ElementType whole = has_[kUnsigned] ? kU64 : only_truths_ && kind_ ? kBool : kI64;
+  ElementType whole = has_[kUnsigned] ? kU64 : kI64;
+  if (only_truths_ && kind_) whole = kBool;
   return Visit(type_.value_or(is_real ? kF64 : whole), [&]<typename T>(T) {
     const auto convert = [](Tag tag, int64_t word) {
       if (tag == kMissing) return std::is_integral_v<T> ? T{} : Narrowed<T>(double{NAN});

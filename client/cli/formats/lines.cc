@@ -18,7 +18,8 @@ LineReader::LineReader(const InputFile& file, const std::string& encoding) : fil
   const std::string start = file.ReadText(0, sizeof(uint32_t)).value_or("");
   const char* const declared = ucnv_detectUnicodeSignature(
       start.data(), static_cast<int32_t>(start.size()), nullptr, &error);
-  const std::string name = !encoding.empty() ? encoding : declared != nullptr ? declared : "UTF-8";
+  std::string name = encoding;
+  if (name.empty()) name = declared != nullptr ? declared : "UTF-8";
   from_.adoptInstead(ucnv_open(name.c_str(), &error));
   to_.adoptInstead(ucnv_open("UTF-8", &error));
   ucnv_setToUCallBack(from_.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &error);

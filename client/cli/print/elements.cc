@@ -25,8 +25,10 @@ void AppendNumber(std::string& text, T value, Style style) {
   };
   if (std::is_integral_v<T> || style != Style::kJson) {
     text += shortest(value);
-  } else if (!std::isfinite(value)) {
-    text += std::isnan(value) ? R"("NaN")" : value > 0 ? R"("Infinity")" : R"("-Infinity")";
+  } else if (std::isnan(value)) {
+    text += R"("NaN")";
+  } else if (std::isinf(value)) {
+    text += value > 0 ? R"("Infinity")" : R"("-Infinity")";
   } else {
     // Readers parse doubles, and some would take "-0" for an integer and lose its sign.
     const std::string_view own = shortest(static_cast<double>(value));
@@ -88,7 +90,10 @@ std::string LabelText(std::string_view label, const std::string& format, Style s
 void Elements::AppendTo(std::string& text, size_t index) const {
   const size_t size = SizeOf(array_.type());
   const std::byte* const element = &array_.bytes()[index * size];
-  if (!logical_) return AppendValue(text, element, array_.type(), "", style_);
+  if (!logical_) {
+    AppendValue(text, element, array_.type(), "", style_);
+    return;
+  }
   uint64_t bits = 0;
   std::memcpy(&bits, element, size);
   if (bits == logical_->null_bits) {

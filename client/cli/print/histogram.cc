@@ -42,7 +42,7 @@ std::string Bar(double length, bool blocks) {
 struct Axis {
   size_t bins() const { return edges.size() - 1; }
   std::string Label(size_t bin) const {
-    return bin < meaning.labels->size()
+    return meaning.labels && meaning.logical && bin < meaning.labels->size()
                ? LabelText((*meaning.labels)[bin], meaning.logical->format, style)
                : "";
   }
@@ -189,7 +189,8 @@ class Printer {
       add(axis.meaning.labels ? axis.prefix + "label"
                               : axis.prefix + "lo" + separator + axis.prefix + "hi");
     const Elements squares(result_.squares.host(), style_);
-    const Elements* const second = IsWeighted() ? &squares : HasStatistic() ? &statistic_ : nullptr;
+    const Elements* second = HasStatistic() ? &statistic_ : nullptr;
+    if (IsWeighted()) second = &squares;
     add("count");
     if (second != nullptr) add(IsWeighted() ? "squares" : "statistic");
     text_.back() = '\n';
@@ -210,8 +211,8 @@ class Printer {
   }
 
   // Lists of lists, of the cells from `next` on.
-  void Nested(std::span<const uint64_t> shape, const auto& cell,
-              size_t& next) {  // NOLINT(misc-no-recursion): as deep as the shape is long.
+  // NOLINTNEXTLINE(misc-no-recursion): as deep as the shape is long.
+  void Nested(std::span<const uint64_t> shape, const auto& cell, size_t& next) {
     Flush();
     text_ += shape.empty() ? cell(next++) : "[";
     if (shape.empty()) return;

@@ -149,17 +149,20 @@ absl::StatusOr<std::unique_ptr<ArrowInput>> ArrowInput::For(const ArrowSchema& f
   if (values.dictionary != nullptr) return WrongType("it is a dictionary of dictionaries");
   auto input = std::make_unique<ArrowInput>();
   input->format_ = values.format;
-  input->type_ = ElementTypeOf(input->format_);
+  const std::optional<ElementType> type = ElementTypeOf(field.format);
+  input->type_ = type.value_or(ElementType::kU8);
   LogicalType::Labels labels;
   if (field.dictionary != nullptr) {
-    input->index_type_ = ElementTypeOf(field.format);
+    input->has_categories_ = true;
     input->is_ordered_ = (field.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0;
     labels = {.index_format = field.format, .ordered = input->is_ordered_};
   }
-  if (input->type_ && field.dictionary == nullptr) {
-    input->numbers_.emplace(job, where, *input->type_, input->format_, expected_rows);
+  if (type && field.dictionary == nullptr) {
+    input->numbers_ =
+        std::make_unique<NumberEncoder>(job, where, *type, input->format_, expected_rows);
   } else {
-    input->labels_.emplace(job, where, input->format_, std::move(labels), expected_rows);
+    input->labels_ = std::make_unique<LabelEncoder>(job, where, input->format_, std::move(labels),
+                                                    expected_rows);
   }
   return input;
 }
@@ -167,7 +170,7 @@ absl::StatusOr<std::unique_ptr<ArrowInput>> ArrowInput::For(const ArrowSchema& f
 absl::StatusOr<uint64_t> ArrowInput::Add(const Chunk& chunk) {
   uint64_t bytes = chunk.rows * sizeof(int64_t);
   if (labels_) {
-    PRIMD_RETURN_IF_ERROR(index_type_ ? AddCategories(chunk, bytes) : AddStrings(chunk, bytes));
+    PRIMD_RETURN_IF_ERROR(has_categories_ ? AddCategories(chunk, bytes) : AddStrings(chunk, bytes));
   } else if (chunk.rows != 0) {
     waiting_.push_back(chunk);
   }
@@ -204,7 +207,7 @@ absl::Status ArrowInput::AddCategories(const Chunk& chunk, uint64_t& bytes) {
     }
     dictionary_ = dictionary;
   }
-  return Visit(*index_type_, [&]<typename Index>(Index) {
+  return Visit(type_, [&]<typename Index>(Index) {
     for (uint64_t row = 0; row < chunk.rows; ++row) {
       if (row % kRowsBetweenSends == 0) PRIMD_RETURN_IF_ERROR(labels_->SendIfFull());
       const auto entry = static_cast<uint64_t>(chunk.Buffer<Index>(1)[chunk.first + row]);
@@ -222,19 +225,25 @@ absl::Status ArrowInput::Send() {
   const std::vector<Chunk> chunks = std::exchange(waiting_, {});
   if (chunks.empty()) return absl::OkStatus();
   using Bytes = std::span<std::byte>;
-  const auto read_values = [type = *type_](const Chunk& chunk, uint64_t row, Bytes bytes) {
-    if (type == ElementType::kBool) return Unpack(chunk, 1, row, true, bytes);
-    std::memcpy(bytes.data(), chunk.Buffer<char>(1) + (chunk.first + row) * SizeOf(type),
-                bytes.size());
+  const auto read_values = [type = type_](const Chunk& chunk, uint64_t row, Bytes bytes) {
+    if (type == ElementType::kBool) {
+      Unpack(chunk, 1, row, true, bytes);
+    } else {
+      std::memcpy(bytes.data(), chunk.Buffer<char>(1) + (chunk.first + row) * SizeOf(type),
+                  bytes.size());
+    }
   };
   const auto read_nulls = [](const Chunk& chunk, uint64_t row, Bytes bytes) {
-    if (chunk.MayHaveNulls()) return Unpack(chunk, 0, row, false, bytes);
-    std::ranges::fill(bytes, std::byte{0});
+    if (chunk.MayHaveNulls()) {
+      Unpack(chunk, 0, row, false, bytes);
+    } else {
+      std::ranges::fill(bytes, std::byte{0});
+    }
   };
   std::optional<Reader> nulls;
   if (std::ranges::any_of(chunks, &Chunk::MayHaveNulls))
     nulls = ReaderOf(chunks, ElementType::kBool, read_nulls);
-  return numbers_->Add(ReaderOf(chunks, *type_, read_values), nulls);
+  return numbers_->Add(ReaderOf(chunks, type_, read_values), nulls);
 }
 
 std::string MetadataOf(const ArrowSchema& field) {

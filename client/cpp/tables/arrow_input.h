@@ -50,11 +50,11 @@ class ArrowInput {
   absl::Status AddCategories(const Chunk& chunk, uint64_t& bytes);
 
   std::string format_;
-  std::optional<ElementType> type_;  // Of the values, unless they are strings.
-  std::optional<ElementType> index_type_;
+  ElementType type_{};  // Of numbers, or of the indices of categories.
+  bool has_categories_ = false;
   bool is_ordered_ = false;
-  std::optional<NumberEncoder> numbers_;
-  std::optional<LabelEncoder> labels_;
+  std::unique_ptr<NumberEncoder> numbers_;  // It has one of these two.
+  std::unique_ptr<LabelEncoder> labels_;
   std::vector<Chunk> waiting_;
   // The last dictionary, while it is known to live, and the code of each of its entries.
   std::optional<Chunk> dictionary_;

@@ -149,10 +149,14 @@ class ArrayBuilder {
 
   // In the type that Arrow has for them.
   void AddValues(HostArray values, ElementType type) {
-    if (type == ElementType::kBool)
-      return parts_.AddBuffer(parts_.Keep(Packed(values.bytes(), false)).data());
-    if (type == values.type())
-      return parts_.AddBuffer(parts_.Keep(std::move(values)).bytes().data());
+    if (type == ElementType::kBool) {
+      parts_.AddBuffer(parts_.Keep(Packed(values.bytes(), false)).data());
+      return;
+    }
+    if (type == values.type()) {
+      parts_.AddBuffer(parts_.Keep(std::move(values)).bytes().data());
+      return;
+    }
     std::vector<uint64_t> words(values.size() * SizeOf(type) / sizeof(uint64_t) + 1);
     internal::ConvertIntegers(values.type(), values.bytes(), type,
                               std::as_writable_bytes(std::span(words)));

@@ -38,7 +38,7 @@ absl::StatusOr<Table> TakeRows(const Job& job, const Table& table, const Operand
 
 absl::StatusOr<Table> Client::PutTable(Owned<ArrowArrayStream> stream, const TableOptions& options,
                                        const CallOptions& call) const {
-  return internal::PutTable({*core_, CallSettings(call)}, *stream.get(), options);
+  return internal::PutTable({*core_, CallSettings(call)}, *stream, options);
 }
 
 absl::StatusOr<Table> Client::PutTable(const std::vector<NewColumn>& columns, const NewArray& where,

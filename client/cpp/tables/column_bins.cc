@@ -1,4 +1,5 @@
 #include "client/cpp/tables/column_bins.h"
+#include "client/cpp/tables/labels.h"
 
 #include <algorithm>
 #include <cmath>
@@ -97,7 +98,7 @@ absl::StatusOr<Bins> EvenTimes(uint64_t count, const BinRange& range, bool open_
 
 absl::StatusOr<Bins> OneForEach(const Job& job, const Array& column, const ColumnBins& bins) {
   if (MeaningIn(column) == Meaning::kLabel) {
-    const LogicalType::Labels& labels = *column.logical()->labels;
+    const LogicalType::Labels& labels = LabelsIn(column);
     if (labels.repeated) return WrongType("it has too many different strings for a bin for each");
     return Bins{.range = BinRange{1, std::max<uint64_t>(labels.count, 2) - 1},
                 .integers = IntegerBins()};

@@ -96,7 +96,7 @@ class Labels {
   }
 
   absl::StatusOr<Filter> Between(const ScalarRange& range) const {
-    if (column_.logical()->labels->ordered) {
+    if (LabelsIn(column_).ordered) {
       PRIMD_ASSIGN_OR_RETURN(const std::optional<Number> lo, CodeOf(range.lo));
       PRIMD_ASSIGN_OR_RETURN(const std::optional<Number> hi, CodeOf(range.hi));
       return RangeFilter{column_, lo, hi, lo && range.lo_open, hi && range.hi_open};
@@ -131,7 +131,10 @@ class Labels {
   // NaN is in no range and no set.
   absl::Status ForEachKey(const std::function<void(uint32_t, const Key&)>& body) const {
     return ForEachLabel(job_, column_, [&](uint32_t code, std::string_view label) {
-      if (!type_) return body(code, label);
+      if (!type_) {
+        body(code, label);
+        return;
+      }
       const Exact value = Visit(*type_, [&]<typename T>(T element) {
         label.copy(reinterpret_cast<char*>(&element), sizeof(T));
         return static_cast<Exact>(element);
@@ -154,7 +157,7 @@ class Labels {
   }
 
   absl::StatusOr<Filter> Passing(const std::function<bool(const Key&)>& passes) const {
-    std::vector<bool> passed(column_.logical()->labels->count);
+    std::vector<bool> passed(LabelsIn(column_).count);
     std::vector<uint32_t> codes;
     PRIMD_RETURN_IF_ERROR(ForEachKey([&](uint32_t code, const Key& key) {
       passed[code] = passes(key);

@@ -1,4 +1,5 @@
 #include "client/cpp/tables/labels.h"
+#include "base/check.h"
 
 #include <algorithm>
 #include <mutex>
@@ -26,9 +27,15 @@ absl::StatusOr<LabelList> LabelsFrom(const Job& job, const Array& column, uint64
 
 }  // namespace
 
+const LogicalType::Labels& LabelsIn(const Array& column) {
+  const std::optional<LogicalType::Labels>& labels = column.logical()->labels;
+  PRIMD_CHECK(labels.has_value());
+  return *labels;
+}
+
 // The daemon checks the offsets that it follows, so those that come back can be trusted.
 absl::StatusOr<LabelList> LabelsAt(const Job& job, const Array& column, const Operand& codes) {
-  const LogicalType::Labels& labels = *column.logical()->labels;
+  const LogicalType::Labels& labels = LabelsIn(column);
   const Array offsets =
       Access::PartOf(column, v1::PART_LABEL_OFFSETS, ElementType::kI64, labels.count + 1);
   const Array bytes = Access::PartOf(column, v1::PART_LABEL_BYTES, ElementType::kU8, labels.bytes);
@@ -42,7 +49,7 @@ absl::StatusOr<std::shared_ptr<const LabelList>> AllLabels(const Job& job, const
   Description::Findings& findings = *Access::DescriptionOf(column)->findings;
   if (const std::scoped_lock lock(findings.mutex); findings.labels != nullptr)
     return findings.labels;
-  const LogicalType::Labels& labels = *column.logical()->labels;
+  const LogicalType::Labels& labels = LabelsIn(column);
   PRIMD_ASSIGN_OR_RETURN(LabelList fetched, LabelsFrom(job, column, 1, labels.count - 1));
   auto all = std::make_shared<const LabelList>(std::move(fetched));
   const std::scoped_lock lock(findings.mutex);
@@ -52,7 +59,7 @@ absl::StatusOr<std::shared_ptr<const LabelList>> AllLabels(const Job& job, const
 
 absl::Status ForEachLabel(const Job& job, const Array& column,
                           const std::function<void(uint32_t, std::string_view)>& body) {
-  const LogicalType::Labels& labels = *column.logical()->labels;
+  const LogicalType::Labels& labels = LabelsIn(column);
   const auto take = [&](const LabelList& page, uint64_t first) {
     for (size_t i = 0; i < page.size(); ++i) body(first + i, page[i]);
   };

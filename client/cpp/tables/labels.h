@@ -12,6 +12,7 @@
 namespace primd::internal {
 
 // The column must have labels, here and below.
+const LogicalType::Labels& LabelsIn(const Array& column);
 absl::StatusOr<LabelList> LabelsAt(const Job& job, const Array& column, const Operand& codes);
 // All but the null's. Unless they are many, they are fetched only once.
 absl::StatusOr<std::shared_ptr<const LabelList>> AllLabels(const Job& job, const Array& column);

@@ -186,7 +186,7 @@ absl::StatusOr<Encoded> NumberEncoder::Finish() {
       PRIMD_RETURN_IF_ERROR(Recode(piece, arrays));
     }
   }
-  PRIMD_ASSIGN_OR_RETURN(Array values, room_.Join(encoding_.type, std::move(arrays)));
+  PRIMD_ASSIGN_OR_RETURN(Array values, room_.Join(encoding_.type, std::exchange(arrays, {})));
   if (has_nulls) return Encoded{std::move(values), LogicalType{format_, encoding_.null_bits}};
   if (MeaningOf(format_) <= Meaning::kBool) return Encoded{std::move(values)};
   return Encoded{std::move(values), LogicalType{format_}};

@@ -26,7 +26,7 @@ absl::StatusOr<Array> Pieces::Put(const Reader& values) {
   return piece;
 }
 
-absl::StatusOr<Array> Pieces::Join(ElementType type, std::vector<Array> pieces) {
+absl::StatusOr<Array> Pieces::Join(ElementType type, const std::vector<Array>& pieces) {
   uint64_t count = 0;
   for (const Array& piece : pieces) count += piece.size();
   std::optional<Array> whole = std::exchange(block_, std::nullopt);
@@ -49,10 +49,11 @@ absl::Status GrowingArray::Append(const Operand& values) {
 }
 
 absl::StatusOr<Reader> HostReaderOf(const Operand& operand) {
-  if (const auto* shared = Access::As<SharedArray>(operand))
-    return HostReaderOf(
-        Operand(shared->type(), shared->bytes(), shared->shape()));  // NOLINT(misc-no-recursion)
-  PRIMD_ASSIGN_OR_RETURN(std::optional<Reader> reader, Access::ReaderOf(operand));
+  const auto* const shared = Access::As<SharedArray>(operand);
+  PRIMD_ASSIGN_OR_RETURN(
+      std::optional<Reader> reader,
+      Access::ReaderOf(shared != nullptr ? Operand(shared->type(), shared->bytes(), shared->shape())
+                                         : operand));
   if (!reader) return absl::InvalidArgumentError("its operands must be on the host");
   return *std::move(reader);
 }

@@ -19,7 +19,7 @@ class Pieces {
   // Uploads a piece, and returns where it lies.
   absl::StatusOr<Array> Put(const Reader& values);
   // Of some that were put, which have this type.
-  absl::StatusOr<Array> Join(ElementType type, std::vector<Array> pieces);
+  absl::StatusOr<Array> Join(ElementType type, const std::vector<Array>& pieces);
 
  private:
   const Job& job_;
@@ -37,7 +37,9 @@ class GrowingArray {
       : pieces_(job, std::move(where), expected) {}
 
   absl::Status Append(const Operand& values);
-  absl::StatusOr<Array> Finish(ElementType type) { return pieces_.Join(type, std::move(all_)); }
+  absl::StatusOr<Array> Finish(ElementType type) {
+    return pieces_.Join(type, std::exchange(all_, {}));
+  }
 
  private:
   Pieces pieces_;

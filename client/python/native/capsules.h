@@ -14,10 +14,11 @@ namespace primd::python {
 namespace nb = nanobind;
 
 template <typename Struct>
-inline constexpr const char* kCapsuleName =
-    std::is_same_v<Struct, ArrowSchema>  ? "arrow_schema"
-    : std::is_same_v<Struct, ArrowArray> ? "arrow_array"
-                                         : "arrow_array_stream";
+inline constexpr const char* kCapsuleName = "arrow_array_stream";
+template <>
+inline constexpr const char* kCapsuleName<ArrowSchema> = "arrow_schema";
+template <>
+inline constexpr const char* kCapsuleName<ArrowArray> = "arrow_array";
 
 // It stays the capsule's.
 template <typename Struct>

@@ -37,6 +37,15 @@ void JoinRows(kernels::Raster& raster) {
   }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than kMaxFilterDepth.
+std::vector<Filter> CopyOf(const std::vector<Filter>& filters) {
+  std::vector<Filter> copies;
+  copies.reserve(filters.size());
+  for (const auto& [column, lo, hi, values, join, parts, not_null] : filters)
+    copies.push_back({column, lo, hi, values, join, CopyOf(parts), not_null});
+  return copies;
+}
+
 }  // namespace
 
 Selection::Selection(Arguments arguments) : arguments_(std::move(arguments)) {
@@ -213,6 +222,10 @@ Selection::Piece Selection::PieceAt(uint64_t item, uint64_t most_elements) const
 void Selection::BindFilter(const Piece& piece, Launch& launch, size_t first) const {
   launch.buffers[first + kMaxFilterConditions] = Buffer::OnHost(std::span(conditions_.sets()));
   for (const Value* column : conditions_.columns()) launch.buffers[first++] = piece.Items(*column);
+}
+
+Selection::Arguments Selection::arguments() const {
+  return {arguments_.channels, arguments_.region, std::nullopt, CopyOf(arguments_.where)};
 }
 
 }  // namespace primd::plan

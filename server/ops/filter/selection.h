@@ -70,9 +70,7 @@ class Selection {
   absl::Status CheckOnePerItem(const Operand& column) const;
 
   // Those from which it could be made again.
-  Arguments arguments() const {
-    return {arguments_.channels, arguments_.region, std::nullopt, arguments_.where};
-  }
+  Arguments arguments() const;
   // The columns of the filters and the mask.
   const auto& columns() const { return columns_; }
   // Those, and the values of sets.

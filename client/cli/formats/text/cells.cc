@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "absl/strings/ascii.h"
@@ -44,13 +45,14 @@ bool TakeThousands(std::string_view& text, char decimal, std::string& plain) {
 
 std::optional<Number> ParseCell(std::string_view cell, char decimal) {
   // Most are plain.
-  const char* const end = cell.data() + cell.size();
+  const char* const first = std::to_address(cell.begin());
+  const char* const end = std::to_address(cell.end());
   const std::from_chars_result whole{end, std::errc()};
   if (int64_t value = 0;
-      std::from_chars(cell.data(), end, value) == whole && (value != 0 || cell[0] == '0'))
+      std::from_chars(first, end, value) == whole && (value != 0 || cell[0] == '0'))
     return value;
   if (double value = 0; decimal == '.' && cell.find('.') != std::string::npos &&
-                        std::from_chars(cell.data(), end, value) == whole)
+                        std::from_chars(first, end, value) == whole)
     return value;
 
   const bool negative = Take(cell, "-") || Take(cell, "\u2212");

@@ -129,7 +129,7 @@ class Sample {
     const std::string wanted = options_.columns.empty() ? "" : options_.columns.front();
     size_t number = 0;
     const bool by_name =
-        !wanted.empty() && !(absl::SimpleAtoi(wanted, &number) && number - 1 < layout_.width);
+        !wanted.empty() && (!absl::SimpleAtoi(wanted, &number) || number - 1 >= layout_.width);
     std::tuple<bool, size_t, bool, bool> best;
     for (size_t i = 0; i < records_.size() && (by_name || i <= first_row); ++i) {
       const Record& record = records_[i];

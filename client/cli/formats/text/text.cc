@@ -186,9 +186,8 @@ class TableReader {
         return ErrorOnLine(row.line, Quoted(row.cells[0]),
                            " may start a comment or a row; remove the line, or give --as-text 1");
       if (!options_.last_line && IsLabelledTotal(row)) return LooksLikeTotals(row.line);
-      label = row.cells[0].empty()                                      ? 0
-              : std::ranges::none_of(row.cells[0], absl::ascii_isdigit) ? 1
-                                                                        : 2;
+      label = (row.cells[0].empty() ? 0 : 1) +
+              (std::ranges::any_of(row.cells[0], absl::ascii_isdigit) ? 1 : 0);
       ++labels[label];
       for (; gap.count != 0; --gap.count) skipped.Add(gap.first_line);
       for (size_t i = 0; i < chosen_.size(); ++i) {
@@ -207,7 +206,7 @@ class TableReader {
                                      absl::StrContains(text, "gesamt") || text.starts_with("sum") ||
                                      text == "all";
                             });
-    if (!options_.last_line && !(is_matrix_ && chosen_.size() > 1) && stands_out &&
+    if (!options_.last_line && (!is_matrix_ || chosen_.size() == 1) && stands_out &&
         std::ranges::any_of(columns_, &ColumnReader::EndsInItsSum))
       return LooksLikeTotals(last.line);
     for (; layout_.width != 1 && gap.count != 0; --gap.count)

@@ -75,6 +75,7 @@ class Owned {
 
   explicit operator bool() const { return value_.release != nullptr; }
   Struct* get() { return &value_; }
+  Struct& operator*() { return value_; }
   const Struct& operator*() const { return value_; }
   const Struct* operator->() const { return &value_; }
   // For whoever is to own it next.

@@ -15,7 +15,6 @@ from primd._dtypes import DType, wire_dtype
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments, choose
 from primd._exchange import Place, Places, Results, Step
 from primd._histogram import Count
-from primd._inputs import check_no_nulls_become
 from primd._native import Connection, To, View
 from primd._operands import (
     Elements,
@@ -34,7 +33,7 @@ from primd._operands import (
 from primd._result import Histogram
 from primd._routines import Routine, blocking, routine_of
 from primd._samples import SampleOptions, to_samples
-from primd._scan import OPERATORS, Carry, Operator, Scan
+from primd._scan import OPERATORS, Carry, Operator, Scan, check_nulls, check_pandas_would_agree
 from primd._tables.bins import suited
 from primd._tables.values import has_own_terms
 from primd._weighted import check_floats_can_add
@@ -77,7 +76,7 @@ class Operations(ABC, Generic[T]):
         with checking_arguments:
             values = to_operand("a", a)
             if values is not a and isinstance(values, np.ndarray):
-                _check_pandas_would_agree(a, values, axis)
+                check_pandas_would_agree(a, values, axis)
             if dtype is None and out is not None and not isinstance(values, StepResult):
                 dtype = np.result_type(values.dtype, to_target("out", out).dtype)
             step = Scan(
@@ -87,7 +86,7 @@ class Operations(ABC, Generic[T]):
                 axis=_to_axis(axis, values),
                 casts_as_numpy=True,
             )
-            _check_nulls(a, step)
+            check_nulls(a, step)
         return self._scan(step, out, resident)
 
     @blocking
@@ -138,7 +137,7 @@ class Operations(ABC, Generic[T]):
                 axis=_to_axis(axis, values),
                 carry=carry,
             )
-            _check_nulls(a, step)
+            check_nulls(a, step)
         return self._scan(step, out, resident, return_totals=return_totals)
 
     @overload
@@ -436,21 +435,3 @@ def _to_places(indices: object, dst: object, item_bytes: int | None) -> Indices 
         return None
     length = None if dst is None else _length(to_operand("dst", dst), item_bytes)
     return Indices.of("dst_indices", indices, length)
-
-
-def _check_nulls(a: object, scan: Scan) -> None:
-    if isinstance(scan.input, np.ndarray) and scan.dtype is not None and not scan.skip_nan:
-        check_no_nulls_become("a", a, scan.input, scan.dtype)
-
-
-def _check_pandas_would_agree(a: object, values: Host, axis: int | None) -> None:
-    """`numpy.cumsum` leaves a pandas object to its own method, which has other rules."""
-    if not type(a).__module__.startswith("pandas") or not hasattr(a, "cumsum"):
-        return
-    if values.ndim > 1 and axis is None:
-        raise InvalidValueError("pandas sums down columns and NumPy flattens; give an axis")
-    if np.isnan(values).any():
-        raise InvalidValueError(
-            "pandas skips missing values and NumPy propagates them; pass to_numpy() to propagate, "
-            "or call scan with skip_nan=True"
-        )

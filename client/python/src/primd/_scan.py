@@ -10,6 +10,7 @@ import numpy as np
 from primd._dtypes import DType, is_integer
 from primd._errors import InvalidValueError
 from primd._exchange import Places, Results, Step, is_among
+from primd._inputs import check_no_nulls_become
 from primd._native import Connection, Request, View
 from primd._operands import Host, Operand, Shape, check_aligned, typed_like
 from primd._tables.values import holds_times
@@ -90,3 +91,21 @@ class Scan(Step):
     def conclude(self, results: Results) -> None:
         if self.carry is not None:
             self.carry._state = results.pop("carry")
+
+
+def check_nulls(a: object, scan: Scan) -> None:
+    if isinstance(scan.input, np.ndarray) and scan.dtype is not None and not scan.skip_nan:
+        check_no_nulls_become("a", a, scan.input, scan.dtype)
+
+
+def check_pandas_would_agree(a: object, values: Host, axis: int | None) -> None:
+    """`numpy.cumsum` leaves a pandas object to its own method, which has other rules."""
+    if not type(a).__module__.startswith("pandas") or not hasattr(a, "cumsum"):
+        return
+    if values.ndim > 1 and axis is None:
+        raise InvalidValueError("pandas sums down columns and NumPy flattens; give an axis")
+    if np.isnan(values).any():
+        raise InvalidValueError(
+            "pandas skips missing values and NumPy propagates them; pass to_numpy() to propagate, "
+            "or call scan with skip_nan=True"
+        )

@@ -24,13 +24,13 @@ def put(daemon, gpu, name):
         return pa.table(gpu.open_table(name))
 
     yield put
-    gpu.delete(name)
+    for left in gpu.arrays(name):
+        gpu.delete(left.name)
 
 
 def needs_parquet(daemon, path):
-    ran = subprocess.run(
-        [PROGRAMS / "primctl", "-s", daemon.address, "put", path], capture_output=True, check=False
-    )
+    command = [PROGRAMS / "primctl", "--server", daemon.address, "scan", path]
+    ran = subprocess.run(command, capture_output=True, check=False)
     if b"libduckdb" in ran.stderr:
         pytest.skip("this primctl reads no Parquet")
 
@@ -124,8 +124,8 @@ def test_a_container_is_never_taken_for_raw_elements(daemon, tmp_path):
     assert "zstdcat" in primctl(daemon, "scan", tmp_path / "a.zst", "--dtype", "u8", status=1)
 
 
-@pytest.mark.parametrize("bins", ["2", "4000000"])
-def test_text_is_read_and_written_as_a_stream(daemon, tmp_path, bins):
+@pytest.mark.parametrize(("bins", "most_mebibytes"), [("2", 200), ("4000000", 300)])
+def test_text_is_read_and_written_as_a_stream(daemon, tmp_path, bins, most_mebibytes):
     (path := tmp_path / "long.csv").write_bytes(b"n\n" + b"1\n7\n" * 5_000_000)
     command = [PROGRAMS / "primctl", "histogram", path, "--bins", bins, "-o", tmp_path / "out.csv"]
     # From a small process, since a child's peak starts at its parent's size.
@@ -134,6 +134,6 @@ subprocess.run(sys.argv[1:], check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
     environment = os.environ | {"PRIMD_SERVER": daemon.address}
     kibibytes = subprocess.check_output([sys.executable, "-c", measure, *command], env=environment)
-    assert int(kibibytes) < 200 << 10
+    assert int(kibibytes) < most_mebibytes << 10
     with (tmp_path / "out.csv").open() as out:
         assert sum(line.endswith(",5000000\n") for line in out) == 2

@@ -113,7 +113,7 @@ def unmasked(values: Host) -> Host:
             "the column has nulls, and integers that floats would round; its numpy() gives a "
             "masked array"
         )
-    floats: Host = values.astype(float).filled(np.nan)
+    floats: Host = np.ma.filled(values.astype(float), np.nan)
     return floats
 
 
