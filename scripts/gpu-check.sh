@@ -28,7 +28,7 @@ selection+=':*Resident*/cuda:*Carries/cuda:*AnyMixIsRight/cuda:*Accumulator*/cud
 selection+=':*DownColumns/cuda:*InPlace/cuda:*MemcpyByIndex*/cuda:*HugeRangesIsRight/cuda'
 selection+=':*ShareABatchWithOthers/cuda:*Pages*/cuda:*ThereAndBack/cuda:*WroteThere/cuda'
 selection+=':*EveryMagnitude*/cuda:*BothSigns*/cuda:*Logarithmic*/cuda:*FewColumns*/cuda'
-selection+=':*FlowBins*/cuda:*EachColumnOnce/cuda:*Statistics*/cuda:*AnyTree/cuda'
+selection+=':*FlowBins*/cuda:*EachColumnOnce/cuda:*Statistics*/cuda:*AnyTree/cuda:*Nulls*/cuda'
 
 export PRIMD_REQUIRE_GPU=1 GTEST_BRIEF=1
 check() {

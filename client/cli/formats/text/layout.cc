@@ -262,7 +262,9 @@ absl::StatusOr<Layout> Sample::Finish() && {
     // Such as postcodes, in a table that is kept as it is.
     const bool has_codes =
         options_.wants == ReadOptions::Wants::kTable && Count(rows, column, HasLeadingZero) != 0;
-    layout_.holds_words.push_back(has_codes || Count(rows, column, IsName) > values ||
+    const size_t names = Count(rows, column, IsName);
+    layout_.holds_labels.push_back(has_codes || names > values);
+    layout_.holds_words.push_back(layout_.holds_labels.back() ||
                                   (values == 0 && Count(rows, column, IsWord) != 0));
     std::optional<char>& mark = layout_.decimals.emplace_back();
     for (const Record& row : rows) {

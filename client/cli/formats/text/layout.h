@@ -20,6 +20,7 @@ struct Layout {
   bool has_header = false;         // Other than in a comment.
   std::vector<std::string> names;  // Of each column, but for empty ones at the end of every row.
   std::vector<bool> holds_words;   // Likewise: whether those outnumber its values.
+  std::vector<bool> holds_labels;  // Likewise, unless all might be numbers or dates in other forms.
   std::vector<std::optional<char>> decimals;  // Likewise, if its cells show their mark.
   std::vector<std::string> notes;
 };

@@ -138,7 +138,7 @@ class TableReader {
                                           .columns = options_.columns},
                                          layout_.names));
     std::vector<bool> is_text =
-        options_.type || is_matrix_ ? std::vector<bool>(layout_.width) : layout_.holds_words;
+        options_.type || is_matrix_ ? std::vector<bool>(layout_.width) : layout_.holds_labels;
     for (const std::string& name : options_.as_text) {
       PRIMD_ASSIGN_OR_RETURN(const size_t index, FindColumn(name, layout_.names));
       is_text[index] = true;
@@ -255,7 +255,7 @@ absl::StatusOr<Contents> ReadText(const InputFile& file, ReadOptions options) {
   // A first line such as "sep=;" is Excel's.
   LineReader lines(file, options.encoding);
   std::string_view first;
-  if (!lines.Next(first) && !options.columns.empty())
+  if (!lines.Next(first) && (!options.columns.empty() || options.wants == Wants::kTable))
     return lines.status().ok() ? absl::InvalidArgumentError("it is empty") : lines.status();
   if (first.starts_with("sep=") && first.size() == 5) {
     options.separator = options.separator.value_or(first[4]);

@@ -217,6 +217,8 @@ TEST(Text, WhatCouldBeMisreadIsRefusedByLine) {
            {"a,b\n1,2\n3,4\nSource: the pier", "line 4: it has 1 cell, 'Source: the pier'"},
            {"a,b\n1,ca. 2\n3,4", "line 2: 'ca. 2' is not a number"},
            {"a,b\n1,2\n3,#DIV/0!", "line 3: '#DIV/0!' is not a number"},
+           {"a,b\n1,01/02/2012\n3,02/02/2012", "line 2: '01/02/2012' is not a number, or a date"},
+           {"a,b\n1,5 min\n3,6 min", "line 2: '5 min' is not a number"},
            {"a,b\n1,2\n3,0x10", "line 3: '0x10' is not a number"},
            {"a,b\n1,2\n3,1e999", "line 3: '1e999' is not a number"},
            {"a,b\n1,2\n3,\"4\"5", "line 3: '4\"5' is not a number"},
