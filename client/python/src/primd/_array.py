@@ -197,9 +197,9 @@ class Array(Column):
     def __setitem__(self, key: Any, values: "ArrayLike | Array") -> Routine[None]:
         """As in NumPy. Resident values that need broadcasting or converting go through the host."""
         if not self._writeable:
-            cause = "a copy of a slice with gaps"
-            if self._operand.is_typed or self._window.column is not None:
-                cause = "a table's column, or has the type of one"
+            cause = "a table's column, or has the type of one"
+            if not self._window.writeable:
+                cause = "a copy of a slice with gaps"
             raise InvalidValueError(f"the array is read-only, since it is {cause}")
         with checking_arguments:
             selected = select(self.shape, key)
