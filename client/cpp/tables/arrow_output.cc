@@ -131,8 +131,17 @@ absl::StatusOr<Owned<ArrowSchema>> FieldOf(const Column& column) {
 // A bit for each byte: whether it is 0, or else whether it is not.
 std::vector<uint8_t> Packed(std::span<const std::byte> bytes, bool zeros) {
   std::vector<uint8_t> bits(CeilDiv(bytes.size(), 8) + 1);
-  for (size_t i = 0; i < bytes.size(); ++i)
-    bits[i / 8] |= ((bytes[i] == std::byte{0}) == zeros ? 1 : 0) << i % 8;
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  constexpr uint64_t kToTopByte = 0x0102040810204080;  // Gathers the lowest bit of each.
+  const auto pack = [&](size_t at, size_t count) {
+    uint64_t word = 0;
+    std::memcpy(&word, &bytes[at], count);
+    const uint64_t set = (word | ((word & 0x7F * kOnes) + 0x7F * kOnes)) >> 7 & kOnes;
+    bits[at / 8] = (zeros ? set ^ kOnes : set) * kToTopByte >> 56;
+  };
+  const size_t whole = bytes.size() / 8 * 8;
+  for (size_t at = 0; at < whole; at += 8) pack(at, 8);
+  if (whole != bytes.size()) pack(whole, bytes.size() - whole);
   return bits;
 }
 
