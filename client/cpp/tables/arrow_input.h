@@ -50,7 +50,7 @@ class ArrowInput {
   absl::Status AddCategories(const Chunk& chunk, uint64_t& bytes);
 
   std::string format_;
-  ElementType type_{};  // Of numbers, or of the indices of categories.
+  ElementType type_ = ElementType::kU8;  // Of numbers, or of the indices of categories.
   bool has_categories_ = false;
   bool is_ordered_ = false;
   std::unique_ptr<NumberEncoder> numbers_;  // It has one of these two.
