@@ -49,7 +49,11 @@ inline constexpr const char* kClientKey = "primd-client";
 // The least of the numbers by which clients hold arrays. Those of arrays stay below it.
 inline constexpr uint64_t kLeastHold = uint64_t{1} << 63;
 
-// The trailers of a failed call that hold its reason, and its hint of when to retry.
+// The header that holds a caller's W3C trace context.
+inline constexpr const char* kTraceKey = "traceparent";
+
+// The trailers of a failed call that hold its id, its reason, and its hint of when to retry.
+inline constexpr const char* kRequestIdKey = "primd-request-id";
 inline constexpr const char* kReasonKey = "primd-reason";
 inline constexpr const char* kRetryHintKey = "grpc-retry-pushback-ms";
 

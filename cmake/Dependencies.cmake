@@ -23,6 +23,7 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
+find_path(PRIMD_XXHASH_INCLUDE xxhash.h REQUIRED)
 find_library(PRIMD_ZIP_LIBRARY zip REQUIRED) # Debian's config file asks for programs too.
 # Requests are allocated on one thread and freed on another, which the C library's allocator does
 # slowly. The programs that serve or generate load link this one; the client library does not.

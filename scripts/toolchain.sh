@@ -42,7 +42,7 @@ use_system() {
     libgrpc++-dev protobuf-compiler-grpc libprotobuf-dev prometheus-cpp-dev zlib1g-dev
     libssl-dev openssl libcurl4-openssl-dev python3-dev
     libspdlog-dev libcli11-dev libgoogle-perftools-dev libhwy-dev libgtest-dev libgmock-dev
-    libicu-dev libzip-dev nlohmann-json3-dev
+    libicu-dev libzip-dev nlohmann-json3-dev libxxhash-dev
   )
   type -P apt-get >/dev/null || fail "install micromamba, or use Debian or Ubuntu"
   local package missing=() sudo=()

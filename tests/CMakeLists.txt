@@ -54,6 +54,7 @@ endif()
 primd_test(primd_engine_test
   SOURCES base/memory_limit_test.cc base/rings_test.cc base/text_test.cc
           server/arrays/fill_ledger_test.cc server/arrays/store_test.cc
+          server/arrays/write_gate_test.cc
           server/device/batch_layout_test.cc server/engine/batch_queue_test.cc
           server/engine/engine_faults_test.cc server/engine/engine_test.cc
           server/engine/ordering_test.cc server/guard/guard_test.cc server/ops/histogram_test.cc
@@ -74,7 +75,10 @@ primd_test(primd_server_test
           server/transport/grpc/rpc_test.cc server/transport/grpc/stream_test.cc
           server/transport/grpc/wire_test.cc
   LIBRARIES primd::client primd_health_proto primd_proto primd_rpc)
-add_executable(primd_faulty server/daemon/faulty_daemon.cc)
+add_executable(primd_faulty server/daemon/faulty_daemon.cc server/daemon/faulty_disk.cc)
+foreach(call openat pwrite fsync renameat unlinkat)
+  target_link_options(primd_faulty PRIVATE "LINKER:--wrap=${call}")
+endforeach()
 target_include_directories(primd_faulty PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(primd_faulty PRIVATE primd_daemon)
 add_dependencies(primd_server_test primd primctl primd_faulty)

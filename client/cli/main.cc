@@ -113,6 +113,9 @@ void DeclareCommon(CLI::App& app, Arguments& arguments) {
   app.add_option_function<std::string>("--retries", set_retries, "Of what is safe to send again")
       ->type_name("N")
       ->default_str(absl::StrCat(client.retries));
+  app.add_option("--traceparent", arguments.call.traceparent,
+                 "A W3C trace context, for the daemon's log")
+      ->envname("TRACEPARENT");
   app.add_flag("--json", arguments.json, "Print JSON");
   const auto set_timeout = [&arguments](const std::string& text) {
     arguments.call.timeout = ParseSeconds("--timeout", text);
@@ -145,7 +148,7 @@ void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     return parser;
   };
 
-  simple("info", "Describe the daemon", Info, "--json");
+  simple("info", "Describe each replica", Info, "--json");
   CLI::App& put = simple("put", "Upload an array or a table, and name it", Put,
                          "weather.csv --column wind --name weather/wind");
   DeclareInputFlags(put, arguments);
@@ -168,6 +171,9 @@ void DeclareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
   simple("ls", "List the arrays and tables", List, "weather/")
       .add_option("PREFIX", arguments.name, "Of their names");
   simple("rm", "Delete an array or a table", Remove, "weather/wind")
+      .add_option("NAME", arguments.name)
+      ->required();
+  simple("accept", "Use an array that is behind as it was at its last checkpoint", Accept, "counts")
       .add_option("NAME", arguments.name)
       ->required();
 
@@ -205,6 +211,10 @@ absl::Status Execute(Command command, const Arguments& arguments) {
 // A refusal's advice, with flags in place of the protocol's fields.
 std::string InFlags(const absl::Status& status) {
   const std::string reason = ReasonOf(status);
+  if (reason == "ARRAY_BEHIND") {
+    return absl::StrReplaceAll(status.message(),
+                               {{"that checkpoint", "that checkpoint (primctl accept)"}});
+  }
   if (!reason.starts_with("INVALID_") && reason != "INSECURE") return std::string(status.message());
   const std::string axis = absl::StrContains(status.message(), "y_bins") ? "--y-" : "--";
   return absl::StrReplaceAll(status.message(),
@@ -257,7 +267,8 @@ int Main(int argc, char** argv) {
   const absl::Status status = Execute(command, arguments);
   if (shows_progress && !status.ok()) std::cerr << ProgressBar(0, 0);
   DieIfSignalled();
-  if (!status.ok()) Tell(InFlags(status));
+  const std::string id = RequestIdOf(status);
+  if (!status.ok()) Tell(InFlags(status) + (id.empty() ? "" : " (request " + id + ")"));
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -55,6 +55,23 @@ bool FillLedger::Retract(const FillId& id, Receipt receipt) {
   return writer.repeats == receipt.repeats;
 }
 
+std::vector<FillLedger::Page> FillLedger::Pages() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Page> pages;
+  pages.reserve(writers_.size());
+  for (const auto& [name, writer] : writers_) pages.push_back({name, writer.least, writer.runs});
+  return pages;
+}
+
+absl::Status FillLedger::AddPage(Page page) {
+  const std::scoped_lock lock(mutex_);
+  const uint64_t gaps = std::max<size_t>(page.runs.size(), 1) - 1;
+  PRIMD_RETURN_IF_ERROR(room_.writers.GrowTo(writers_.size() + 1));
+  PRIMD_RETURN_IF_ERROR(room_.gaps.GrowTo(room_.gaps.amount() + gaps));
+  writers_[page.writer] = {std::move(page.runs), page.least, gaps};
+  return absl::OkStatus();
+}
+
 FillLedger::Runs::iterator FillLedger::Writer::RunWith(uint64_t sequence) {
   const auto after = runs.upper_bound(sequence);
   return after != runs.begin() && std::prev(after)->second >= sequence ? std::prev(after)

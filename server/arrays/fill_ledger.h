@@ -8,6 +8,7 @@
 #include <string>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "server/tenants/pool.h"
@@ -40,6 +41,15 @@ class FillLedger {
     uint64_t repeats;  // That the writer had sent by then.
   };
 
+  using Runs = std::map<uint64_t, uint64_t>;  // The last of each, by its first.
+
+  // All that is known of a writer.
+  struct Page {
+    std::string writer;
+    uint64_t least = 0;  // Of the numbers that can be judged.
+    Runs runs{};
+  };
+
   explicit FillLedger(Room room) : room_(std::move(room)) {}
 
   // Records a fill that is about to be added. Gives nothing if it has been recorded before.
@@ -47,9 +57,11 @@ class FillLedger {
   // For a fill that was not added after all. Fails if a repeat may have been told that it was.
   [[nodiscard]] bool Retract(const FillId& id, Receipt receipt);
 
- private:
-  using Runs = std::map<uint64_t, uint64_t>;  // The last of each, by its first.
+  std::vector<Page> Pages();
+  // For a writer that it does not know.
+  absl::Status AddPage(Page page);
 
+ private:
   struct Writer {
     Runs::iterator RunWith(uint64_t sequence);
 

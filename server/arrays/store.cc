@@ -20,6 +20,12 @@ constexpr size_t kMostHolds = 256;
 
 std::string GroupOf(const std::string& name) { return name.substr(0, name.find('/')); }
 
+// Those who ask for whichever array has a name would take a new one for the one that was written.
+bool GivesWay(const Array& holder, IfTaken if_taken) {
+  if (holder.condition != Condition::kLost) return if_taken == IfTaken::kReplace;
+  return if_taken != IfTaken::kReturnExisting || !holder.restored->written;
+}
+
 }  // namespace
 
 absl::Status CheckName(const char* field, const std::string& name) {
@@ -32,17 +38,39 @@ absl::Status CheckName(const char* field, const std::string& name) {
 }
 
 void Store::Advertise(std::string address) {
-  const std::scoped_lock lock(mutex_);
-  address_ = std::move(address);
+  address_ = &addresses_.emplace_back(std::move(address));
 }
 
-std::string Store::address() const {
+void Store::NoteStopping() {
+  stopping_ = true;
+  if (keeper_ == nullptr) StopNaming();
+}
+
+void Store::StopNaming() {
   const std::scoped_lock lock(mutex_);
-  return address_;
+  naming_ = false;
 }
 
 Handle Store::HandleOf(const Array& array) const {
-  return {address(), options_.instance_id, array.id};
+  return {address(), InstanceOf(array), array.id};
+}
+
+const std::string& Store::InstanceOf(const Array& array) const {
+  return array.restored != nullptr ? array.restored->instance_id : options_.instance_id;
+}
+
+void Store::Restore(const std::string& tenant, Entry entry) {
+  const std::scoped_lock lock(mutex_);
+  Shelve(shelves_[tenant], std::move(entry));
+}
+
+Store::Record& Store::Shelve(Shelf& shelf, Entry entry) {
+  const uint64_t id = entry.array->id;
+  Record& record = shelf.records[id] = {std::move(entry)};
+  record.has_other_holders = true;  // Those from before the restart.
+  shelf.names[record.name] = &record;
+  Renew(record);
+  return record;
 }
 
 void Store::Add(const std::string& tenant, std::shared_ptr<Array> array, Clock::duration lease) {
@@ -55,9 +83,28 @@ absl::StatusOr<Entry> Store::Find(const std::string& tenant, const Reference& re
                                   Hold hold) {
   const std::scoped_lock lock(mutex_);
   Shelf& shelf = shelves_[tenant];
-  PRIMD_ASSIGN_OR_RETURN(Record* const record, Use(shelf, reference));
+  PRIMD_ASSIGN_OR_RETURN(Record* const record, Use(tenant, shelf, reference));
+  if (hold != kOnlyLooks && record->array->condition == Condition::kLost)
+    return record->array->CheckUsable();
   shelf.AddHold(*record, hold);
   return Entry(*record);
+}
+
+absl::StatusOr<std::shared_ptr<Array>> Store::FindUsable(const std::string& tenant,
+                                                         const Reference& reference) {
+  const std::scoped_lock lock(mutex_);
+  PRIMD_ASSIGN_OR_RETURN(const Record* record, Use(tenant, shelves_[tenant], reference));
+  PRIMD_RETURN_IF_ERROR(record->array->CheckUsable());
+  return record->array;
+}
+
+std::vector<std::shared_ptr<Array>> Store::AllNamed() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::shared_ptr<Array>> named;
+  for (const auto& [tenant, shelf] : shelves_) {
+    for (const auto& [name, record] : shelf.names) named.push_back(record->array);
+  }
+  return named;
 }
 
 std::vector<Entry> Store::List(const std::string& tenant, const std::string& name_prefix,
@@ -79,10 +126,11 @@ absl::StatusOr<Entry> Store::Name(const std::string& tenant, const Reference& re
   std::shared_ptr<Array> freed_after_unlocking;
   const std::scoped_lock lock(mutex_);
   Shelf& shelf = shelves_[tenant];
-  PRIMD_ASSIGN_OR_RETURN(Record* const record, Use(shelf, reference));
-  const auto named = shelf.names.find(name);
-  Record* const holder = named == shelf.names.end() ? nullptr : named->second;
-  if (holder != nullptr && holder != record && if_taken != IfTaken::kReplace) {
+  PRIMD_ASSIGN_OR_RETURN(Record* const record, Use(tenant, shelf, reference));
+  PRIMD_RETURN_IF_ERROR(record->array->CheckUsable());
+  Record* const holder = HolderOf(tenant, shelf, name);
+  if (holder != nullptr && holder != record && !GivesWay(*holder->array, if_taken)) {
+    if (holder->array->condition == Condition::kLost) return holder->array->CheckUsable();
     if (if_taken == IfTaken::kFail) {
       return Error(Reason::kNameTaken, "another array is called ", Quoted(name));
     }
@@ -91,7 +139,7 @@ absl::StatusOr<Entry> Store::Name(const std::string& tenant, const Reference& re
     return Entry(*holder);
   }
   if (!naming_) {
-    return Error(Reason::kDraining, "the server at ", address_,
+    return Error(Reason::kDraining, "the server at ", address(),
                  " is shutting down, and gives no more names");
   }
   if (shelf.GroupDevice(name, holder).value_or(record->array->device) != record->array->device) {
@@ -105,27 +153,37 @@ absl::StatusOr<Entry> Store::Name(const std::string& tenant, const Reference& re
     holder->name.clear();
     holder->lease = holder->lease.value_or(kDefaultLease);
     Renew(*holder);
-    freed_after_unlocking = shelf.EraseIfUnreachable(*holder);
+    freed_after_unlocking = holder->array->condition == Condition::kSound
+                                ? shelf.EraseIfUnreachable(*holder)
+                                : shelf.Erase(*holder);
   }
-  shelf.names.erase(record->name);
+  const std::string former = std::exchange(record->name, name);
+  shelf.names.erase(former);
   shelf.names[name] = record;
-  record->name = name;
   record->lease = lease;
   record->replaced = false;
   shelf.AddHold(*record, hold);
   Renew(*record);
+  if (keeper_ != nullptr) keeper_->Note(tenant, *record);
+  if (former != name) NoteGone(tenant, former);
   return Entry(*record);
 }
 
-absl::Status Store::Delete(const std::string& tenant, const Reference& reference,
-                           bool unless_named) {
+void Store::NoteGone(const std::string& tenant, const std::string& name) {
+  if (keeper_ != nullptr && !name.empty()) keeper_->Note(tenant, {nullptr, name, {}});
+}
+
+absl::StatusOr<std::string> Store::Delete(const std::string& tenant, const Reference& reference,
+                                          bool unless_named) {
   std::shared_ptr<Array> freed_after_unlocking;
   const std::scoped_lock lock(mutex_);
   Shelf& shelf = shelves_[tenant];
-  PRIMD_ASSIGN_OR_RETURN(const Record* record, Use(shelf, reference));
-  if (unless_named && !record->name.empty()) return absl::OkStatus();
+  PRIMD_ASSIGN_OR_RETURN(const Record* record, Use(tenant, shelf, reference));
+  std::string name = record->name;
+  if (unless_named && !name.empty()) return "";
   freed_after_unlocking = shelf.Erase(*record);
-  return absl::OkStatus();
+  NoteGone(tenant, name);
+  return name;
 }
 
 void Store::LetGo(const std::string& tenant, uint64_t hold) {
@@ -162,35 +220,47 @@ void Store::Sweep() {
         next_expiry_ = std::min(next_expiry_, record.expiry);
         continue;
       }
+      NoteGone(tenant, record.name);
       freed_after_unlocking.push_back(shelf.Erase(record));
     }
   }
 }
 
-absl::StatusOr<Store::Record*> Store::Use(Shelf& shelf, const Reference& reference) {
+Store::Record* Store::HolderOf(const std::string& tenant, Shelf& shelf, const std::string& name) {
+  if (const auto found = shelf.names.find(name); found != shelf.names.end()) return found->second;
+  std::shared_ptr<Array> lost =
+      keeper_ != nullptr ? keeper_->TakeUnreadable(tenant, name) : nullptr;
+  if (lost == nullptr) return nullptr;
+  lost->id = ++last_id_;
+  lost->restored->instance_id = options_.instance_id;
+  return &Shelve(shelf, {std::move(lost), name, {}});
+}
+
+absl::StatusOr<Store::Record*> Store::Use(const std::string& tenant, Shelf& shelf,
+                                          const Reference& reference) {
   if (const auto* name = std::get_if<std::string>(&reference)) {
-    const auto found = shelf.names.find(*name);
-    if (found == shelf.names.end()) {
+    Record* const holder = HolderOf(tenant, shelf, *name);
+    if (holder == nullptr)
       return Error(Reason::kUnknownArray, "no array is called ", Quoted(*name));
-    }
-    Renew(*found->second);
-    return found->second;
+    Renew(*holder);
+    return holder;
   }
   const auto& handle = std::get<Handle>(reference);
-  if (handle.instance_id != options_.instance_id) {
-    if (!handle.address.empty() && handle.address != address_) {
-      return Error(Reason::kOtherReplica, "array ", handle.id, " belongs to the server at ",
-                   Quoted(handle.address), ", and this is ", address_);
-    }
-    return Error(Reason::kLostArray, "array ", handle.id, " was lost when the server restarted");
-  }
   const auto found = shelf.records.find(handle.id);
-  if (found == shelf.records.end()) {
+  if (found != shelf.records.end() && InstanceOf(*found->second.array) == handle.instance_id) {
+    Renew(found->second);
+    return &found->second;
+  }
+  if (handle.instance_id == options_.instance_id) {
     return Error(Reason::kUnknownArray, "there is no array ", handle.id,
                  "; it was deleted, or its lease ran out");
   }
-  Renew(found->second);
-  return &found->second;
+  if (!handle.address.empty() && handle.address != address()) {
+    return Error(Reason::kOtherReplica, "array ", handle.id, " belongs to the server at ",
+                 Quoted(handle.address), ", and this is ", address());
+  }
+  return Error(Reason::kLostArray, "array ", handle.id, " was lost when the server restarted",
+               keeper_ != nullptr ? ", or deleted; only arrays that have a name are kept" : "");
 }
 
 void Store::Renew(Record& record) {
@@ -201,13 +271,16 @@ void Store::Renew(Record& record) {
 std::optional<size_t> Store::Shelf::GroupDevice(const std::string& name,
                                                 const Record* ignored) const {
   const std::string group = GroupOf(name);
-  if (const auto bare = names.find(group); bare != names.end() && bare->second != ignored) {
+  const auto counts = [&](const Record* record) {
+    return record != ignored && record->array->condition != Condition::kLost;
+  };
+  if (const auto bare = names.find(group); bare != names.end() && counts(bare->second)) {
     return bare->second->array->device;
   }
   const std::string prefix = group + "/";
   for (auto at = names.lower_bound(prefix); at != names.end() && at->first.starts_with(prefix);
        ++at) {
-    if (at->second != ignored) return at->second->array->device;
+    if (counts(at->second)) return at->second->array->device;
   }
   return std::nullopt;
 }

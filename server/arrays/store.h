@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -49,6 +51,18 @@ enum class IfTaken : uint8_t { kFail, kReplace, kReturnExisting };
 
 absl::Status CheckName(const char* field, const std::string& name);
 
+// Keeps names beyond the process. The Store calls it with its lock held, so it may not block.
+class NameKeeper {
+ public:
+  virtual ~NameKeeper() = default;
+
+  // An entry without an array says that the name is gone.
+  virtual void Note(const std::string& tenant, const Entry& entry) = 0;
+  // A lost array, if the name was kept and its record could not be read. Only once for each.
+  virtual std::shared_ptr<Array> TakeUnreadable(const std::string& tenant,
+                                                const std::string& name) = 0;
+};
+
 // Which arrays exist, whose they are, what they are called and when they expire. Thread-safe.
 // Finding an array counts as a use, and so does a request's hold on it.
 class Store {
@@ -64,13 +78,23 @@ class Store {
 
   // Where clients reach this server. Set it before the first array is added.
   void Advertise(std::string address);
-  std::string address() const;
+  const std::string& address() const { return *address_; }
   Handle HandleOf(const Array& array) const;
   const std::string& instance_id() const { return options_.instance_id; }
 
+  // These three come before the first array is added. The keeper must outlive the last call.
+  void KeepNamesWith(NameKeeper& keeper) { keeper_ = &keeper; }
+  void Restore(const std::string& tenant, Entry entry);
+  void SkipIdsUpTo(uint64_t id) { last_id_ = std::max(last_id_, id); }
+
   void Add(const std::string& tenant, std::shared_ptr<Array> array, Clock::duration lease);
+  // A lost array is found only by one who only looks.
   absl::StatusOr<Entry> Find(const std::string& tenant, const Reference& reference,
                              Hold hold = kOnlyLooks);
+  // The same for a use of its contents, and so an error if it is lost or behind.
+  absl::StatusOr<std::shared_ptr<Array>> FindUsable(const std::string& tenant,
+                                                    const Reference& reference);
+  std::vector<std::shared_ptr<Array>> AllNamed() const;
   // Up to `most` arrays with ids above `after`, in order.
   std::vector<Entry> List(const std::string& tenant, const std::string& name_prefix, uint64_t after,
                           size_t most);
@@ -78,10 +102,15 @@ class Store {
   absl::StatusOr<Entry> Name(const std::string& tenant, const Reference& reference,
                              const std::string& name, IfTaken if_taken, Lease lease,
                              Hold hold = {});
-  // From now on, to give a name fails with DRAINING, since it would soon be lost.
-  void StopNaming() { naming_ = false; }
+  // The server is to stop. Unless names are kept, that also stops naming.
+  void NoteStopping();
+  bool stopping() const { return stopping_; }
+  // From now on, to give a name fails with DRAINING, since it would be lost.
+  void StopNaming();
   bool naming() const { return naming_; }
-  absl::Status Delete(const std::string& tenant, const Reference& reference, bool unless_named);
+  // Returns the name that has gone with the array, or an empty one.
+  absl::StatusOr<std::string> Delete(const std::string& tenant, const Reference& reference,
+                                     bool unless_named);
   void LetGo(const std::string& tenant, uint64_t hold);
 
   // The device on which an array can get `name`.
@@ -111,13 +140,20 @@ class Store {
     std::shared_ptr<Array> EraseIfUnreachable(const Record& record);
   };
 
-  absl::StatusOr<Record*> Use(Shelf& shelf, const Reference& reference);
+  absl::StatusOr<Record*> Use(const std::string& tenant, Shelf& shelf, const Reference& reference);
+  Record* HolderOf(const std::string& tenant, Shelf& shelf, const std::string& name);
+  Record& Shelve(Shelf& shelf, Entry entry);
+  const std::string& InstanceOf(const Array& array) const;
+  void NoteGone(const std::string& tenant, const std::string& name);
   void Renew(Record& record);
 
   const Options options_;
+  NameKeeper* keeper_ = nullptr;
   std::atomic<bool> naming_ = true;
+  std::atomic<bool> stopping_ = false;
+  std::list<std::string> addresses_{""};  // All that it has had, so that to read one takes no lock.
+  std::atomic<const std::string*> address_ = &addresses_.back();
   mutable std::mutex mutex_;
-  std::string address_;
   std::map<std::string, Shelf> shelves_;
   uint64_t last_id_ = 0;
   Clock::time_point last_sweep_ = options_.now();

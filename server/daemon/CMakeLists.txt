@@ -1,5 +1,5 @@
 primd_layer(primd_daemon
-  SOURCES address.cc daemon.cc flags.cc log.cc self_test.cc watchdog.cc
+  SOURCES address.cc daemon.cc flags.cc log.cc self_test.cc state_dir.cc watchdog.cc
   PUBLIC primd_protocol
   PRIVATE primd_device primd_local primd_rpc gRPC::grpc++ absl::random_random absl::str_format
           CLI11::CLI11 spdlog::spdlog)

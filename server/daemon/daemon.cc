@@ -28,6 +28,7 @@
 #include "server/daemon/address.h"
 #include "server/daemon/flags.h"
 #include "server/daemon/self_test.h"
+#include "server/daemon/state_dir.h"
 #include "server/daemon/watchdog.h"
 #include "server/device/devices.h"
 #include "server/metrics/exporter.h"
@@ -143,8 +144,8 @@ int MaintainUntilStopped(const sigset_t& stop_signals, const Flags& flags,
 }
 
 absl::Status Serve(const sigset_t& stop_signals, const Flags& flags, const Addresses& at,
-                   const protocol::Backend& backend, metrics::Metrics& metrics,
-                   std::chrono::microseconds spin) {
+                   const protocol::Backend& backend, state::Keeper& keeper,
+                   metrics::Metrics& metrics, std::chrono::microseconds spin) {
   protocol::Sessions sessions(backend, metrics);
   std::unique_ptr<local::Socket> socket;
   if (!backend.shm_socket.empty()) {
@@ -153,7 +154,8 @@ absl::Status Serve(const sigset_t& stop_signals, const Flags& flags, const Addre
   }
   PRIMD_ASSIGN_OR_RETURN(const auto exporter,
                          metrics::Exporter::Start(at.metrics.ToString(), metrics,
-                                                  {backend.fleet, backend.regions, backend.guard}));
+                                                  {backend.fleet, backend.regions, backend.guard,
+                                                   keeper, backend.pools.streams}));
   PRIMD_ASSIGN_OR_RETURN(const auto server,
                          rpc::Server::Start(at.grpc.ToString(), backend, metrics, sessions));
   if (flags.advertise.empty()) backend.store.Advertise(at.grpc.ForClients(server->port()));
@@ -172,7 +174,7 @@ absl::Status Serve(const sigset_t& stop_signals, const Flags& flags, const Addre
                at.metrics.WithPort(exporter->port()));
 
   const int signal = MaintainUntilStopped(stop_signals, flags, backend);
-  backend.store.StopNaming();
+  backend.store.NoteStopping();
   server->ReportNotServing();
   if (signal == SIGTERM && flags.grace_seconds != 0) {
     spdlog::info("not ready, and serving for {} s more", flags.grace_seconds);
@@ -181,14 +183,18 @@ absl::Status Serve(const sigset_t& stop_signals, const Flags& flags, const Addre
   }
   spdlog::info("stopping, once {} admitted requests are answered",
                backend.fleet.admission().load().requests);
+  backend.store.StopNaming();
   sessions.Drain();
   backend.fleet.Drain();
-  return backend.fleet.health();
+  PRIMD_RETURN_IF_ERROR(backend.fleet.health());
+  return keeper.Stop();
 }
 
 absl::Status Assemble(const sigset_t& stop_signals, const Flags& flags, const DeviceWrapper& wrap) {
   PRIMD_ASSIGN_OR_RETURN(const auto guard, guard::Guard::Create(flags.credentials));
   PRIMD_ASSIGN_OR_RETURN(const Addresses addresses, AddressesOf(flags, *guard));
+  absl::StatusOr<std::optional<state::Directory>> directory = OpenStateDir(flags, addresses.grpc);
+  if (!absl::IsNotFound(directory.status())) PRIMD_RETURN_IF_ERROR(directory.status());
   std::vector<std::unique_ptr<engine::Device>> owned_devices;
   std::vector<engine::Device*> devices;
   uint64_t most_memory = 0;
@@ -207,7 +213,9 @@ absl::Status Assemble(const sigset_t& stop_signals, const Flags& flags, const De
   const bool on_cpu = devices.front()->info().id == "cpu";  // Its kernels need the cores.
   options.engine.spin = std::chrono::microseconds(
       flags.spin_microseconds.value_or(on_cpu ? 0 : kGpuSpinMicroseconds));
-  metrics::Metrics metrics(engine::Fleet::IdsOf(devices), options.engine.lanes);
+  metrics::Metrics metrics(
+      engine::Fleet::IdsOf(devices), options.engine.lanes,
+      {flags.slow_request, [](const std::string& line) { spdlog::warn("{}", line); }});
   options.engine.on_batch = [&metrics](const engine::BatchReport& batch) {
     metrics.RecordBatch(batch);
   };
@@ -217,12 +225,20 @@ absl::Status Assemble(const sigset_t& stop_signals, const Flags& flags, const De
        .devices = devices.size(),
        .longest_gap = kLongestSweepGap});
   store.Advertise(flags.advertise);
+  state::Keeper keeper(store);
+  if (!directory.ok()) {
+    spdlog::warn("a restart will lose all named arrays: {}; give another --state-dir, or none",
+                 std::string(directory.status().message()));
+    keeper.NoteNoDirectory(absl::UnavailableError("the daemon cannot make its state directory"));
+  } else if (std::optional<state::Directory>& opened = *directory) {
+    PRIMD_RETURN_IF_ERROR(keeper.Start(*std::move(opened), flags.state, *fleet, *guard));
+  }
   arrays::RegionTable regions(flags.regions, PinnersOf(devices));
   protocol::TransportPools pools(flags.transport);
   const auto window = std::bind_front(StreamWindow, &fleet->admission());
-  protocol::Backend backend{*fleet, store, regions, *guard, pools, limits, window};
+  protocol::Backend backend{*fleet, store, keeper, regions, *guard, pools, limits, window};
   backend.shm_socket = SocketFor(flags.shm_socket, store.instance_id());
-  return Serve(stop_signals, flags, addresses, backend, metrics, options.engine.spin);
+  return Serve(stop_signals, flags, addresses, backend, keeper, metrics, options.engine.spin);
 }
 
 // The usual soft limit, 1,024, is below --max-connections.
@@ -246,6 +262,7 @@ int Main(int argc, const char* const* argv, const DeviceWrapper& wrap) {
   sigaddset(&stop_signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);  // A log reader that goes away must not take the daemon along.
+  std::signal(SIGXFSZ, SIG_IGN);  // Nor may a limit on the size of files.
   if (!flags->credentials.tls_cert.empty() || !flags->credentials.token_file.empty())
     std::signal(SIGHUP, SIG_IGN);  // Tools send it after they renew credentials.
   AllowAllDescriptors();

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "base/sizes.h"
@@ -30,6 +31,7 @@ constexpr uint64_t kMaxStreamRequests = 1 << 20;
 constexpr uint64_t kMaxRegions = 1 << 15;  // Each is a mapping, and Linux allows 65,530.
 constexpr uint64_t kMaxSlots = 1 << 13;    // Likewise.
 constexpr uint64_t kMaxSeconds = 24 * 60 * 60;
+constexpr double kLeastCheckpointSeconds = 0.01;
 constexpr uint64_t kMessagesInBuffer = 4;  // At the least.
 // By default, the queue and the buffers each get at most this part of the host's memory.
 constexpr uint64_t kPartOfHostMemory = 8;
@@ -107,6 +109,22 @@ class Parser {
     if constexpr (std::is_integral_v<Target>) option->default_str(absl::StrCat(target));
   }
 
+  void Seconds(const std::string& flag, engine::Seconds& target, double least, const char* help) {
+    const auto store = [=, &target](const std::string& text) {
+      double value = 0;
+      if (absl::SimpleAtod(text, &value) && value >= least && value <= kMaxSeconds) {
+        target = engine::Seconds(value);
+        return;
+      }
+      throw CLI::ValidationError(absl::StrCat("--", flag, " is ", text, "; it must be between ",
+                                              least, " and ", kMaxSeconds));
+    };
+    app_.add_option_function<std::string>("--" + flag, store, help)
+        ->envname(VariableFor(flag))
+        ->type_name("SECONDS")
+        ->default_str(absl::StrCat(target.count()));
+  }
+
  private:
   CLI::App app_{"Runs scan, histogram and batched memcpy on a GPU for gRPC clients.", "primd"};
 };
@@ -132,6 +150,14 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
       ->allow_extra_args(false);
   parser.Text("shm-socket", flags.shm_socket, "PATH|none",
               "Where clients on this node share memory; by default, an abstract socket");
+  parser.Text("state-dir", flags.state_dir, "DIR|none",
+              "Where named arrays are kept; by default, under $XDG_STATE_HOME/primd");
+  parser.Seconds("checkpoint-seconds", flags.state.checkpoint_period, kLeastCheckpointSeconds,
+                 "How soon a named array that has changed is saved again");
+  std::optional<uint64_t> state_bytes;
+  parser.Number("max-state-bytes", state_bytes, kMinBytes, kMaxBytes,
+                "Saved arrays; by default, all but a reserve of the disk");
+  parser.Seconds("slow-request-seconds", flags.slow_request, 0, "Slower requests are logged");
   guard::Guard::Options& files = flags.credentials;
   parser.Text("tls-cert", files.tls_cert, "PATH", "The server's certificate and its chain, as PEM");
   parser.Text("tls-key", files.tls_key, "PATH", "Its private key");
@@ -194,6 +220,7 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
     if (log_format != "text" && log_format != "json")
       throw CLI::ValidationError("--log-format is " + log_format + "; it must be text or json");
     flags.log_format = log_format == "json" ? LogFormat::kJson : LogFormat::kText;
+    flags.state.max_bytes = state_bytes.value_or(flags.state.max_bytes);
     const uint64_t least = kMessagesInBuffer * flags.limits.max_message_bytes;
     transport.max_buffered_bytes = buffered.value_or(std::max(transport.max_buffered_bytes, least));
     if (transport.max_buffered_bytes < least) {

@@ -23,6 +23,9 @@ struct Flags {
   std::string advertise;  // By default it follows from `listen`.
   std::vector<std::string> devices = {"auto"};
   std::string shm_socket;
+  std::string state_dir;  // By default it follows from the advertised address.
+  state::Keeper::Options state;
+  engine::Seconds slow_request{1};
   guard::Guard::Options credentials;
   bool insecure = false;
   LogFormat log_format = LogFormat::kText;

@@ -66,6 +66,13 @@ class CudaDevice final : public engine::Device {
     });
   }
 
+  absl::Status Copy(const std::byte* from, std::byte* to, uint64_t bytes) override {
+    PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(ordinal_));
+    PRIMD_RETURN_IF_CUDA_FAILS(
+        cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamPerThread));
+    return ToStatus(cudaStreamSynchronize(cudaStreamPerThread));
+  }
+
   absl::StatusOr<std::unique_ptr<engine::Lane>> NewLane(uint64_t slab_bytes) override {
     return CudaLane::Create({ordinal_, gpu_, deliveries_.get(), pinned_bytes_, arrays_},
                             slab_bytes);

@@ -1,6 +1,7 @@
 // What the engine needs of a GPU, of the CPU, or of a test's fake.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -70,6 +71,12 @@ class Device {
 
   // Lets lanes and kernels reach host memory, at the same addresses. Thread-safe, and slow.
   virtual absl::StatusOr<arrays::Pin> Pin(std::span<std::byte> /*memory*/) { return nullptr; }
+
+  // Copies to, from or within its memory, beside the lanes, and waits for that. Thread-safe.
+  virtual absl::Status Copy(const std::byte* from, std::byte* to, uint64_t bytes) {
+    std::copy_n(from, bytes, to);
+    return absl::OkStatus();
+  }
 
   // The lane moves a batch of up to `slab_bytes` in one transfer each way, and a larger in several.
   virtual absl::StatusOr<std::unique_ptr<Lane>> NewLane(uint64_t slab_bytes) = 0;

@@ -165,7 +165,7 @@ bool Engine::Work(std::unique_lock<std::mutex>& lock, bool just_started) {
 
   ++activities_[progress.lane].count;
   const Clock::time_point now = options_.now();
-  for (Job* job : starting) Advance(*job, now, {}, progress);
+  for (Job* job : starting) Start(*job, now, progress);
   if (!starts) RunBatch(std::move(turns), progress);
   Settle(progress);
   lock.lock();
@@ -211,6 +211,24 @@ void Engine::AwaitWork(std::unique_lock<std::mutex>& lock) {
 absl::Status Engine::CheckWorthRunning(const Job& job, Clock::time_point now) const {
   PRIMD_RETURN_IF_ERROR(health());
   return job.plan().has_written() ? absl::OkStatus() : job.CheckWanted(now);
+}
+
+// A job that has to wait at a gate keeps its arrays, and goes back to the start line when it is
+// answered. It is another thread's from then on.
+void Engine::Start(Job& job, Clock::time_point now, Progress& progress) {
+  const auto come_back = [this, &job](const absl::Status& answer) {
+    job.plan().NoteAnswer(answer);
+    const std::scoped_lock lock(mutex_);
+    unstarted_.Push(job);
+    WakeIfWork();
+  };
+  const absl::StatusOr<bool> passed =
+      errors::UnlessOutOfMemory([&] { return job.plan().PassGates(come_back); });
+  if (!passed.ok()) {
+    progress.ended.emplace_back(&job, passed.status());
+  } else if (*passed) {
+    Advance(job, now, {}, progress);
+  }
 }
 
 // Lets the job's plan work out its next launch list. The kernels of its last `took` so long.
@@ -296,6 +314,7 @@ void Engine::Settle(Progress& progress) {
   for (auto& [job, status] : progress.ended) {
     if (!status.ok() && job->plan().may_show_writes())
       status = errors::WithRetryHint(status, std::nullopt);
+    if (!status.ok()) job->execution_.queue_time += options_.now() - job->waiting_since_;
     job->plan().End(/*failed=*/!status.ok());
   }
   ++activities_[progress.lane].count;

@@ -97,7 +97,7 @@ class Engine {
   void Drain();
 
   const std::string& id() const { return id_; }
-  const Device& device() const { return device_; }
+  Device& device() const { return device_; }
   const arrays::Heap& heap() const { return heap_; }
   arrays::Heap& heap() { return heap_; }
   size_t lanes() const { return options_.lanes; }
@@ -135,6 +135,7 @@ class Engine {
   void WakeIfWork();
   void AwaitWork(std::unique_lock<std::mutex>& lock);
   absl::Status CheckWorthRunning(const Job& job, Clock::time_point now) const;
+  void Start(Job& job, Clock::time_point now, Progress& progress);
   void Advance(Job& job, Clock::time_point now, Seconds took, Progress& progress);
   void RunBatch(std::vector<Turn> turns, Progress& progress);
   absl::Status Run(std::span<const Turn> turns, Progress& progress);

@@ -70,6 +70,8 @@ class Job {
     return absl::OkStatus();
   }
 
+  // So far, also if it has failed.
+  const Execution& execution() const { return execution_; }
   plan::Plan& plan() const { return *plan_; }
   uint64_t host_bytes() const { return std::max(plan_->host_bytes(), message_bytes_); }
 

@@ -35,6 +35,8 @@ constexpr Cause CauseOf(Reason reason) {
     case Reason::kOutOfBounds:      return {"OUT_OF_BOUNDS",     Code::kOutOfRange};
     case Reason::kUnknownArray:     return {"UNKNOWN_ARRAY",     Code::kNotFound};
     case Reason::kLostArray:        return {"LOST_ARRAY",        Code::kNotFound};
+    case Reason::kArrayBehind:      return {"ARRAY_BEHIND",      Code::kFailedPrecondition};
+    case Reason::kStateUnwritable:  return {"STATE_UNWRITABLE",  Code::kFailedPrecondition};
     case Reason::kUnknownRegion:    return {"UNKNOWN_REGION",    Code::kNotFound};
     case Reason::kOtherReplica:     return {"OTHER_REPLICA",     Code::kFailedPrecondition};
     case Reason::kOtherDevice:      return {"OTHER_DEVICE",      Code::kFailedPrecondition};

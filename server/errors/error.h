@@ -24,6 +24,8 @@ enum class Reason : uint8_t {
   kOutOfBounds,
   kUnknownArray,
   kLostArray,
+  kArrayBehind,
+  kStateUnwritable,
   kUnknownRegion,
   kOtherReplica,
   kOtherDevice,

@@ -52,6 +52,11 @@ class Guard {
   std::string SocketTokenFor(const tenants::Tenant& tenant);
   absl::StatusOr<const tenants::Tenant*> IdentifyAtSocket(std::string_view token);
 
+  // Whose quota the arrays that were saved under this name count against.
+  absl::StatusOr<const tenants::Tenant*> TenantCalled(const std::string& name) {
+    return authenticates() ? roster_.Enrol(name) : &tenants::Tenant::Default();
+  }
+
   Tickets& tickets() { return tickets_; }
 
   // Takes up the files that have changed, and says what became of each. After an error, what was
@@ -62,6 +67,7 @@ class Guard {
 
   std::shared_ptr<const Certificates> certificates() const;  // Null without TLS.
   const tenants::Roster& roster() const { return roster_; }
+  tenants::Roster& roster() { return roster_; }
   uint64_t refusals() const { return refusals_; }
   // Whether what is in force is what the files say.
   bool up_to_date() const { return tokens_current_ && certificates_current_; }

@@ -58,11 +58,15 @@ std::string ListeningPort(const std::string& address) {
 class Gauges final : public prometheus::Collectable {
  public:
   explicit Gauges(const Sources& sources)
-      : fleet_(sources.fleet), regions_(sources.regions), guard_(sources.guard) {}
+      : fleet_(sources.fleet),
+        regions_(sources.regions),
+        guard_(sources.guard),
+        keeper_(sources.keeper),
+        streams_(sources.streams) {}
 
   std::vector<MetricFamily> Collect() const override {
     std::vector<MetricFamily> families;
-    for (const auto& group : {OfQueue(), OfMemory(), OfTenants(), OfProcess()})
+    for (const auto& group : {OfQueue(), OfMemory(), OfTenants(), OfState(), OfProcess()})
       families.insert(families.end(), group.begin(), group.end());
     return families;
   }
@@ -75,6 +79,8 @@ class Gauges final : public prometheus::Collectable {
                queue.requests().used()),
         Single("primd_queued_bytes", "Host memory reserved for those requests and their responses.",
                queue.bytes().used()),
+        Single("primd_streams", "Open streams, by gRPC and by the local path.", streams_.used()),
+        Single("primd_streams_limit", "How many may be open.", streams_.limit()),
         ByDevice("primd_queue_depth", "Requests that wait for their arrays or for a lane.",
                  &Engine::waiting),
         ByDevice("primd_device_healthy", "1 until a device fails, then 0.",
@@ -122,6 +128,31 @@ class Gauges final : public prometheus::Collectable {
             "primd_tenant_served_bytes_total",
             "Bytes of a tenant's work that lanes have taken, by which they are shared.",
             &Engine::BytesServed),
+    };
+  }
+
+  std::vector<MetricFamily> OfState() const {
+    const state::Keeper::Report report = keeper_.report();
+    MetricFamily names = Family("primd_named_arrays", "Named arrays, by whether they are saved.");
+    for (size_t state = 0; state < report.names.size(); ++state)
+      AddSample(names, report.names[state], {{"state", state::kSaveStateNames[state]}});
+    if (!keeper_.saves()) return {names};
+    return {
+        names,
+        Single("primd_state_bytes", "The size of all checkpoints.", report.file_bytes),
+        Single("primd_state_room_bytes", "What new checkpoints may still take.", report.room_bytes),
+        Single("primd_state_unsaved_bytes", "What a graceful stop would have to write.",
+               report.unsaved_bytes),
+        Single("primd_state_unsaved_seconds", "The age of the oldest change that is not saved.",
+               report.unsaved_seconds),
+        Single("primd_state_written_bytes_total", "Bytes of checkpoints written.",
+               report.written_bytes),
+        Single("primd_state_write_seconds_total", "Time spent on writing them.",
+               report.write_seconds),
+        Single("primd_state_failures_total", "Tries to save an array that failed.",
+               report.failures),
+        Single("primd_state_load_seconds", "How long loading took at the start.",
+               report.load_seconds),
     };
   }
 
@@ -176,6 +207,8 @@ class Gauges final : public prometheus::Collectable {
   const engine::Fleet& fleet_;
   const arrays::RegionTable& regions_;
   const guard::Guard& guard_;
+  const state::Keeper& keeper_;
+  const tenants::Pool& streams_;
 };
 
 }  // namespace

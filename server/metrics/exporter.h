@@ -8,6 +8,7 @@
 #include "server/engine/fleet.h"
 #include "server/guard/guard.h"
 #include "server/metrics/metrics.h"
+#include "server/state/keeper.h"
 
 namespace prometheus {
 class Exposer;
@@ -20,6 +21,8 @@ struct Sources {
   const engine::Fleet& fleet;
   const arrays::RegionTable& regions;
   const guard::Guard& guard;
+  const state::Keeper& keeper;
+  const tenants::Pool& streams;
 };
 
 // Serves /metrics over HTTP: what Metrics has counted, and gauges that are read at each scrape.

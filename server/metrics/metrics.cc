@@ -73,7 +73,8 @@ void RequestSeries::RecordFailure(engine::Seconds duration, const absl::Status& 
     refusals_->Add({{"tenant", tenant->name}, {"reason", errors::ReasonOf(status)}}).Increment();
 }
 
-Metrics::Metrics(const std::vector<std::string>& devices, size_t lanes) {
+Metrics::Metrics(const std::vector<std::string>& devices, size_t lanes, SlowRequests::Options slow)
+    : slow_requests_(std::move(slow)) {
   for (const std::string& device : devices) devices_.push_back(ForDevice(device, lanes));
 }
 
@@ -84,6 +85,11 @@ RequestSeries Metrics::ForRequests(const std::string& operation, bool has_stages
   series.refusals_ = &Counters("primd_tenant_refusals_total",
                                "Requests of a tenant that met a limit, a quota or a full queue.");
   series.succeeded_ = &series.requests_->Add({{"operation", operation}, {"code", "OK"}});
+  series.slow_ =
+      &Counters("primd_slow_requests_total", "Requests over --slow-request-seconds.").Add({});
+  series.local_ =
+      &Counters("primd_local_requests_total", "Requests answered by the local path.").Add({});
+  series.slow_requests_ = &slow_requests_;
   auto& duration =
       Histograms("primd_request_duration_seconds", "Time from a request's arrival to its answer.");
   series.duration_ = &duration.Add({{"operation", operation}}, DurationBuckets());

@@ -14,6 +14,7 @@
 
 #include "absl/status/status.h"
 #include "server/engine/engine.h"
+#include "server/metrics/slow_requests.h"
 #include "server/plan/plan.h"
 
 namespace primd::metrics {
@@ -33,6 +34,13 @@ class RequestSeries {
   void RecordSuccesses(std::span<const Success> successes) const;
   void RecordFailure(engine::Seconds duration, const absl::Status& status,
                      const tenants::Tenant* tenant) const;  // Null if it is not known.
+  // For every request, besides one of those.
+  void NoteIfSlow(const Trace& trace) const {
+    if (!slow_requests_->IsSlow(trace.duration)) return;
+    slow_->Increment();
+    slow_requests_->Log(operation_, trace);
+  }
+  void RecordLocal(size_t requests) const { local_->Increment(static_cast<double>(requests)); }
 
  private:
   friend class Metrics;
@@ -42,6 +50,9 @@ class RequestSeries {
   prometheus::Family<prometheus::Counter>* requests_ = nullptr;
   prometheus::Family<prometheus::Counter>* refusals_ = nullptr;
   prometheus::Counter* succeeded_ = nullptr;
+  prometheus::Counter* slow_ = nullptr;
+  prometheus::Counter* local_ = nullptr;
+  SlowRequests* slow_requests_ = nullptr;
   prometheus::Histogram* duration_ = nullptr;
   std::array<prometheus::Histogram*, kStageCount> stages_{};
 };
@@ -49,7 +60,7 @@ class RequestSeries {
 // The server's counters and histograms. Thread-safe.
 class Metrics {
  public:
-  Metrics(const std::vector<std::string>& devices, size_t lanes);
+  Metrics(const std::vector<std::string>& devices, size_t lanes, SlowRequests::Options slow = {});
 
   // Valid for as long as the metrics are. Only requests that go through an engine have stages.
   RequestSeries ForRequests(const std::string& operation, bool has_stages);
@@ -78,6 +89,7 @@ class Metrics {
 
   const std::shared_ptr<prometheus::Registry> registry_ = std::make_shared<prometheus::Registry>();
   std::vector<DeviceSeries> devices_;
+  SlowRequests slow_requests_;
 };
 
 }  // namespace primd::metrics

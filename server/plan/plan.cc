@@ -95,6 +95,20 @@ std::optional<size_t> Plan::device() const {
   return !device_ && makes_arrays_ ? 0 : device_;
 }
 
+absl::StatusOr<bool> Plan::PassGates(const arrays::WriteGate::Answer& answer) {
+  PRIMD_RETURN_IF_ERROR(refusal_);
+  for (; passed_claims_ < claims_.size(); ++passed_claims_) {
+    const auto [array, mode] = claims_[passed_claims_];
+    if (mode != Mode::kRead && !array->gate.Enter(answer)) return false;
+  }
+  return true;
+}
+
+void Plan::NoteAnswer(const absl::Status& answer) {
+  refusal_ = answer;
+  if (answer.ok()) ++passed_claims_;
+}
+
 absl::StatusOr<const LaunchList*> Plan::Start(Resources resources) {
   for (size_t index = 0; index < entries_.size(); ++index) {
     PRIMD_RETURN_IF_ERROR(AtStep(index, CheckArrays(entries_[index])));
@@ -238,6 +252,9 @@ Procedure Plan::RunAll(Context& context) {
 
 void Plan::End(bool failed) {
   if (failed) MarkHalfWritten();
+  for (const auto& [array, mode] : std::span(claims_).first(std::exchange(passed_claims_, 0))) {
+    if (mode != Mode::kRead) array->gate.Leave();
+  }
   // Freeing waits for the device, so it is left for later if no one can be waiting for this plan.
   if (!context_ || claims_.empty()) return;
   if (failed) context_->FreeNewArrays();

@@ -60,6 +60,11 @@ class Plan {
   // Whether a result that was meant for the response went to a new array.
   bool overflowed() const { return budget_.overflowed(); }
 
+  // Enters the gates of the arrays that it writes, once its claims are granted. If it returns
+  // false, `answer` will be called. Pass what that hears to NoteAnswer, and then call this again.
+  absl::StatusOr<bool> PassGates(const arrays::WriteGate::Answer& answer);
+  void NoteAnswer(const absl::Status& answer);
+
   // These return the next launches to run, or null at the end. Start the plan once its claims are
   // granted, and continue it each time that they have run, with how long that took.
   absl::StatusOr<const LaunchList*> Start(Resources resources);
@@ -73,7 +78,8 @@ class Plan {
 
   // Call it while the plan still holds its arrays. If it has any, it frees its temporaries, and
   // after a failure its new arrays, so that those who wait find the room free. Arrays that it may
-  // have left half written are marked, so that no request can use them again.
+  // have left half written are marked, so that no request can use them again. It leaves their
+  // gates.
   void End(bool failed);
   // After a successful end: hands the new arrays over.
   void Commit(arrays::Store& store);
@@ -105,6 +111,8 @@ class Plan {
   bool makes_arrays_ = false;
   uint64_t most_kept_bytes_ = 0;  // Of temporaries, from one step to the next.
 
+  size_t passed_claims_ = 0;
+  absl::Status refusal_;  // At a gate.
   std::optional<Context> context_;
   std::optional<Procedure> procedure_;
 };

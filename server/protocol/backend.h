@@ -10,6 +10,7 @@
 #include "server/guard/guard.h"
 #include "server/plan/limits.h"
 #include "server/protocol/transport_pools.h"
+#include "server/state/keeper.h"
 
 namespace primd::protocol {
 
@@ -17,6 +18,7 @@ namespace primd::protocol {
 struct Backend {
   engine::Fleet& fleet;
   arrays::Store& store;
+  const state::Keeper& keeper;
   arrays::RegionTable& regions;
   guard::Guard& guard;
   TransportPools& pools;

@@ -37,7 +37,8 @@ absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
   response.set_commit(Commit());
   response.set_instance_id(backend.store.instance_id());
   response.set_address(backend.store.address());
-  response.set_stopping(!backend.store.naming());
+  response.set_stopping(backend.store.stopping());
+  response.set_saves(backend.keeper.saves());
   response.set_shm_socket(backend.shm_socket);
   response.set_node(backend.node);
   response.set_tenant(tenant.name);
@@ -94,8 +95,9 @@ absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
   return absl::OkStatus();
 }
 
-absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
-                    const v1::NameArrayRequest& request, v1::NameArrayResponse& response) {
+absl::StatusOr<std::string> ChangeName(const Backend& backend, const tenants::Tenant& tenant,
+                                       const v1::NameArrayRequest& request,
+                                       v1::NameArrayResponse& response) {
   PRIMD_ASSIGN_OR_RETURN(const auto reference, ToReference(request.array(), "array"));
   PRIMD_ASSIGN_OR_RETURN(const auto if_taken, ToIfTaken(request.if_taken()));
   PRIMD_ASSIGN_OR_RETURN(const auto lease, ToLease(request.lease_seconds()));
@@ -103,6 +105,17 @@ absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
   PRIMD_ASSIGN_OR_RETURN(
       const auto entry,
       backend.store.Name(tenant.name, reference, request.name(), if_taken, lease, hold));
+  Describe(backend, entry, *response.mutable_array());
+  return request.name();
+}
+
+absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
+                    const v1::AcceptCheckpointRequest& request,
+                    v1::AcceptCheckpointResponse& response) {
+  PRIMD_ASSIGN_OR_RETURN(const auto reference, ToReference(request.array(), "array"));
+  PRIMD_ASSIGN_OR_RETURN(const auto entry, backend.store.Find(tenant.name, reference));
+  PRIMD_RETURN_IF_ERROR(backend.keeper.Accept(entry.array));
+  if (!backend.store.naming()) return engine::Draining();  // It may be too late to be saved.
   Describe(backend, entry, *response.mutable_array());
   return absl::OkStatus();
 }
@@ -117,8 +130,9 @@ absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
   return absl::OkStatus();
 }
 
-absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
-                    const v1::DeleteArrayRequest& request, v1::DeleteArrayResponse& /*response*/) {
+absl::StatusOr<std::string> ChangeName(const Backend& backend, const tenants::Tenant& tenant,
+                                       const v1::DeleteArrayRequest& request,
+                                       v1::DeleteArrayResponse& /*response*/) {
   PRIMD_ASSIGN_OR_RETURN(const auto reference, ToReference(request.array(), "array"));
   return backend.store.Delete(tenant.name, reference, request.unless_named());
 }
@@ -137,7 +151,7 @@ absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
       continue;
     }
     const arrays::Handle handle{request.address(), request.instance_id(), id};
-    absl::Status status = backend.store.Delete(tenant.name, handle, /*unless_named=*/true);
+    absl::Status status = backend.store.Delete(tenant.name, handle, /*unless_named=*/true).status();
     if (!absl::IsNotFound(status)) PRIMD_RETURN_IF_ERROR(status);
   }
   return absl::OkStatus();

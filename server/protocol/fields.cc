@@ -23,6 +23,14 @@ void SetHandle(const Backend& backend, const arrays::Array& array, v1::ArrayHand
   message.set_id(handle.id);
 }
 
+void SetStanding(const state::Keeper::Standing& standing, v1::ArrayInfo& info) {
+  info.set_save_state(
+      static_cast<v1::SaveState>(v1::SAVE_STATE_OFF + static_cast<int>(standing.state)));
+  info.set_save_detail(standing.detail);
+  if (standing.checkpoint)
+    info.set_checkpoint_time(absl::ToDoubleSeconds(*standing.checkpoint - absl::UnixEpoch()));
+}
+
 void SetList(kernels::ElementType type, const std::string& bytes, v1::Operand& message) {
   Visit(type, [&]<typename T>(T) {
     const auto fill = [&](auto& list) {
@@ -145,6 +153,7 @@ void Describe(const Backend& backend, const arrays::Entry& entry, v1::ArrayInfo&
   info.set_version(array.version);
   if (entry.lease) info.set_lease_seconds(std::chrono::duration<double>(*entry.lease).count());
   info.set_device(backend.fleet.engines()[array.device]->id());
+  if (!entry.name.empty()) SetStanding(backend.keeper.StandingOf(entry.array), info);
   if (array.logical != nullptr) Describe(*array.logical, *info.mutable_logical());
   if (array.table != nullptr) Describe(*array.table, with_columns, *info.mutable_table());
   if (array.accumulator == nullptr) return;

@@ -26,6 +26,8 @@ void PlannedCall::Respond(const engine::Execution& execution) {
   record_->set_transfer_in_seconds(execution.stages.transfer_in.count());
   record_->set_kernel_seconds(execution.stages.kernel.count());
   record_->set_transfer_out_seconds(execution.stages.transfer_out.count());
+  record_->set_request_id(id_);
+  record_->set_replica(backend_.store.address());
   record_->set_local(local_);
   record_->set_overflowed(plan().overflowed());
 }

@@ -27,7 +27,7 @@ Session::Session(const Backend& backend, const StreamMetrics::Series& series, Tr
     : backend_(backend),
       transport_(transport),
       tenant_(tenant),
-      metrics_(series, tenant),
+      metrics_(series),
       place_(std::move(place)),
       inbox_(backend, tenant),
       window_(backend.stream_window(tenant)) {

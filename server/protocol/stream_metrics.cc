@@ -1,6 +1,7 @@
 #include "server/protocol/stream_metrics.h"
 
 #include <string>
+#include <utility>
 
 namespace primd::protocol {
 
@@ -17,16 +18,18 @@ StreamMetrics::Series StreamMetrics::SeriesOf(metrics::Metrics& metrics) {
   return series;
 }
 
-void StreamMetrics::Add(size_t operation, engine::Seconds duration,
-                        const absl::StatusOr<engine::Execution>& outcome) {
-  if (outcome.ok()) {
-    successes_[operation].push_back({duration, *outcome});
+void StreamMetrics::Add(size_t operation, const metrics::Trace& trace) {
+  if (trace.status.ok()) {
+    successes_[operation].push_back({trace.duration, *trace.execution});
   } else {
-    series_[operation].RecordFailure(duration, outcome.status(), &tenant_);
+    series_[operation].RecordFailure(trace.duration, trace.status, trace.tenant);
   }
+  series_[operation].NoteIfSlow(trace);
+  local_requests_ += trace.local ? 1 : 0;
 }
 
 void StreamMetrics::Record() {
+  if (local_requests_ != 0) series_.front().RecordLocal(std::exchange(local_requests_, 0));
   for (size_t operation = 0; operation < successes_.size(); ++operation) {
     if (!successes_[operation].empty()) series_[operation].RecordSuccesses(successes_[operation]);
     successes_[operation].clear();

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "primd/v1/stream.pb.h"
 #include "server/metrics/metrics.h"
 
@@ -17,16 +16,14 @@ class StreamMetrics {
   using Series = std::array<metrics::RequestSeries, v1::TaggedRequest::kQuantile + 1>;
   static Series SeriesOf(metrics::Metrics& metrics);
 
-  StreamMetrics(const Series& series, const tenants::Tenant& tenant)
-      : series_(series), tenant_(tenant) {}
+  explicit StreamMetrics(const Series& series) : series_(series) {}
 
-  void Add(size_t operation, engine::Seconds duration,
-           const absl::StatusOr<engine::Execution>& outcome);
+  void Add(size_t operation, const metrics::Trace& trace);
   void Record();
 
  private:
   const Series& series_;
-  const tenants::Tenant& tenant_;
+  size_t local_requests_ = 0;
   std::array<std::vector<metrics::RequestSeries::Success>, std::tuple_size_v<Series>> successes_;
 };
 

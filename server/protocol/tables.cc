@@ -47,8 +47,7 @@ class ColumnFinder {
   absl::StatusOr<std::shared_ptr<arrays::Array>> Find(const v1::ArrayRef& reference,
                                                       const char* field) const {
     PRIMD_ASSIGN_OR_RETURN(const auto known, ToReference(reference, field));
-    PRIMD_ASSIGN_OR_RETURN(arrays::Entry entry, store_.Find(tenant_.name, known));
-    return std::move(entry.array);
+    return store_.FindUsable(tenant_.name, known);
   }
 
   absl::StatusOr<arrays::LogicalType> ToLogicalType(const v1::NewColumn& given) const {

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "base/status_macros.h"
+#include "base/traceparent.h"
 #include "server/protocol/catalog.h"
 #include "server/protocol/fields.h"
 
@@ -22,7 +23,9 @@ Clock::time_point DeadlineOf(const Tagged& request, Clock::time_point arrival) {
 
 TaggedCall::TaggedCall(const Backend& backend, const tenants::Tenant& tenant, Tagged& request,
                        Clock::time_point arrival)
-    : PlannedCall(backend, tenant, DeadlineOf(request, arrival), request.ByteSizeLong()),
+    : PlannedCall(backend, tenant, metrics::NewRequestId(), DeadlineOf(request, arrival),
+                  request.ByteSizeLong()),
+      tenant_(tenant),
       tag_(request.tag()),
       operation_(request.operation_case()),
       arrival_(arrival) {
@@ -75,10 +78,13 @@ absl::Status TaggedCall::TranslateOperation() {
 }
 
 void TaggedCall::Answer(const absl::StatusOr<engine::Execution>& outcome) {
-  outcome_ = Conclude(outcome);
+  outcome_ = Conclude(outcome).status();
   if (outcome_.ok()) return;
-  SetFailure(outcome_.status(), *response_.mutable_failure());
-  Tagged().Swap(&request_);  // No reservation may cover it.
+  SetFailure(outcome_, *response_.mutable_failure());
+  response_.mutable_failure()->set_request_id(id());
+  Tagged rest;  // No reservation may cover the whole.
+  rest.set_traceparent(TraceparentIn(request_.traceparent()));
+  rest.Swap(&request_);
 }
 
 }  // namespace primd::protocol

@@ -29,7 +29,8 @@ class TaggedCall : public PlannedCall {
   // These are for when it has been answered.
   v1::TaggedResponse& response() { return response_; }
   void CountIn(StreamMetrics& metrics, engine::Clock::time_point now) const {
-    metrics.Add(operation_, now - arrival_, outcome_);
+    metrics.Add(operation_, {id(), &tenant_, now - arrival_, outcome_, &execution(), local(),
+                             request_.traceparent()});
   }
 
  protected:
@@ -46,11 +47,12 @@ class TaggedCall : public PlannedCall {
   alignas(8) std::array<char, kArenaBytes> first_block_;
   google::protobuf::Arena arena_{first_block_.data(), first_block_.size()};
   v1::TaggedResponse& response_ = *google::protobuf::Arena::Create<v1::TaggedResponse>(&arena_);
+  const tenants::Tenant& tenant_;
   const uint64_t tag_;
   const v1::TaggedRequest::OperationCase operation_;
   const engine::Clock::time_point arrival_;
   uint64_t bytes_ = 0;
-  absl::StatusOr<engine::Execution> outcome_ = engine::Execution();
+  absl::Status outcome_;
 };
 
 }  // namespace primd::protocol

@@ -16,9 +16,9 @@ using errors::Reason;
 absl::StatusOr<std::shared_ptr<arrays::Array>> Translator::Find(const v1::ArrayRef& reference,
                                                                 const char* field) {
   PRIMD_ASSIGN_OR_RETURN(const auto known, ToReference(reference, field));
-  absl::StatusOr<arrays::Entry> entry = backend_.store.Find(plan_.tenant().name, known);
-  if (!entry.ok()) return errors::Prefixed(absl::StrCat(field, ": "), entry.status());
-  return std::move(entry->array);
+  auto array = backend_.store.FindUsable(plan_.tenant().name, known);
+  if (!array.ok()) return errors::Prefixed(absl::StrCat(field, ": "), array.status());
+  return array;
 }
 
 absl::StatusOr<plan::Slice> Translator::ToSlice(const v1::ArraySlice& slice, const char* field) {

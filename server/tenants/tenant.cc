@@ -39,10 +39,10 @@ absl::StatusOr<const Tenant*> Roster::Enrol(const std::string& name) {
   return &tenant;
 }
 
-void Roster::SetSeveral(bool several) {
+bool Roster::SetSeveral(bool several) {
   const std::scoped_lock lock(mutex_);
-  several_ = several;
   for (auto& [name, tenant] : tenants_) tenant.has_neighbours = several;
+  return std::exchange(several_, several);
 }
 
 std::vector<const Tenant*> Roster::All() const {

@@ -35,8 +35,8 @@ class Roster {
  public:
   // The same tenant for the same name, valid for as long as the roster is.
   absl::StatusOr<const Tenant*> Enrol(const std::string& name);
-  // Whether several can call. It holds for those that are enrolled later too.
-  void SetSeveral(bool several);
+  // Whether several can call. It holds for those that are enrolled later too. Returns what it was.
+  bool SetSeveral(bool several);
 
   // The default tenant alone, if none is enrolled.
   std::vector<const Tenant*> All() const;

@@ -180,7 +180,7 @@ class AgainstAModel : public testing::TestWithParam<std::string> {
       std::unique_lock lock(mutex_);
       if (random() % 30 == 0) {
         arrays::Handle& doomed = arrays_[random() % arrays_.size()];
-        ExpectOk(store_.Delete(kTenant, doomed, false));
+        ExpectOk(store_.Delete(kTenant, doomed, false).status());
         doomed = MakeZeros();
       }
       TestJob& job = arrivals_.emplace_back(Draw(random)).job;
@@ -233,7 +233,8 @@ TEST_P(AgainstAModel, ConcurrentRequestsActAsIfOneByOne) {
 
     arrivals_.clear();
     arrays_.push_back(accumulator_);
-    for (const arrays::Handle& handle : arrays_) ExpectOk(store_.Delete(kTenant, handle, false));
+    for (const arrays::Handle& handle : arrays_)
+      ExpectOk(store_.Delete(kTenant, handle, false).status());
     EXPECT_EQ(fleet_->engines()[0]->heap().bytes().used(), 0);
   }
 }

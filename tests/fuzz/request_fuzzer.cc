@@ -61,7 +61,8 @@ struct Server {
   void Serve(v1::StreamRequest& requests) {
     std::ranges::fill(region->bytes, std::byte{0});
     arrays::Store store({"instance"});
-    const protocol::Backend backend{*fleet, store, regions, *guard, transport, kLimits, {}};
+    const state::Keeper keeper(store);
+    const protocol::Backend backend{*fleet, store, keeper, regions, *guard, transport, kLimits, {}};
     for (v1::TaggedRequest& request : *requests.mutable_requests()) {
       Call call(backend, tenant, request, engine::Clock::now());
       call.RunOn(*fleet);

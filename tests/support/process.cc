@@ -21,8 +21,12 @@ namespace {
 
 Words DaemonCommand(const Words& flags, const char* program) {
   // As variables, so that a test's own flags override them.
-  Words command = {"env", "PRIMD_LISTEN=127.0.0.1:0", "PRIMD_METRICS_LISTEN=127.0.0.1:0",
-                   "PRIMD_GRACE_SECONDS=0", ProgramFolder() / program};
+  Words command = {"env",
+                   "PRIMD_LISTEN=127.0.0.1:0",
+                   "PRIMD_METRICS_LISTEN=127.0.0.1:0",
+                   "PRIMD_GRACE_SECONDS=0",
+                   "PRIMD_STATE_DIR=none",
+                   ProgramFolder() / program};
   command.insert(command.end(), flags.begin(), flags.end());
   return command;
 }

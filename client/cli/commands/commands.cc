@@ -9,8 +9,8 @@
 namespace primd::cli {
 
 absl::Status Info(const Client& client, const Arguments& arguments) {
-  PRIMD_ASSIGN_OR_RETURN(const ServerInfo info, client.GetInfo(arguments.call));
-  return Print(arguments.json ? InfoJson(info) : InfoText(info));
+  PRIMD_ASSIGN_OR_RETURN(const auto replicas, client.GetReplicas(arguments.call));
+  return Print(arguments.json ? ReplicasJson(replicas) : ReplicasText(replicas));
 }
 
 absl::Status Put(const Client& client, const Arguments& arguments) {
@@ -38,8 +38,17 @@ absl::Status Get(const Client& client, const Arguments& arguments) {
 }
 
 absl::Status List(const Client& client, const Arguments& arguments) {
-  PRIMD_ASSIGN_OR_RETURN(const auto arrays, client.List(Bare(arguments.name), arguments.call));
-  return Print(arguments.json ? ArraysJson(arrays) : ArraysText(arrays));
+  PRIMD_ASSIGN_OR_RETURN(const Listing listing,
+                         client.ListAvailable(Bare(arguments.name), arguments.call));
+  PRIMD_RETURN_IF_ERROR(
+      Print(arguments.json ? ArraysJson(listing.arrays) : ArraysText(listing.arrays)));
+  return listing.silence;
+}
+
+absl::Status Accept(const Client& client, const Arguments& arguments) {
+  PRIMD_ASSIGN_OR_RETURN(const Array array, client.Open(Bare(arguments.name), arguments.call));
+  PRIMD_ASSIGN_OR_RETURN(const ArrayInfo info, client.AcceptCheckpoint(array, arguments.call));
+  return Print(arguments.json ? ArrayJson(info) + "\n" : "");
 }
 
 absl::Status Remove(const Client& client, const Arguments& arguments) {

@@ -105,6 +105,7 @@ absl::Status Put(const Client& client, const Arguments& arguments);
 absl::Status Get(const Client& client, const Arguments& arguments);
 absl::Status List(const Client& client, const Arguments& arguments);
 absl::Status Remove(const Client& client, const Arguments& arguments);
+absl::Status Accept(const Client& client, const Arguments& arguments);
 absl::Status Scan(const Client& client, const Arguments& arguments);
 absl::Status Histogram(const Client& client, const Arguments& arguments);
 absl::Status Memcpy(const Client& client, const Arguments& arguments);

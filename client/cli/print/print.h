@@ -12,8 +12,9 @@ namespace primd::cli {
 // Such as "4.0 KiB".
 std::string SizeText(uint64_t bytes);
 
-std::string InfoText(const ServerInfo& info);
-std::string InfoJson(const ServerInfo& info);
+// At least one of them has answered.
+std::string ReplicasText(const std::vector<ReplicaInfo>& replicas);
+std::string ReplicasJson(const std::vector<ReplicaInfo>& replicas);
 
 std::string JsonExecution(const Execution& execution);
 

@@ -2,6 +2,7 @@
 
 #include "primd/client.h"
 
+#include <algorithm>
 #include <tuple>
 #include <utility>
 
@@ -13,6 +14,31 @@
 #include "client/cpp/types/fork.h"
 
 namespace primd {
+namespace {
+
+ServerInfo ToServerInfo(const v1::GetInfoResponse& response) {
+  ServerInfo info{.version = response.version(),
+                  .commit = response.commit(),
+                  .instance_id = response.instance_id(),
+                  .devices = {},
+                  .limits = {},
+                  .shm_socket = response.shm_socket(),
+                  .tenant = response.tenant(),
+                  .address = response.address(),
+                  .saves = response.saves(),
+                  .stopping = response.stopping()};
+  for (const auto& [name, member] : kLimitFields) {
+    const auto* field = v1::Limits::descriptor()->FindFieldByName(name);
+    info.limits.*member = v1::Limits::GetReflection()->GetUInt64(response.limits(), field);
+  }
+  for (const v1::Device& device : response.devices()) {
+    info.devices.push_back({device.id(), device.name(), device.memory_bytes(), device.lanes(),
+                            device.max_array_bytes(), device.array_bytes()});
+  }
+  return info;
+}
+
+}  // namespace
 namespace {
 
 using internal::CallSettings;
@@ -62,23 +88,26 @@ void Client::StopRetrying() const {
 
 absl::StatusOr<ServerInfo> Client::GetInfo(const CallOptions& call) const {
   PRIMD_ASSIGN_OR_RETURN(const auto response, core_->GetInfo(CallSettings(call)));
-  ServerInfo info{.version = response.version(),
-                  .commit = response.commit(),
-                  .instance_id = response.instance_id(),
-                  .devices = {},
-                  .limits = {},
-                  .shm_socket = response.shm_socket(),
-                  .tenant = response.tenant(),
-                  .address = response.address()};
-  for (const auto& [name, member] : kLimitFields) {
-    const auto* field = v1::Limits::descriptor()->FindFieldByName(name);
-    info.limits.*member = v1::Limits::GetReflection()->GetUInt64(response.limits(), field);
+  return ToServerInfo(response);
+}
+
+absl::StatusOr<std::vector<ReplicaInfo>> Client::GetReplicas(const CallOptions& call) const {
+  PRIMD_RETURN_IF_ERROR(internal::CheckNotForked());
+  const std::vector<std::string> endpoints = core_->router().replica_endpoints();
+  if (endpoints.empty()) {
+    PRIMD_ASSIGN_OR_RETURN(const ServerInfo info, GetInfo(call));
+    return std::vector<ReplicaInfo>{{info.address, info}};
   }
-  for (const v1::Device& device : response.devices()) {
-    info.devices.push_back({device.id(), device.name(), device.memory_bytes(), device.lanes(),
-                            device.max_array_bytes(), device.array_bytes()});
+  const auto answers = core_->directory().Greet(endpoints, CallSettings(call));
+  if (std::ranges::none_of(answers, [](const auto& answer) { return answer.ok(); }))
+    return answers.back().status();
+  std::vector<ReplicaInfo> replicas;
+  for (size_t i = 0; i < endpoints.size(); ++i) {
+    replicas.push_back({endpoints[i], answers[i].ok()
+                                          ? absl::StatusOr<ServerInfo>(ToServerInfo(*answers[i]))
+                                          : answers[i].status()});
   }
-  return info;
+  return replicas;
 }
 
 absl::StatusOr<ScanResult> Client::Scan(const Operand& input, const ScanOptions& options,

@@ -1,6 +1,7 @@
 // The client's calls that make, move, name and delete arrays.
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -37,15 +38,6 @@ absl::Status CheckNoColumn(const Array& array, const char* verb) {
       absl::StrCat("a column cannot be ", verb, " apart from its table; a copy of it can"));
 }
 
-absl::StatusOr<v1::ArrayInfo> Find(ClientCore& core, const ArrayHandle& handle, uint64_t hold,
-                                   const CallOptions& call) {
-  v1::GetArrayRequest request;
-  request.set_hold(hold);
-  *request.mutable_array() = RefTo(handle);
-  PRIMD_ASSIGN_OR_RETURN(const auto response, core.Call(std::move(request), CallSettings(call)));
-  return response.array();
-}
-
 absl::StatusOr<ArrayInfo> ToInfo(const v1::ArrayInfo& message) {
   PRIMD_ASSIGN_OR_RETURN(const ElementType type, internal::ToType(message.type()));
   ArrayInfo info{.handle = internal::ToHandle(message.handle()),
@@ -58,6 +50,15 @@ absl::StatusOr<ArrayInfo> ToInfo(const v1::ArrayInfo& message) {
                  .accumulator = message.accumulator()};
   if (message.lease_seconds() != 0) info.lease.emplace(message.lease_seconds());
   if (message.has_logical()) info.logical = internal::ToLogicalType(message.logical());
+  // One that a newer server has is at least not known to be saved.
+  info.save_state = v1::SaveState_IsValid(message.save_state())
+                        ? static_cast<SaveState>(message.save_state())
+                        : SaveState::kFailing;
+  info.save_detail = message.save_detail();
+  if (message.checkpoint_time() != 0) {
+    info.checkpoint.emplace(std::chrono::round<std::chrono::microseconds>(
+        std::chrono::duration<double>(message.checkpoint_time())));
+  }
   info.columns = message.table().column_count();
   info.table_bytes = message.table().bytes();
   for (int axis = 0; axis < message.sample_types_size(); ++axis) {
@@ -176,7 +177,7 @@ absl::StatusOr<Array> Client::Name(const Array& array, const std::string& name,
   if (named.handle().id() != array.handle().id) return core_->Hold(named, hold);
   // Others may have it open from now on, so it is not this client's to delete even if it is
   // replaced.
-  Access::LeaseOf(array)->Disown(internal::LeaseLength(named), hold);
+  Access::LeaseOf(array)->Disown(internal::LeaseLength(named), hold, internal::IsSaved(named));
   return Access::MakeArray(Access::LeaseOf(array), named);
 }
 
@@ -188,24 +189,41 @@ absl::StatusOr<Array> Client::Open(const std::string& name, const CallOptions& c
 
 absl::StatusOr<Array> Client::Open(const ArrayHandle& handle, const CallOptions& call) const {
   const uint64_t hold = internal::NewHold();
-  PRIMD_ASSIGN_OR_RETURN(const v1::ArrayInfo info, Find(*core_, handle, hold, call));
+  PRIMD_ASSIGN_OR_RETURN(const v1::ArrayInfo info,
+                         core_->directory().Find(handle, hold, CallSettings(call)));
   return core_->Hold(info, hold);
 }
 
 absl::StatusOr<ArrayInfo> Client::Describe(const Array& array, const CallOptions& call) const {
-  PRIMD_ASSIGN_OR_RETURN(const v1::ArrayInfo info, Find(*core_, array.handle(), /*hold=*/0, call));
+  PRIMD_ASSIGN_OR_RETURN(const v1::ArrayInfo info,
+                         core_->directory().Find(array.handle(), /*hold=*/0, CallSettings(call)));
   return ToInfo(info);
 }
 
 absl::StatusOr<std::vector<ArrayInfo>> Client::List(const std::string& name_prefix,
                                                     const CallOptions& call) const {
+  PRIMD_ASSIGN_OR_RETURN(Listing listing, ListAvailable(name_prefix, call));
+  PRIMD_RETURN_IF_ERROR(listing.silence);
+  return std::move(listing.arrays);
+}
+
+absl::StatusOr<Listing> Client::ListAvailable(const std::string& name_prefix,
+                                              const CallOptions& call) const {
   PRIMD_ASSIGN_OR_RETURN(const auto listed,
                          core_->directory().List(name_prefix, CallSettings(call)));
-  std::vector<ArrayInfo> arrays;
-  for (const v1::ArrayInfo& info : listed) {
-    PRIMD_ASSIGN_OR_RETURN(arrays.emplace_back(), ToInfo(info));
+  Listing listing{{}, listed.silence};
+  for (const v1::ArrayInfo& info : listed.arrays) {
+    PRIMD_ASSIGN_OR_RETURN(listing.arrays.emplace_back(), ToInfo(info));
   }
-  return arrays;
+  return listing;
+}
+
+absl::StatusOr<ArrayInfo> Client::AcceptCheckpoint(const Array& array,
+                                                   const CallOptions& call) const {
+  v1::AcceptCheckpointRequest request;
+  *request.mutable_array() = RefTo(array.handle());
+  PRIMD_ASSIGN_OR_RETURN(const auto response, core_->Call(std::move(request), CallSettings(call)));
+  return ToInfo(response.array());
 }
 
 absl::StatusOr<std::vector<ArrayInfo>> Client::DeleteNamed(const std::string& name,

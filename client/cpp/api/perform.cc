@@ -6,6 +6,23 @@
 #include "client/cpp/requests/large.h"
 
 namespace primd::internal {
+namespace {
+
+absl::StatusOr<Array> WriteWhole(ClientCore& core, const CallSettings& settings,
+                                 const Operand& values, const Array& into) {
+  PRIMD_ASSIGN_OR_RETURN(const auto reader, Access::ReaderOf(values));
+  PRIMD_ASSIGN_OR_RETURN(const auto cut, core.SizesToCut(reader ? BytesOf(*reader) : 0, settings));
+  if (!reader || !cut) return InOneRequest<v1::WriteArrayRequest>(core, settings, values, into);
+  const absl::StatusOr<Array> draft =
+      CreateDraft(core, reader->type, CountOf(reader->shape), into, settings);
+  if (absl::IsResourceExhausted(draft.status()) && BytesOf(*reader) <= cut->message_bytes)
+    return InOneRequest<v1::WriteArrayRequest>(core, settings, values, into);  // Which is slower.
+  PRIMD_RETURN_IF_ERROR(draft.status());
+  PRIMD_RETURN_IF_ERROR(Unsent(Upload(core, *reader, *draft, settings)));
+  return InOneRequest<v1::WriteArrayRequest>(core, settings, Operand(*draft), into);
+}
+
+}  // namespace
 
 absl::StatusOr<ScanResult> Perform(ClientCore& core, const CallSettings& settings,
                                    const Operand& input, const ScanOptions& options) {
@@ -48,7 +65,8 @@ absl::StatusOr<RunResult> Perform(ClientCore& core, const CallSettings& settings
 absl::StatusOr<FillResult> Perform(ClientCore& core, const CallSettings& settings,
                                    const Array& accumulator, const Samples& samples,
                                    const FillOptions& options) {
-  return Fill(core, accumulator, samples, options, settings);
+  return AcrossRestarts(core, accumulator, options.id.has_value(),
+                        [&] { return Fill(core, accumulator, samples, options, settings); });
 }
 
 absl::StatusOr<FillResult> Perform(ClientCore& core, const CallSettings& settings,
@@ -75,16 +93,8 @@ absl::StatusOr<Array> Perform(ClientCore& core, const CallSettings& settings, co
   const auto* shared = Access::As<SharedArray>(values);
   if (shared != nullptr && Access::ReplicaOf(*shared) != into.handle().address)
     return Perform(core, settings, Operand(shared->type(), shared->bytes(), shared->shape()), into);
-  PRIMD_ASSIGN_OR_RETURN(const auto reader, Access::ReaderOf(values));
-  PRIMD_ASSIGN_OR_RETURN(const auto cut, core.SizesToCut(reader ? BytesOf(*reader) : 0, settings));
-  if (!reader || !cut) return InOneRequest<v1::WriteArrayRequest>(core, settings, values, into);
-  const absl::StatusOr<Array> draft =
-      CreateDraft(core, reader->type, CountOf(reader->shape), into, settings);
-  if (absl::IsResourceExhausted(draft.status()) && BytesOf(*reader) <= cut->message_bytes)
-    return InOneRequest<v1::WriteArrayRequest>(core, settings, values, into);  // Which is slower.
-  PRIMD_RETURN_IF_ERROR(draft.status());
-  PRIMD_RETURN_IF_ERROR(Upload(core, *reader, *draft, settings));
-  return InOneRequest<v1::WriteArrayRequest>(core, settings, Operand(*draft), into);
+  return AcrossRestarts(core, into, /*counts_once=*/false,
+                        [&] { return WriteWhole(core, settings, values, into); });
 }
 
 }  // namespace primd::internal

@@ -114,7 +114,7 @@ std::span<const std::byte> Payload::BytesOf(const v1::Operand& result) const {
   return place->bytes.first(std::min(result.shared().count() * size, place->bytes.size()));
 }
 
-absl::Status Payload::AwaitRetry(const Dialer& dialer, const absl::Status& failure,
+absl::Status Payload::AwaitRetry(ClientCore& core, const absl::Status& failure,
                                  const google::protobuf::Message& request, Retries& retries,
                                  const CallSettings& settings) {
   const bool is_unknown = ReasonOf(failure) == "UNKNOWN_REGION";
@@ -123,15 +123,12 @@ absl::Status Payload::AwaitRetry(const Dialer& dialer, const absl::Status& failu
     if (is_unknown) return absl::OkStatus();
   }
   if (settings.stop.stop_requested()) return settings.CheckWanted();
+  const Dialer& dialer = core.dialer();
   if (settings.once || !dialer.retrying()) retries.Stop();
-  const std::optional<Retries::Time> when = retries.After(failure, &request, settings.deadline);
-  if (!when) return retries.verdict();
-  while (Retries::Time::clock::now() < *when && dialer.retrying() && settings.CheckWanted().ok()) {
-    if (settings.on_wait) settings.on_wait();
-    std::this_thread::sleep_until(
-        std::min(*when, Retries::Time::clock::now() + CallSettings::kWaitPeriod));
-  }
-  return settings.CheckWanted();
+  const bool awaits_restart =
+      dialer.AwaitsRestart(failure, request, !core.router().knows_several());
+  const auto when = retries.After(failure, &request, settings.deadline, awaits_restart);
+  return when ? dialer.SleepUntil(*when, settings) : retries.verdict();
 }
 
 void Payload::LeaveSlots() {

@@ -47,8 +47,7 @@ class Payload {
     for (Retries retries = core.dialer().NewRetries();;) {
       auto response = core.Call(request, once, slots_.empty() ? traffic : &Link::calls);
       if (response.ok()) return response;
-      PRIMD_RETURN_IF_ERROR(
-          AwaitRetry(core.dialer(), response.status(), request, retries, settings));
+      PRIMD_RETURN_IF_ERROR(AwaitRetry(core, response.status(), request, retries, settings));
     }
   }
 
@@ -82,7 +81,7 @@ class Payload {
                              const CallSettings& settings);
   const Place* PlaceOf(const v1::Operand& result) const;
   // OK once it is time to send the request again, which it may have changed.
-  absl::Status AwaitRetry(const Dialer& dialer, const absl::Status& failure,
+  absl::Status AwaitRetry(ClientCore& core, const absl::Status& failure,
                           const google::protobuf::Message& request, Retries& retries,
                           const CallSettings& settings);
   void LeaveSlots();

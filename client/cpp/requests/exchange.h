@@ -12,6 +12,7 @@
 #include "base/status_macros.h"
 #include "client/cpp/chunking/payload.h"
 #include "client/cpp/routing/client_core.h"
+#include "client/cpp/types/errors.h"
 #include "primd/v1/service.pb.h"
 
 namespace primd::internal {
@@ -75,7 +76,7 @@ class Exchange {
 
   template <typename Request>
   absl::StatusOr<ResponseTo<Request>> Call(Request& request, Traffic traffic = &Link::calls) {
-    PRIMD_RETURN_IF_ERROR(Seal());
+    PRIMD_RETURN_IF_ERROR(Unsent(Seal()));
     absl::StatusOr<ResponseTo<Request>> response =
         payload_.Call(core_, request, settings_, traffic);
     PRIMD_RETURN_IF_ERROR(Conclude(response.status()));

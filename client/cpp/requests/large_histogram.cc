@@ -171,10 +171,10 @@ absl::StatusOr<FillResult> Fill(ClientCore& core, const Array& accumulator, cons
   PRIMD_ASSIGN_OR_RETURN(const Array twin, CreateAccumulatorLike(core, accumulator, settings));
   // No chunk shows whether the whole has the right number of segments.
   if (samples.segments)
-    PRIMD_RETURN_IF_ERROR(
+    PRIMD_RETURN_IF_ERROR(Unsent(
         InOneRequest<v1::HistogramRequest>(core, settings, twin, chunks->None(), FillOptions())
-            .status());
-  PRIMD_RETURN_IF_ERROR(FillChunks(core, twin, *chunks, settings));
+            .status()));
+  PRIMD_RETURN_IF_ERROR(Unsent(FillChunks(core, twin, *chunks, settings)));
   return Merge(core, accumulator, twin, options, settings);
 }
 

@@ -23,7 +23,7 @@ ClientCore::ClientCore(std::shared_ptr<Dialer> dialer, Target target, const Clie
       dialer_(std::move(dialer)),
       router_(dialer_, std::move(target), options.connections),
       directory_(dialer_, router_),
-      leases_(std::make_shared<LeaseKeeper>(router_)) {}
+      leases_(std::make_shared<LeaseKeeper>(router_, dialer_->saved())) {}
 
 ClientCore::~ClientCore() {
   AwaitIdle();
@@ -108,13 +108,15 @@ absl::StatusOr<std::optional<Sizes>> ClientCore::SizesToCut(uint64_t bytes,
 
 absl::StatusOr<Array> ClientCore::Hold(const v1::ArrayInfo& info, uint64_t release) {
   router_.Settle(info.handle().address());
-  return Access::MakeArray(leases_->Hold(ToHandle(info.handle()), LeaseLength(info), release),
-                           info);
+  return Access::MakeArray(
+      leases_->Hold(ToHandle(info.handle()), LeaseLength(info), release, IsSaved(info)), info);
 }
 
 // A named array without a lease gets the default one if it loses its name.
 LeaseKeeper::Seconds LeaseLength(const v1::ArrayInfo& info) {
   return info.lease_seconds() == 0 ? kDefaultLease : LeaseKeeper::Seconds(info.lease_seconds());
 }
+
+bool IsSaved(const v1::ArrayInfo& info) { return info.save_state() > v1::SAVE_STATE_OFF; }
 
 }  // namespace primd::internal

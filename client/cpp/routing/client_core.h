@@ -125,5 +125,7 @@ class ClientCore {
 };
 
 LeaseKeeper::Seconds LeaseLength(const v1::ArrayInfo& info);
+// Whether it is meant to outlast a restart.
+bool IsSaved(const v1::ArrayInfo& info);
 
 }  // namespace primd::internal

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "client/cpp/routing/placement.h"
 #include "client/cpp/transport/retries.h"
+#include "client/cpp/types/access.h"
 #include "client/cpp/types/errors.h"
 #include "client/cpp/types/fork.h"
 
@@ -17,6 +18,8 @@ namespace primd::internal {
 namespace {
 
 constexpr std::chrono::seconds kPollTimeout(2);
+// A question that takes so long to fail has met a frozen server.
+constexpr std::chrono::seconds kFrozenTime(10);
 // So many connections must reach one server for the front to count as no balancer.
 constexpr int kProbes = kTransferConnections;
 
@@ -89,6 +92,7 @@ absl::StatusOr<Directory::Poll> Directory::PollReplicas(const CallSettings& sett
     PRIMD_RETURN_IF_ERROR(answers[i].status());
     const std::string& address = answers[i]->address();
     router_.Vouch(address);
+    router_.NoteSaving(*answers[i]);
     if (std::ranges::count(poll.addresses, address) == 0) poll.addresses.push_back(address);
     if (answers[i]->stopping()) poll.stopping.insert(address);
   }
@@ -156,9 +160,37 @@ absl::StatusOr<std::optional<ResponseTo<Request>>> Directory::Ask(Poll& poll,
   return std::nullopt;
 }
 
+template <typename Question>
+auto Directory::Patiently(const CallSettings& settings, Question ask) -> decltype(ask()) {
+  using Clock = Retries::Time::clock;
+  const bool has_deadline = settings.deadline != Retries::Time::max();
+  for (Retries retries = dialer_->NewRetries();;) {
+    const Retries::Time asked = Clock::now();
+    auto answer = ask();
+    // Without a deadline it waits only for a replica that refuses, and only if it has a reason to.
+    const bool waits = has_deadline ? router_.may_save() : dialer_->saved().ever_any();
+    const bool met_silence = Clock::now() - asked >= (has_deadline ? kFrozenTime : kPollTimeout);
+    if (!IsAbsent(answer.status()) || !waits || met_silence || !dialer_->retrying()) return answer;
+    const std::optional<Retries::Time> when = retries.WhileAway(settings.deadline);
+    if (!when) return answer;
+    PRIMD_RETURN_IF_ERROR(dialer_->SleepUntil(*when, settings));
+  }
+}
+
 absl::StatusOr<std::vector<v1::ArrayInfo>> Directory::FindAll(const std::string& name,
                                                               uint64_t hold,
                                                               const CallSettings& settings) {
+  return Patiently(settings, [&] { return FindAllNow(name, hold, settings); });
+}
+
+absl::StatusOr<Directory::Place> Directory::PlaceFor(const std::string& name,
+                                                     const CallSettings& settings) {
+  return Patiently(settings, [&] { return PlaceNow(name, settings); });
+}
+
+absl::StatusOr<std::vector<v1::ArrayInfo>> Directory::FindAllNow(const std::string& name,
+                                                                 uint64_t hold,
+                                                                 const CallSettings& settings) {
   PRIMD_ASSIGN_OR_RETURN(Poll poll, PollForNames(settings));
   v1::GetArrayRequest request;
   request.mutable_array()->set_name(name);
@@ -168,7 +200,7 @@ absl::StatusOr<std::vector<v1::ArrayInfo>> Directory::FindAll(const std::string&
   for (const std::string& address : poll.addresses) {
     const auto answer = Ask(poll, address, request, settings);
     if (absl::IsNotFound(answer.status())) {
-      unknown = answer.status();
+      if (ReasonOf(unknown) != "LOST_ARRAY") unknown = answer.status();
       continue;
     }
     PRIMD_ASSIGN_OR_RETURN(const auto response, answer);
@@ -191,6 +223,18 @@ absl::StatusOr<v1::ArrayInfo> Directory::Find(const std::string& name, uint64_t 
                    "delete the name to be rid of both"));
 }
 
+absl::StatusOr<v1::ArrayInfo> Directory::Find(const ArrayHandle& handle, uint64_t hold,
+                                              const CallSettings& settings) {
+  PRIMD_RETURN_IF_ERROR(CheckNotForked());
+  PRIMD_RETURN_IF_ERROR(settings.CheckWanted());
+  v1::GetArrayRequest request;
+  request.set_hold(hold);
+  SetHandle(handle, *request.mutable_array()->mutable_handle());
+  const auto ask = [&] { return Route::To(router_, handle.address).Call(request, settings); };
+  PRIMD_ASSIGN_OR_RETURN(const auto response, Patiently(settings, ask));
+  return response.array();
+}
+
 absl::Status Directory::Browse(Poll& poll, const std::string& address, const std::string& prefix,
                                const CallSettings& settings,
                                const std::function<bool(const v1::ArrayInfo&)>& take) {
@@ -204,9 +248,9 @@ absl::Status Directory::Browse(Poll& poll, const std::string& address, const std
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<v1::ArrayInfo>> Directory::List(const std::string& prefix,
-                                                           const CallSettings& settings) {
-  PRIMD_ASSIGN_OR_RETURN(Poll poll, PollForNames(settings));
+absl::StatusOr<Directory::Listing> Directory::List(const std::string& prefix,
+                                                   const CallSettings& settings) {
+  PRIMD_ASSIGN_OR_RETURN(Poll poll, Patiently(settings, [&] { return PollForNames(settings); }));
   std::vector<v1::ArrayInfo> arrays;
   for (const std::string& address : poll.addresses) {
     PRIMD_RETURN_IF_ERROR(Browse(poll, address, prefix, settings, [&](const v1::ArrayInfo& array) {
@@ -214,11 +258,10 @@ absl::StatusOr<std::vector<v1::ArrayInfo>> Directory::List(const std::string& pr
       return true;
     }));
   }
-  PRIMD_RETURN_IF_ERROR(poll.CheckAllAnswered("arrays"));
-  return arrays;
+  return Listing{std::move(arrays), poll.CheckAllAnswered("arrays")};
 }
 
-absl::StatusOr<Directory::Place> Directory::PlaceFor(const std::string& name,
+absl::StatusOr<Directory::Place> Directory::PlaceNow(const std::string& name,
                                                      const CallSettings& settings) {
   PRIMD_ASSIGN_OR_RETURN(Poll poll, PollForNames(settings));
   if (poll.addresses.size() == 1 && poll.silent.empty()) return Place{RouteTo(poll.addresses[0])};

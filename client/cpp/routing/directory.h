@@ -30,8 +30,16 @@ class Directory {
   // An error if there are several.
   absl::StatusOr<v1::ArrayInfo> Find(const std::string& name, uint64_t hold,
                                      const CallSettings& settings);
-  absl::StatusOr<std::vector<v1::ArrayInfo>> List(const std::string& prefix,
-                                                  const CallSettings& settings);
+  absl::StatusOr<v1::ArrayInfo> Find(const ArrayHandle& handle, uint64_t hold,
+                                     const CallSettings& settings);
+  struct Listing {
+    std::vector<v1::ArrayInfo> arrays;
+    absl::Status silence;
+  };
+  absl::StatusOr<Listing> List(const std::string& prefix, const CallSettings& settings);
+  // Asks each about itself, all at once, and with little patience.
+  std::vector<absl::StatusOr<v1::GetInfoResponse>> Greet(const std::vector<std::string>& endpoints,
+                                                         const CallSettings& settings);
 
   struct Place {
     Route route;
@@ -56,9 +64,12 @@ class Directory {
   absl::StatusOr<Poll> PollReplicas(const CallSettings& settings);
   // The same for a question about names, which cannot be asked through a balancer.
   absl::StatusOr<Poll> PollForNames(const CallSettings& settings);
-  // Asks each about itself, all at once, and with little patience.
-  std::vector<absl::StatusOr<v1::GetInfoResponse>> Greet(const std::vector<std::string>& endpoints,
-                                                         const CallSettings& settings);
+  // Asks again for as long as a replica that is needed may be restarting.
+  template <typename Question>
+  auto Patiently(const CallSettings& settings, Question ask) -> decltype(ask());
+  absl::StatusOr<std::vector<v1::ArrayInfo>> FindAllNow(const std::string& name, uint64_t hold,
+                                                        const CallSettings& settings);
+  absl::StatusOr<Place> PlaceNow(const std::string& name, const CallSettings& settings);
   Route RouteTo(const std::string& address);
   // Gives nothing, and notes that in the poll, if the replica has fallen silent since.
   template <typename Request>

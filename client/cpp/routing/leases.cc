@@ -37,12 +37,13 @@ class LeaseKeeper::KeptLease final : public Lease {
     if (!IsForked()) keeper_->LetGo(*this);
   }
 
-  void Disown(Seconds length, uint64_t hold) const override {
+  void Disown(Seconds length, uint64_t hold, bool saved) const override {
     const std::scoped_lock lock(keeper_->mutex_);
     const auto found = keeper_->held_.find(this);
     if (found == keeper_->held_.end()) return;
     Holding& holding = found->second;
     holding.length = length;
+    if (saved) holding.saved = keeper_->saved_.Add(handle());
     if (holding.releases[0] == handle().id) holding.releases.clear();
     holding.releases.push_back(hold);
     keeper_->RenewWithin(length);
@@ -52,10 +53,11 @@ class LeaseKeeper::KeptLease final : public Lease {
   const std::shared_ptr<LeaseKeeper> keeper_;
 };
 
-std::shared_ptr<Lease> LeaseKeeper::Hold(ArrayHandle handle, Seconds length, uint64_t release) {
+std::shared_ptr<Lease> LeaseKeeper::Hold(ArrayHandle handle, Seconds length, uint64_t release,
+                                         bool saved) {
   auto lease = std::make_shared<KeptLease>(shared_from_this(), std::move(handle));
   const std::scoped_lock lock(mutex_);
-  held_[lease.get()] = {length, {release}};
+  held_[lease.get()] = {length, {release}, saved ? saved_.Add(lease->handle()) : nullptr};
   RenewWithin(length);
   return lease;
 }

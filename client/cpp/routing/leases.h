@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "client/cpp/transport/saved_arrays.h"
 #include "client/cpp/types/lease.h"
 #include "primd/v1/arrays.pb.h"
 
@@ -27,12 +28,13 @@ class LeaseKeeper : public std::enable_shared_from_this<LeaseKeeper> {
  public:
   using Seconds = std::chrono::duration<double>;
 
-  // The router must last until Close, and until the calls that that starts have ended.
-  explicit LeaseKeeper(Router& router) : router_(router) {}
+  // Both must last until Close, and until the calls that that starts have ended.
+  LeaseKeeper(Router& router, SavedArrays& saved) : router_(router), saved_(saved) {}
 
   // `length` is that of the array's lease, and `release` what to release in the end: the
   // array's id if this client made it, and else a hold on it.
-  std::shared_ptr<Lease> Hold(ArrayHandle handle, Seconds length, uint64_t release);
+  std::shared_ptr<Lease> Hold(ArrayHandle handle, Seconds length, uint64_t release,
+                              bool saved = false);
   // Lets go of every array, and stops.
   void Close();
 
@@ -41,6 +43,7 @@ class LeaseKeeper : public std::enable_shared_from_this<LeaseKeeper> {
   struct Holding {
     Seconds length;
     absl::InlinedVector<uint64_t, 1> releases;
+    SavedArrays::Entry saved{};
   };
   struct Renewal {
     v1::RenewArraysRequest request;
@@ -55,6 +58,7 @@ class LeaseKeeper : public std::enable_shared_from_this<LeaseKeeper> {
   void Forget(const Renewal& renewal, const v1::RenewArraysResponse& answer);
 
   Router& router_;
+  SavedArrays& saved_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::map<const Lease*, Holding> held_;

@@ -98,6 +98,7 @@ std::string Router::only_server() const {
 }
 
 void Router::NoteAnswerFrom(const v1::GetInfoResponse& server) {
+  NoteSaving(server);
   const std::string& address = server.address();
   // As for a sidecar, whose daemon advertises the pod's name. One that advertises another
   // loopback address is behind a proxy.

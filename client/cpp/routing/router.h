@@ -5,6 +5,7 @@
 // replicas too. So a lone server needs no address that its clients can reach, as behind a tunnel.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <map>
 #include <memory>
@@ -49,6 +50,9 @@ class Router {
   // stands between them.
   std::string only_server() const;
   void NoteAnswerFrom(const v1::GetInfoResponse& server);
+  // True until a server has said that it saves nothing.
+  bool may_save() const { return may_save_; }
+  void NoteSaving(const v1::GetInfoResponse& server) { may_save_ = server.saves(); }
 
   // Where unnamed arrays go, so that they can be used together. Empty until there is one.
   std::string home() const;
@@ -83,6 +87,7 @@ class Router {
   std::string home_;
   std::string sharer_;
   std::string only_server_;
+  std::atomic<bool> may_save_ = true;
   Releases releases_{*this};
   std::jthread resolver_;
 };

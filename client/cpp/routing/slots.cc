@@ -11,6 +11,7 @@
 #include "base/system_memory.h"
 #include "client/cpp/routing/route.h"
 #include "client/cpp/transport/local/ticket.h"
+#include "client/cpp/types/errors.h"
 #include "client/cpp/types/fork.h"
 
 namespace primd::internal {
@@ -75,6 +76,9 @@ absl::StatusOr<std::unique_ptr<Slot>> Slots::Attach(const std::string& replica, 
   };
   const auto ticket = Route::To(router_, replica).Call(v1::GetTicketRequest(), settings);
   PRIMD_RETURN_IF_ERROR(settings.CheckWanted());
+  // If it is restarting, the request itself may be one that waits for it.
+  const bool may_restart = IsUnsent(ticket.status()) || IsLeaving(ticket.status());
+  if (may_restart && dialer_.saved().any()) return nullptr;
   if (IsAbsent(ticket.status())) return ticket.status();
   if (!ticket.ok()) return do_without(kPauseIfRefused);
   const std::optional<std::string> socket = SocketFor(*ticket, dialer_.shm_socket());

@@ -13,6 +13,12 @@ bool Connection::balances() const {
   return destination_.kind == Destination::Kind::kBalanced;
 }
 
+bool Connection::AwaitsRestart(const absl::Status& failure,
+                               const google::protobuf::Message& request) const {
+  const std::scoped_lock lock(mutex_);
+  return dialer_->AwaitsRestart(failure, request, destination_.kind == Destination::Kind::kAsGiven);
+}
+
 void Connection::Abandon(const std::shared_ptr<Transport>& transport) {
   if (balances()) return;  // Its health checks see to that.
   const std::scoped_lock lock(mutex_);

@@ -17,6 +17,7 @@ class Connection {
   const Dialer& dialer() const { return *dialer_; }
   std::shared_ptr<Transport> transport();
   bool balances() const;
+  bool AwaitsRestart(const absl::Status& failure, const google::protobuf::Message& request) const;
   // Has later calls dial anew, unless that has happened since `transport` was given out. The old
   // connection would lead to the same server for as long as that drains.
   void Abandon(const std::shared_ptr<Transport>& transport);

@@ -8,12 +8,13 @@ Connections::UnaryCall::UnaryCall(Connections& owner, const CallSettings& settin
       connection_(owner.each_[turn_ % owner.each_.size()]),
       deadline_(settings.deadline),
       stop_(settings.stop),
+      traceparent_(settings.traceparent),
       retries_(settings.once ? Retries(0) : connection_.dialer().NewRetries()) {}
 
 void Connections::UnaryCall::Attempt() {
   transport_ = connection_.transport();
   transport_->Call(
-      request(), response(), {connection_.dialer().token(), deadline_, stop_},
+      request(), response(), {connection_.dialer().token(), deadline_, stop_, traceparent_},
       [this](const absl::Status& status) { status.ok() ? Finish(status) : OnAnswer(status); });
 }
 
@@ -22,7 +23,8 @@ void Connections::UnaryCall::OnAnswer(const absl::Status& status) {
   if (!connection_.dialer().retrying()) retries_.Stop();
   if (stop_.stop_requested()) {
     Finish(absl::CancelledError("the call was cancelled"));
-  } else if (const auto when = retries_.After(status, &request(), deadline_)) {
+  } else if (const auto when = retries_.After(status, &request(), deadline_,
+                                              connection_.AwaitsRestart(status, request()))) {
     Pause(*when);
   } else {
     Finish(retries_.verdict());

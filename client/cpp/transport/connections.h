@@ -70,6 +70,7 @@ class Connections {
     Connection& connection_;
     const Retries::Time deadline_;
     const std::stop_token stop_;
+    const std::string traceparent_;
     Retries retries_;
     std::shared_ptr<Transport> transport_;
     std::array<std::optional<std::stop_callback<std::function<void()>>>, 2> ends_pause_;

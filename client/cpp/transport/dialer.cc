@@ -1,6 +1,7 @@
 #include "client/cpp/transport/dialer.h"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "absl/random/random.h"
@@ -67,6 +68,20 @@ absl::Status Dialer::SetToken(const std::string& token) {
   if (!bare.empty() && !untrusted_.empty()) return InTheClear(untrusted_);
   if (std::exchange(token_, bare) != bare) ++token_changes_;
   return absl::OkStatus();
+}
+
+bool Dialer::AwaitsRestart(const absl::Status& failure, const google::protobuf::Message& request,
+                           bool is_only_server) const {
+  return IsAbsent(failure) && saved_.any() && (is_only_server || saved_.AnyIn(request));
+}
+
+absl::Status Dialer::SleepUntil(Retries::Time end, const CallSettings& settings) const {
+  while (Retries::Time::clock::now() < end && retrying() && settings.CheckWanted().ok()) {
+    if (settings.on_wait) settings.on_wait();
+    std::this_thread::sleep_until(
+        std::min(end, Retries::Time::clock::now() + CallSettings::kWaitPeriod));
+  }
+  return settings.CheckWanted();
 }
 
 std::string Dialer::token() const {

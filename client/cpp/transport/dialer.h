@@ -9,8 +9,10 @@
 #include "absl/status/statusor.h"
 #include "client/cpp/transport/grpc/channels.h"
 #include "client/cpp/transport/retries.h"
+#include "client/cpp/transport/saved_arrays.h"
 #include "client/cpp/transport/target.h"
 #include "client/cpp/transport/transport.h"
+#include "client/cpp/types/call_settings.h"
 #include "primd/client.h"
 
 namespace primd::internal {
@@ -36,6 +38,14 @@ class Dialer {
   bool local() const { return local_; }
   const std::string& shm_socket() const { return shm_socket_; }
 
+  SavedArrays& saved() const { return saved_; }
+  // Whether a request that has failed so should wait for its server to come back: if it uses an
+  // array that will too, or if the client holds one and the server is its only one.
+  bool AwaitsRestart(const absl::Status& failure, const google::protobuf::Message& request,
+                     bool is_only_server) const;
+  // A pause between attempts, on the caller's thread. An error if the call is no longer wanted.
+  absl::Status SleepUntil(Retries::Time end, const CallSettings& settings) const;
+
   Retries NewRetries() const { return Retries(retries_); }
   void StopRetrying() { last_attempts_.request_stop(); }
   // Requested by StopRetrying.
@@ -49,6 +59,7 @@ class Dialer {
   bool local_ = false;
   std::string shm_socket_;
   int retries_ = 0;
+  mutable SavedArrays saved_;
   std::stop_source last_attempts_;
   std::atomic<uint64_t> token_changes_ = 0;
   mutable std::mutex mutex_;

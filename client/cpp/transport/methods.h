@@ -21,6 +21,7 @@ v1::GetArrayResponse ResponseOf(const v1::GetArrayRequest&);
 v1::ListArraysResponse ResponseOf(const v1::ListArraysRequest&);
 v1::CreateTableResponse ResponseOf(const v1::CreateTableRequest&);
 v1::NameArrayResponse ResponseOf(const v1::NameArrayRequest&);
+v1::AcceptCheckpointResponse ResponseOf(const v1::AcceptCheckpointRequest&);
 v1::RenewArraysResponse ResponseOf(const v1::RenewArraysRequest&);
 v1::DeleteArrayResponse ResponseOf(const v1::DeleteArrayRequest&);
 v1::ReleaseArraysResponse ResponseOf(const v1::ReleaseArraysRequest&);

@@ -10,7 +10,7 @@ namespace primd::internal {
 namespace {
 
 // Room for a request's tag, timeout, field number and length; and for one cancellation.
-constexpr uint64_t kFramingBytes = 32;
+constexpr uint64_t kFramingBytes = 36;
 
 // A whole stream goes to one replica, so on a connection that balances, each is soon replaced.
 constexpr std::chrono::seconds kStreamTurn(1);
@@ -128,8 +128,9 @@ void Multiplexer::Start(std::shared_ptr<v1::TaggedRequest> request, uint64_t byt
                         const CallSettings& settings, std::unique_ptr<StreamedCall> call) {
   const uint64_t tag = ++last_tag_;
   request->set_tag(tag);
+  if (!settings.traceparent.empty()) request->set_traceparent(settings.traceparent);
   Pending pending{std::move(request),
-                  bytes + kFramingBytes,
+                  bytes + kFramingBytes + settings.traceparent.size(),
                   std::move(call),
                   settings.deadline,
                   settings.once ? Retries(0) : connection_.dialer().NewRetries(),
@@ -280,7 +281,10 @@ void Multiplexer::RefuseUnsent(const absl::Status& status, std::vector<Finished>
     const auto found = pending_.find(tag);
     if (found == pending_.end() || !found->second.ending.ok()) continue;  // The watcher's.
     Pending& pending = found->second;
-    if (pending.may_bounce && !(pending.retries.made_any() && IsAbsent(status))) {
+    // A stream says which requests a server that stops has not started, and an RPC may not.
+    const bool stays = connection_.AwaitsRestart(status, *pending.request) ||
+                       (pending.retries.made_any() && IsAbsent(status));
+    if (pending.may_bounce && !stays) {
       finished.push_back({Take(tag), Unsent(status)});
     } else if (!RetryLater(tag, pending, status)) {
       const absl::Status verdict = pending.retries.verdict();
@@ -292,8 +296,8 @@ void Multiplexer::RefuseUnsent(const absl::Status& status, std::vector<Finished>
 bool Multiplexer::RetryLater(uint64_t tag, Pending& pending, const absl::Status& failure) {
   if (!connection_.dialer().retrying()) pending.retries.Stop();
   const auto* sent = pending.sent_on == nullptr ? nullptr : pending.request.get();
-  const std::optional<Clock::time_point> when =
-      pending.retries.After(failure, sent, pending.deadline);
+  const std::optional<Clock::time_point> when = pending.retries.After(
+      failure, sent, pending.deadline, connection_.AwaitsRestart(failure, *pending.request));
   if (!when) return false;
   if (pending.request.use_count() > 1)  // A write still holds it.
     pending.request = std::make_shared<v1::TaggedRequest>(*pending.request);

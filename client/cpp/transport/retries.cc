@@ -50,7 +50,7 @@ bool MayStillRun(const absl::Status& failure) {
 }
 
 std::optional<Retries::Time> Retries::After(const absl::Status& failure, const Message* sent,
-                                            Time deadline) {
+                                            Time deadline, bool awaits_restart) {
   const bool lost = IsLostConnection(failure);
   const auto hint = RetryHintOf(failure);
   const bool safe =
@@ -59,15 +59,34 @@ std::optional<Retries::Time> Retries::After(const absl::Status& failure, const M
   if (!lost || !safe || ReasonOf(verdict_).empty()) verdict_ = failure;
   has_left_ |= sent != nullptr && !IsUnsent(failure);
   if (has_left_) verdict_ = WithoutUnsent(verdict_);
-  if (lost && Time::clock::now() - attempted_ > kSilence) ++silences_;
-  if (!safe || made_ == most_ || silences_ == kMostSilences) return std::nullopt;
+  const bool met_silence = lost && Time::clock::now() - attempted_ > kSilence;
+  // A server that took the message and then said nothing is frozen, rather than restarting.
+  if (met_silence && sent != nullptr && !IsUnsent(failure)) may_wait_ = false;
+  if (!safe) return std::nullopt;
+  if (awaits_restart && may_wait_) {
+    verdict_ = WithoutUnsent(verdict_);  // So that no caller starts the wait again.
+    return WhileAway(deadline);
+  }
+  silences_ += met_silence ? 1 : 0;
+  if (made_ == most_ || silences_ == kMostSilences) return std::nullopt;
+  return AfterPause(made_++, hint.value_or(std::chrono::milliseconds(0)), deadline);
+}
 
+std::optional<Retries::Time> Retries::WhileAway(Time deadline) {
+  if (!may_wait_) return std::nullopt;
+  if (waits_ == 0)
+    waits_until_ = deadline != Time::max() ? deadline : Time::clock::now() + kLongestRestart;
+  return AfterPause(waits_++, {}, waits_until_);
+}
+
+std::optional<Retries::Time> Retries::AfterPause(int earlier_pauses,
+                                                 std::chrono::milliseconds least, Time end) {
   thread_local absl::BitGen random;  // So that those refused together do not come back together.
-  const Seconds pause = std::max(std::min(kFirstPause * std::exp2(made_++), kLongestPause),
-                                 Seconds(hint.value_or(std::chrono::milliseconds(0)))) *
-                        absl::Uniform(random, 1.0, 1.5);
+  const Seconds pause =
+      std::max(std::min(kFirstPause * std::exp2(earlier_pauses), kLongestPause), Seconds(least)) *
+      absl::Uniform(random, 1.0, 1.5);
   attempted_ = Time::clock::now() + std::chrono::ceil<Time::duration>(pause);
-  return attempted_ < deadline ? std::optional(attempted_) : std::nullopt;
+  return attempted_ < end ? std::optional(attempted_) : std::nullopt;
 }
 
 }  // namespace primd::internal

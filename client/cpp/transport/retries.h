@@ -26,20 +26,34 @@ class Retries {
  public:
   using Time = std::chrono::system_clock::time_point;
 
-  explicit Retries(int most) : most_(most) {}
+  // How long a call without a deadline waits for a server to restart.
+  static constexpr std::chrono::minutes kLongestRestart{5};
 
-  // Nothing if it is not to be. `sent` is null if the message never left.
+  explicit Retries(int most) : most_(most), may_wait_(most != 0) {}
+
+  // Nothing if it is not to be. `sent` is null if the message never left. While it
+  // `awaits_restart`, attempts are not counted.
   std::optional<Time> After(const absl::Status& failure, const google::protobuf::Message* sent,
-                            Time deadline);
+                            Time deadline, bool awaits_restart = false);
+  // The next look for a server that is restarting.
+  std::optional<Time> WhileAway(Time deadline);
 
-  bool made_any() const { return made_ != 0; }
-  void Stop() { most_ = made_; }
+  bool made_any() const { return made_ != 0 || waits_ != 0; }
+  void Stop() {
+    most_ = made_;
+    may_wait_ = false;
+  }
 
   // What to report in the end. A server's own refusal says more than its absence afterwards.
   const absl::Status& verdict() const { return verdict_; }
 
  private:
+  std::optional<Time> AfterPause(int earlier_pauses, std::chrono::milliseconds least, Time end);
+
   int most_;
+  bool may_wait_;
+  int waits_ = 0;
+  Time waits_until_;
   int made_ = 0;
   int silences_ = 0;
   bool has_left_ = false;  // In any attempt.

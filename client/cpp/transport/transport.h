@@ -35,6 +35,7 @@ class Transport {
     std::string token;
     std::chrono::system_clock::time_point deadline;
     std::stop_token stop;
+    std::string traceparent{};
   };
 
   // The messages of stream.proto, both ways. Unless it says otherwise, each Start method ends in a

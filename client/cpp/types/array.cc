@@ -1,5 +1,6 @@
 #include "primd/array.h"
 
+#include <array>
 #include <utility>
 
 #include "base/status_macros.h"
@@ -7,6 +8,11 @@
 #include "client/cpp/types/lease.h"
 
 namespace primd {
+
+const char* NameOf(SaveState state) {
+  constexpr std::array kNames = {"unnamed", "off", "saved", "pending", "failing", "behind", "lost"};
+  return kNames.at(static_cast<size_t>(state));
+}
 
 Array::Array(std::shared_ptr<internal::Lease> lease, ElementType type, Shape shape, uint64_t offset)
     : lease_(std::move(lease)), type_(type), shape_(std::move(shape)), offset_(offset) {}

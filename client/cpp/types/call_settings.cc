@@ -3,6 +3,8 @@
 #include <memory>
 #include <thread>
 
+#include "base/traceparent.h"
+
 namespace primd::internal {
 namespace {
 
@@ -12,7 +14,10 @@ constexpr std::chrono::years kLongestTimeout(100);
 }  // namespace
 
 CallSettings::CallSettings(const CallOptions& options)
-    : stop(options.stop), progress(options.progress), on_execution(options.on_execution) {
+    : stop(options.stop),
+      traceparent(TraceparentIn(options.traceparent)),
+      progress(options.progress),
+      on_execution(options.on_execution) {
   if (options.timeout && *options.timeout < kLongestTimeout) {
     deadline = std::chrono::system_clock::now() +
                std::chrono::ceil<std::chrono::system_clock::duration>(*options.timeout);
@@ -52,7 +57,9 @@ Execution ToExecution(const v1::Execution& message) {
           .transfer_in_time = Seconds(message.transfer_in_seconds()),
           .kernel_time = Seconds(message.kernel_seconds()),
           .transfer_out_time = Seconds(message.transfer_out_seconds()),
-          .transport = message.local() ? "local" : "grpc"};
+          .transport = message.local() ? "local" : "grpc",
+          .request_id = message.request_id(),
+          .replica = message.replica()};
 }
 
 }  // namespace primd::internal

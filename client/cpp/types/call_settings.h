@@ -6,6 +6,7 @@
 #include <functional>
 #include <mutex>
 #include <stop_token>
+#include <string>
 
 #include "absl/status/status.h"
 #include "primd/client.h"
@@ -45,6 +46,7 @@ struct CallSettings {
   // Whether the call has another way to go, should no stream take it at once.
   bool may_bounce = false;
   std::stop_token stop;
+  std::string traceparent;
   std::function<void(uint64_t, uint64_t)> progress;
   std::function<void(const Execution&)> on_execution;
   // Any thread may call it, at any rate. It runs the caller's only on that thread, when it is due.

@@ -21,6 +21,8 @@ std::string PayloadOf(const absl::Status& status, const char* key) {
 
 std::string ReasonOf(const absl::Status& status) { return PayloadOf(status, kReasonKey); }
 
+std::string RequestIdOf(const absl::Status& status) { return PayloadOf(status, kRequestIdKey); }
+
 std::optional<std::chrono::milliseconds> RetryHintOf(const absl::Status& status) {
   uint32_t milliseconds = 0;
   if (!absl::SimpleAtoi(PayloadOf(status, kRetryHintKey), &milliseconds)) return std::nullopt;
@@ -70,6 +72,8 @@ absl::Status ToStatus(const v1::Failure& failure) {
   absl::Status status(code == absl::StatusCode::kOk ? absl::StatusCode::kUnknown : code,
                       failure.message());
   status.SetPayload(kReasonKey, absl::Cord(failure.reason()));
+  if (!failure.request_id().empty())
+    status.SetPayload(kRequestIdKey, absl::Cord(failure.request_id()));
   if (failure.retry_after_ms() != 0)
     status.SetPayload(kRetryHintKey, absl::Cord(absl::StrCat(failure.retry_after_ms())));
   return status;

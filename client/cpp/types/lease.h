@@ -16,9 +16,9 @@ class Lease {
   virtual ~Lease() = default;  // Lets go of the array, and never blocks.
 
   const ArrayHandle& handle() const { return handle_; }
-  // For when the array has got a name, and a lease of this length. It will not be deleted when it
-  // is let go; the `hold` will be released instead.
-  virtual void Disown(std::chrono::duration<double> length, uint64_t hold) const = 0;
+  // For when the array has got a name, and a lease of this length, and may be `saved`. It will not
+  // be deleted when it is let go; the `hold` will be released instead.
+  virtual void Disown(std::chrono::duration<double> length, uint64_t hold, bool saved) const = 0;
 
  private:
   const ArrayHandle handle_;

@@ -26,13 +26,15 @@ constexpr std::chrono::microseconds kGatheringTime(200);
 // A request's call, from its start to its result. It is made and destroyed with the GIL.
 class Call {
  public:
-  Call(nb::handle request, double seconds, const std::stop_source* stop, nb::tuple logs)
+  Call(nb::handle request, double seconds, const std::stop_source* stop, nb::tuple logs,
+       nb::handle traceparent)
       : request_object_(nb::borrow(request)),
         request_(nb::cast<const Request&>(request)),
         logs_(std::move(logs)),
         on_close_(request_.connection().closing(), Stopper{this}),
         on_cancel_(stop == nullptr ? std::stop_token() : stop->get_token(), Stopper{this}) {
     options_.stop = stop_.get_token();
+    if (!traceparent.is_none()) options_.traceparent = nb::str(traceparent).c_str();
     if (seconds < kLongestWaitSeconds) {
       options_.timeout = std::chrono::duration_cast<std::chrono::nanoseconds>(
           std::chrono::duration<double>(std::max(seconds, 0.0)));
@@ -122,8 +124,9 @@ class Call {
 class Inbox {
  public:
   bool Start(nb::handle task, nb::handle request, double seconds, const std::stop_source* stop,
-             nb::tuple logs) {
-    auto entry = std::make_unique<Entry>(task, request, seconds, stop, std::move(logs));
+             nb::tuple logs, nb::handle traceparent) {
+    auto entry =
+        std::make_unique<Entry>(task, request, seconds, stop, std::move(logs), traceparent);
     if (!entry->call.request().can_start()) return false;
     std::shared_ptr<const Client> client = entry->call.request().connection().client();
     const std::scoped_lock lock(outbox_->mutex);
@@ -241,14 +244,15 @@ void BindCalls(nb::module_& module) {
       .def(
           "wait",
           [](nb::handle request, double seconds, const std::stop_source* stop, nb::tuple logs,
-             nb::handle progress) {
-            return Call(request, seconds, stop, std::move(logs)).Wait(progress);
+             nb::handle traceparent, nb::handle progress) {
+            return Call(request, seconds, stop, std::move(logs), traceparent).Wait(progress);
           },
-          "seconds"_a, "stop"_a.none(), "logs"_a, "progress"_a.none());
+          "seconds"_a, "stop"_a.none(), "logs"_a, "traceparent"_a.none(), "progress"_a.none());
 
   nb::class_<Inbox>(module, "Inbox", nb::is_generic())
       .def(nb::init<>())
-      .def("start", &Inbox::Start)
+      .def("start", &Inbox::Start, "task"_a, "request"_a, "seconds"_a, "stop"_a.none(), "logs"_a,
+           "traceparent"_a.none())
       .def("flush", &Inbox::Flush)
       .def("take", &Inbox::Take)
       .def("close", &Inbox::Close);

@@ -113,6 +113,9 @@ void BindCatalog(nb::class_<Connection>& connection) {
       .def("describe", Asking<Array>([](auto& client, auto& call, auto& array) {
              return client.Describe(array, call);
            }))
+      .def("accept_checkpoint", Asking<Array>([](auto& client, auto& call, auto& array) {
+             return client.AcceptCheckpoint(array, call);
+           }))
       .def("arrays", Asking<Text>([](auto& client, auto& call, auto& prefix) {
              return client.List(prefix, call);
            }))

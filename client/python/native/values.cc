@@ -67,7 +67,7 @@ nb::object Attribute(nb::handle object, const char* name) {
 void Raise(const absl::Status& status) {
   Throw(CallPython(imports.error_of, absl::StatusCodeToString(status.code()),
                    nb::bytes(status.message().data(), status.message().size()), ReasonOf(status),
-                   InSeconds(RetryHintOf(status))));
+                   InSeconds(RetryHintOf(status)), UnlessEmpty(RequestIdOf(status))));
 }
 
 void RaiseClosed() { Throw(CallPython(imports.closed_error, "the client is closed")); }
@@ -99,10 +99,14 @@ nb::object ToPython(const Execution& execution) {
                     "transfer_in_seconds"_a = execution.transfer_in_time.count(),
                     "kernel_seconds"_a = execution.kernel_time.count(),
                     "transfer_out_seconds"_a = execution.transfer_out_time.count(),
-                    "transport"_a = execution.transport);
+                    "transport"_a = execution.transport, "request_id"_a = execution.request_id,
+                    "replica"_a = execution.replica);
 }
 
 nb::object ToPython(const ArrayInfo& info) {
+  std::optional<double> checkpoint_time;
+  if (info.checkpoint)
+    checkpoint_time = std::chrono::duration<double>(info.checkpoint->time_since_epoch()).count();
   nb::list sample_dtypes;
   for (const ElementType type : info.sample_types) sample_dtypes.append(ToDtype(type));
   return CallPython(imports.info.attr("ArrayInfo"), "name"_a = UnlessEmpty(info.name),
@@ -110,7 +114,9 @@ nb::object ToPython(const ArrayInfo& info) {
                     "version"_a = info.version, "lease"_a = InSeconds(info.lease),
                     "device"_a = info.device, "accumulator"_a = info.accumulator,
                     "address"_a = info.handle.address, "sample_dtypes"_a = nb::tuple(sample_dtypes),
-                    "columns"_a = info.columns);
+                    "columns"_a = info.columns, "save_state"_a = NameOf(info.save_state),
+                    "save_detail"_a = UnlessEmpty(info.save_detail),
+                    "checkpoint_time"_a = checkpoint_time);
 }
 
 nb::object ToPython(const ServerInfo& info) {
@@ -123,12 +129,13 @@ nb::object ToPython(const ServerInfo& info) {
   }
   const nb::dict limits;
   for (const auto& [name, member] : kLimitFields) limits[name] = info.limits.*member;
-  return CallPython(
-      imports.info.attr("ServerInfo"), "version"_a = info.version, "commit"_a = info.commit,
-      "instance_id"_a = info.instance_id, "devices"_a = nb::tuple(devices),
-      "limits"_a = CallPython(imports.info.attr("Limits"), **limits),
-      "shm_socket"_a = UnlessEmpty(info.shm_socket),
-      "tenant"_a = UnlessEmpty(info.tenant).value_or("default"), "address"_a = info.address);
+  return CallPython(imports.info.attr("ServerInfo"), "version"_a = info.version,
+                    "commit"_a = info.commit, "instance_id"_a = info.instance_id,
+                    "devices"_a = nb::tuple(devices),
+                    "limits"_a = CallPython(imports.info.attr("Limits"), **limits),
+                    "shm_socket"_a = UnlessEmpty(info.shm_socket),
+                    "tenant"_a = UnlessEmpty(info.tenant).value_or("default"),
+                    "address"_a = info.address, "saves"_a = info.saves);
 }
 
 }  // namespace primd::python

@@ -24,8 +24,8 @@ def until(condition):
 
 
 class Daemon:
-    def __init__(self, *flags, device=None, shares=True):
-        program = PROGRAMS / "primd"
+    def __init__(self, *flags, device=None, shares=True, program="primd", variables=None):
+        program = PROGRAMS / program
         if not program.exists():
             raise FileNotFoundError(f"{program} is missing; run ./dev build, or set PRIMD_BIN")
         # As variables, so that flags override them.
@@ -33,6 +33,7 @@ class Daemon:
             "PRIMD_LISTEN": "127.0.0.1:0",
             "PRIMD_METRICS_LISTEN": "127.0.0.1:0",
             "PRIMD_GRACE_SECONDS": "0",
+            "PRIMD_STATE_DIR": "none",
             "PRIMD_DEVICE": device or os.environ.get("PRIMD_DEVICE", "cpu"),
         }
         self._folder = tempfile.TemporaryDirectory()  # With a path short enough for a socket.
@@ -41,21 +42,30 @@ class Daemon:
             settings["PRIMD_SHM_SOCKET"] = self.shm_socket
         self.process = subprocess.Popen(
             [program, *flags],
-            env=os.environ | settings,
+            env=os.environ
+            | settings
+            | {name: str(value) for name, value in (variables or {}).items()},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         )
-        log = ""
+        self._lines = []
         for line in self.process.stdout:
-            log += line
+            self._lines.append(line)
             if found := re.search(r"serving gRPC on (\S+) and metrics on (\S+)", line):
                 self.address, self._metrics_address = found.groups()
                 break
         else:
-            raise RuntimeError(f"the daemon exited with {self.process.wait()}:\n{log}")
-        self._drain = threading.Thread(target=self.process.stdout.read, daemon=True)
+            raise RuntimeError(f"the daemon exited with {self.process.wait()}:\n{self.log()}")
+        self._drain = threading.Thread(target=self._keep_reading, daemon=True)
         self._drain.start()
+
+    def _keep_reading(self):
+        for line in self.process.stdout:
+            self._lines.append(line)
+
+    def log(self):
+        return "".join(self._lines)
 
     def __enter__(self):
         return self

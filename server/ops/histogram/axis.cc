@@ -7,10 +7,10 @@
 #include <span>
 #include <utility>
 
-#include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "kernels/histogram/ruled_axis.h"
+#include "server/arrays/fingerprint.h"
 #include "server/errors/error.h"
 
 namespace primd::plan {
@@ -267,7 +267,7 @@ absl::Status Axis::CheckEdges(std::span<const Edge> edges) {
     const bool in_order =
         i == 0 ? may_follow(last_edge_, edge) : may_follow(kernels::Widen(edges[i - 1]), edge);
     if (!in_order) return WrongEdge(added_edges_ + i, edge);
-    if (fingerprinted_) fingerprint_ = absl::HashOf(fingerprint_, edge);
+    if (fingerprinted_) fingerprint_ = arrays::Fingerprint(fingerprint_, edge);
   }
   last_edge_ = kernels::Widen(edges.back());
   return absl::OkStatus();

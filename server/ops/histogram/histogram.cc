@@ -5,8 +5,8 @@
 #include <span>
 #include <utility>
 
-#include "absl/hash/hash.h"
 #include "base/status_macros.h"
+#include "server/arrays/fingerprint.h"
 #include "server/errors/error.h"
 #include "server/plan/context.h"
 
@@ -90,7 +90,8 @@ Procedure Histogram::CountIntoAccumulator(Context& context, Result& result) {
   }
   uint64_t fingerprint = 0;
   for (const Axis& axis : axes())
-    fingerprint = absl::HashOf(fingerprint, axis.edge_type(), axis.fingerprint());
+    fingerprint =
+        arrays::Fingerprint(arrays::Fingerprint(fingerprint, axis.edge_type()), axis.fingerprint());
   PRIMD_CO_RETURN_IF_ERROR(context.AllocateAccumulator(result, binning(), fingerprint));
   const Value& made = *result.value;
   const arrays::Accumulator& accumulator = *made.array->accumulator;

@@ -54,7 +54,7 @@ grpc::ServerUnaryReactor* Handle(IncomingCall incoming) {
   if constexpr (kPath == kEngine) {
     return StartCall<Request, Response>(incoming);
   } else {
-    return AnswerNow<Request, Response>(incoming);
+    return AnswerFromCatalog<Request, Response>(incoming);
   }
 }
 
@@ -68,12 +68,13 @@ struct Raw<First, Rest...> {
   using Service = First<typename Raw<Rest...>::Service>;
 };
 #define PRIMD_RAW(Name) v1::PrimdService::WithRawCallbackMethod_##Name
-using RawService = Raw<PRIMD_RAW(Scan), PRIMD_RAW(Histogram), PRIMD_RAW(Memcpy), PRIMD_RAW(Select),
-                       PRIMD_RAW(Quantile), PRIMD_RAW(Run), PRIMD_RAW(Stream),
-                       PRIMD_RAW(CreateArray), PRIMD_RAW(WriteArray), PRIMD_RAW(ReadArray),
-                       PRIMD_RAW(GetArray), PRIMD_RAW(ListArrays), PRIMD_RAW(CreateTable),
-                       PRIMD_RAW(NameArray), PRIMD_RAW(RenewArrays), PRIMD_RAW(DeleteArray),
-                       PRIMD_RAW(ReleaseArrays), PRIMD_RAW(GetInfo), PRIMD_RAW(GetTicket)>::Service;
+using RawService =
+    Raw<PRIMD_RAW(Scan), PRIMD_RAW(Histogram), PRIMD_RAW(Memcpy), PRIMD_RAW(Select),
+        PRIMD_RAW(Quantile), PRIMD_RAW(Run), PRIMD_RAW(Stream), PRIMD_RAW(CreateArray),
+        PRIMD_RAW(WriteArray), PRIMD_RAW(ReadArray), PRIMD_RAW(GetArray), PRIMD_RAW(ListArrays),
+        PRIMD_RAW(CreateTable), PRIMD_RAW(NameArray), PRIMD_RAW(AcceptCheckpoint),
+        PRIMD_RAW(RenewArrays), PRIMD_RAW(DeleteArray), PRIMD_RAW(ReleaseArrays),
+        PRIMD_RAW(GetInfo), PRIMD_RAW(GetTicket)>::Service;
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Woverloaded-virtual"  // Each method hides its blocking form.
@@ -104,6 +105,7 @@ class Service final : public RawService {
   PRIMD_RPC(ListArrays, list_arrays, kCatalog)
   PRIMD_RPC(CreateTable, create_table, kCatalog)
   PRIMD_RPC(NameArray, name_array, kCatalog)
+  PRIMD_RPC(AcceptCheckpoint, accept_checkpoint, kCatalog)
   PRIMD_RPC(RenewArrays, renew_arrays, kCatalog)
   PRIMD_RPC(DeleteArray, delete_array, kCatalog)
   PRIMD_RPC(ReleaseArrays, release_arrays, kCatalog)

@@ -10,9 +10,9 @@
 
 #include <grpcpp/grpcpp.h>
 
-#include <algorithm>
 #include <chrono>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 #include "base/contract.h"
@@ -36,6 +36,7 @@ struct IncomingCall {
   grpc::ByteBuffer& response;
   const tenants::Tenant* tenant = nullptr;
   engine::Clock::time_point time = engine::Clock::now();
+  std::string id = metrics::NewRequestId();
 
   // gRPC's deadline is on the wall clock, and the engine's on the steady one.
   engine::Clock::time_point Deadline() const {
@@ -43,16 +44,29 @@ struct IncomingCall {
     return left > std::chrono::years(1) ? engine::Clock::time_point::max() : time + left;
   }
 
-  std::string Client() const {
-    constexpr size_t kMostBytes = 64;
-    const auto [header, end] = context.client_metadata().equal_range(kClientKey);
-    if (header == end) return context.peer();
-    return {header->second.data(), std::min(header->second.size(), kMostBytes)};
+  // Empty if the call has none.
+  std::string_view Header(const char* key) const {
+    const auto [header, end] = context.client_metadata().equal_range(key);
+    return header == end ? "" : std::string_view(header->second.data(), header->second.size());
   }
 
-  grpc::ServerUnaryReactor* Refuse(const absl::Status& status,
-                                   grpc::ServerUnaryReactor* reactor) const {
-    series.RecordFailure(engine::Clock::now() - time, status, tenant);
+  std::string Client() const {
+    constexpr size_t kMostBytes = 64;
+    const std::string_view given = Header(kClientKey);
+    return given.empty() ? context.peer() : std::string(given.substr(0, kMostBytes));
+  }
+
+  // Returns how long it has taken.
+  engine::Seconds NoteEnd(const absl::Status& status, const engine::Execution* execution) const {
+    const engine::Seconds duration = engine::Clock::now() - time;
+    series.NoteIfSlow({id, tenant, duration, status, execution, false, Header(kTraceKey)});
+    return duration;
+  }
+
+  grpc::ServerUnaryReactor* Refuse(const absl::Status& status, grpc::ServerUnaryReactor* reactor,
+                                   const engine::Execution* execution = nullptr) const {
+    series.RecordFailure(NoteEnd(status, execution), status, tenant);
+    context.AddTrailingMetadata(kRequestIdKey, id);
     reactor->Finish(Ending(status, context));
     return reactor;
   }
@@ -60,7 +74,7 @@ struct IncomingCall {
   grpc::ServerUnaryReactor* Reply(const google::protobuf::Message& message,
                                   grpc::ServerUnaryReactor* reactor,
                                   const engine::Execution* execution = nullptr) const {
-    series.RecordSuccess(engine::Clock::now() - time, execution);
+    series.RecordSuccess(NoteEnd(absl::OkStatus(), execution), execution);
     grpc::ByteBuffer bytes = Serialize(message);
     response.Swap(&bytes);
     reactor->Finish(grpc::Status::OK);
@@ -73,7 +87,7 @@ template <typename Request, typename Response>
 class UnaryCall final : public grpc::ServerUnaryReactor, public protocol::PlannedCall {
  public:
   explicit UnaryCall(const IncomingCall& incoming)
-      : PlannedCall(incoming.backend, *incoming.tenant, incoming.Deadline(),
+      : PlannedCall(incoming.backend, *incoming.tenant, incoming.id, incoming.Deadline(),
                     incoming.request.Length()),
         incoming_(incoming),
         share_(incoming.backend.pools.queued_by_clients, *incoming.tenant, incoming.Client()) {}
@@ -98,7 +112,7 @@ class UnaryCall final : public grpc::ServerUnaryReactor, public protocol::Planne
       return;
     }
     Request().Swap(&request_);  // No reservation may cover it.
-    incoming_.Refuse(execution.status(), this);
+    incoming_.Refuse(execution.status(), this, &this->execution());
   }
 
  private:
@@ -147,23 +161,35 @@ class BufferedReply final : public grpc::ServerUnaryReactor {
 
 // Ends a call that needs no engine.
 template <typename Request, typename Response>
-grpc::ServerUnaryReactor* AnswerNow(const IncomingCall& incoming) {
+grpc::ServerUnaryReactor* AnswerFromCatalog(const IncomingCall& incoming) {
   Request request;
   Response response;
   auto* const reactor = new BufferedReply(incoming);  // gRPC owns it.
+  std::string changed_name;
   const absl::Status status = [&] {
     PRIMD_RETURN_IF_ERROR(incoming.backend.fleet.health());
     PRIMD_RETURN_IF_ERROR(Parse(incoming.request, request));
     PRIMD_RETURN_IF_ERROR(protocol::CheckKnown(request, "the request"));
     if constexpr (std::is_same_v<Request, v1::GetTicketRequest>) {
       protocol::IssueTicket(incoming.backend, ShownBy(incoming.context), response);
+    } else if constexpr (std::is_same_v<Request, v1::NameArrayRequest> ||
+                         std::is_same_v<Request, v1::DeleteArrayRequest>) {
+      PRIMD_ASSIGN_OR_RETURN(changed_name, protocol::ChangeName(incoming.backend, *incoming.tenant,
+                                                                request, response));
     } else {
       PRIMD_RETURN_IF_ERROR(
           protocol::Answer(incoming.backend, *incoming.tenant, request, response));
     }
     return reactor->Hold(response.ByteSizeLong());
   }();
-  return status.ok() ? incoming.Reply(response, reactor) : incoming.Refuse(status, reactor);
+  if (!status.ok()) return incoming.Refuse(status, reactor);
+  if (changed_name.empty()) return incoming.Reply(response, reactor);
+  incoming.backend.keeper.WhenRecorded(
+      incoming.tenant->name, changed_name,
+      [incoming, reactor, response = std::move(response)](const absl::Status& recorded) {
+        recorded.ok() ? incoming.Reply(response, reactor) : incoming.Refuse(recorded, reactor);
+      });
+  return reactor;
 }
 
 }  // namespace primd::rpc

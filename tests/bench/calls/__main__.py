@@ -10,10 +10,8 @@ import os
 import random
 import re
 import statistics
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -21,8 +19,10 @@ import grid
 from analysis_cases import ANALYSIS_CASES
 from analysis_floors import ANALYSIS_FLOORS
 from cases import CASES
+from daemon_process import daemon
 from floors import FLOORS, GPU_FLOORS, Setup
 from peers import Peer, peers_on
+from state_floors import STATE_FLOORS
 from table_floors import TABLE_FLOORS
 from timing import Cell
 
@@ -47,24 +47,6 @@ _COUNTERPARTS = {
 }
 
 
-@contextmanager
-def daemon(device: str) -> Iterator[str]:
-    """With the default settings, where `primd.serve` would ask for a token."""
-    command = [str(_PROGRAMS / "primd"), f"--device={device}", "--grace-seconds=0"]
-    command += ["--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            log = ""
-            while process.stderr and (line := process.stderr.readline()):
-                log += line
-                if found := re.search(r"serving gRPC on (\S+)", line):
-                    yield found[1]
-                    return
-            sys.exit(log)
-        finally:
-            process.terminate()
-
-
 def cells_over(
     transport: str, address: str, peers: Sequence[Peer], options: argparse.Namespace
 ) -> list[Cell]:
@@ -77,7 +59,7 @@ def cells_over(
         setup = Setup(gpu, local, _PROGRAMS, peers)
         cells = [c for n in options.sizes for c in cells_of_size(setup, n, transport, options)]
         floors = FLOORS if options.device == "cpu" else FLOORS | GPU_FLOORS | ANALYSIS_FLOORS
-        for name, measure in (floors | TABLE_FLOORS).items():
+        for name, measure in (floors | TABLE_FLOORS | STATE_FLOORS).items():
             try:
                 if options.seed is None and options.wants(name):
                     cells += measure(setup)
@@ -150,7 +132,10 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_arguments()
-    with daemon(options.device) as address, primd.connect(address, "", tls=False) as gpu:
+    with (
+        daemon(_PROGRAMS, options.device) as (address, _),
+        primd.connect(address, "", tls=False) as gpu,
+    ):
         info = gpu.info()
         options.device = info.devices[0].id
         options.sizes = options.sizes or _SIZES[options.device.partition(":")[0]]

@@ -65,9 +65,9 @@ TEST_F(Store, ANamedArrayLivesUntilDeletedUnlessItHasALease) {
   ValueOf(Name(Add(), "passing", kFail, 1min));
   EXPECT_EQ(CountAfter(1h), 1);
   EXPECT_EQ(WhyNot("passing"), "UNKNOWN_ARRAY");
-  ExpectOk(store_.Delete("tenant", lasting, /*unless_named=*/true));
+  ExpectOk(store_.Delete("tenant", lasting, /*unless_named=*/true).status());
   EXPECT_EQ(WhyNot("lasting"), "");
-  ExpectOk(store_.Delete("tenant", "lasting", /*unless_named=*/false));
+  ExpectOk(store_.Delete("tenant", "lasting", /*unless_named=*/false).status());
   EXPECT_EQ(WhyNot(lasting), "UNKNOWN_ARRAY");
 }
 

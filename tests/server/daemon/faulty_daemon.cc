@@ -36,6 +36,9 @@ class FaultyDevice final : public engine::Device {
   absl::StatusOr<arrays::Memory> Allocate(uint64_t bytes) override {
     return real_->Allocate(bytes);
   }
+  absl::Status Copy(const std::byte* from, std::byte* to, uint64_t bytes) override {
+    return real_->Copy(from, to, bytes);
+  }
 
   absl::StatusOr<std::unique_ptr<engine::Lane>> NewLane(uint64_t slab_bytes) override {
     PRIMD_ASSIGN_OR_RETURN(auto real, real_->NewLane(slab_bytes));

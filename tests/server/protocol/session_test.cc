@@ -111,13 +111,19 @@ class Session : public testing::Test {
   const std::unique_ptr<engine::Fleet> fleet_ = ValueOf(engine::Fleet::Create({cpu_.get()}, {}));
   metrics::Metrics metrics_{{"cpu"}, 1};
   arrays::Store store_{{"instance"}};
+  state::Keeper keeper_{store_};
   arrays::RegionTable regions_{arrays::RegionTable::Limits()};
   const std::unique_ptr<guard::Guard> guard_ = ValueOf(guard::Guard::Create({}));
   protocol::TransportPools pools_{{.max_streams = 1}};
   const protocol::Backend backend_{
-      *fleet_, store_, regions_, *guard_, pools_, {.max_message_bytes = 4096}, [](const auto&) {
-        return engine::Load{.requests = 2, .bytes = 1 << 20};
-      }};
+      *fleet_,
+      store_,
+      keeper_,
+      regions_,
+      *guard_,
+      pools_,
+      {.max_message_bytes = 4096},
+      [](const auto&) { return engine::Load{.requests = 2, .bytes = 1 << 20}; }};
   protocol::Sessions sessions_{backend_, metrics_};
   MemoryTransport client_;
 };

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "primd/host_array.h"
 
 namespace primd {
@@ -18,7 +19,8 @@ struct Access;
 struct Description;
 }  // namespace internal
 
-// Identifies an array for as long as its server runs. Another process can open the array by it.
+// Identifies an array for as long as its server runs and, if it is saved, after that. Another
+// process can open the array by it.
 struct ArrayHandle {
   std::string address;
   std::string instance_id;
@@ -42,6 +44,11 @@ struct LogicalType {
   std::optional<Labels> labels{};
 };
 
+// How things stand with an array and its server's state directory. arrays.proto has the meanings.
+enum class SaveState : uint8_t { kUnnamed, kOff, kSaved, kPending, kFailing, kBehind, kLost };
+// Such as "saved".
+const char* NameOf(SaveState state);
+
 struct ArrayInfo {
   ArrayHandle handle;
   std::string name;
@@ -56,6 +63,14 @@ struct ArrayInfo {
   // Of a table, whose shape is its number of rows. Both are 0 for any other array.
   uint64_t columns = 0;
   uint64_t table_bytes = 0;
+  SaveState save_state = SaveState::kUnnamed;
+  std::string save_detail{};  // Why it is failing, behind or lost.
+  std::optional<std::chrono::system_clock::time_point> checkpoint{};  // When it was last saved.
+};
+
+struct Listing {
+  std::vector<ArrayInfo> arrays;
+  absl::Status silence;  // Names the replicas that did not answer, if there were any.
 };
 
 // A resident array, or a slice of one. Copies and slices refer to the same array, and keep its

@@ -55,6 +55,8 @@ struct ClientOptions {
   std::optional<TlsOptions> tls{};
   // How often a message is sent again, after ever longer pauses: if the server says that it changed
   // nothing and may fit later, or if the connection failed and it writes to nothing that exists.
+  // Unless it is 0, calls on saved arrays also wait for a restart: until their deadline or, without
+  // one, for five minutes.
   int retries = 6;
   // Lets the token go anywhere without TLS, as behind a mesh that encrypts.
   bool insecure = false;
@@ -74,6 +76,8 @@ struct CallOptions {
   // A blocking call runs it on the caller's thread about every 50 ms. To interrupt the call, such
   // as for a signal, it requests the `stop`.
   std::function<void()> on_wait{};
+  // The W3C trace context, which the server logs with a slow request. Any other text is left out.
+  std::string traceparent{};
 };
 
 // Runs exactly once, usually on one of gRPC's threads. It may start asynchronous calls, and may
@@ -109,6 +113,8 @@ class Client {
   void StopRetrying() const;
 
   absl::StatusOr<ServerInfo> GetInfo(const CallOptions& call = {}) const;
+  // Asks each replica that the address stands for. It fails only if none answers.
+  absl::StatusOr<std::vector<ReplicaInfo>> GetReplicas(const CallOptions& call = {}) const;
 
   absl::StatusOr<ScanResult> Scan(const Operand& input, const ScanOptions& options = {},
                                   const CallOptions& call = {}) const;
@@ -185,6 +191,12 @@ class Client {
   absl::StatusOr<ArrayInfo> Describe(const Array& array, const CallOptions& call = {}) const;
   absl::StatusOr<std::vector<ArrayInfo>> List(const std::string& name_prefix = "",
                                               const CallOptions& call = {}) const;
+  // The same for the replicas that answer, where List fails if any does not.
+  absl::StatusOr<Listing> ListAvailable(const std::string& name_prefix = "",
+                                        const CallOptions& call = {}) const;
+  // Lets an array that a crash has left behind be used again, as it was at its last checkpoint.
+  absl::StatusOr<ArrayInfo> AcceptCheckpoint(const Array& array,
+                                             const CallOptions& call = {}) const;
   absl::Status Delete(const Array& array, const CallOptions& call = {}) const;
   // Describes what it has deleted: one array, unless several that answer had the name.
   absl::StatusOr<std::vector<ArrayInfo>> DeleteNamed(const std::string& name,
@@ -255,6 +267,8 @@ class Client {
 
 // The server's stable name for why a call failed, such as "QUEUE_FULL". Empty if it gave none.
 std::string ReasonOf(const absl::Status& status);
+// The id of the request that the server refused, or nothing.
+std::string RequestIdOf(const absl::Status& status);
 // Set if the server said that the refused message changed nothing, and may succeed after so long.
 std::optional<std::chrono::milliseconds> RetryHintOf(const absl::Status& status);
 

@@ -16,7 +16,9 @@ struct Execution {
   std::chrono::duration<double> transfer_in_time{};
   std::chrono::duration<double> kernel_time{};
   std::chrono::duration<double> transfer_out_time{};
-  std::string transport{};  // "grpc" or "local".
+  std::string transport{};   // "grpc" or "local".
+  std::string request_id{};  // Which the server logs if the request is slow.
+  std::string replica{};     // The address that the server advertises.
 };
 
 }  // namespace primd

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "primd/analysis.h"
 #include "primd/array.h"
 #include "primd/execution.h"
@@ -141,6 +142,13 @@ struct ServerInfo {
   std::string shm_socket{};  // Empty if it shares no memory.
   std::string tenant{};      // Who it takes this client for.
   std::string address{};     // The one that it advertises.
+  bool saves = false;        // Whether named arrays outlast its restarts.
+  bool stopping = false;
+};
+
+struct ReplicaInfo {
+  std::string endpoint;  // Where the client asked.
+  absl::StatusOr<ServerInfo> info;
 };
 
 // Each limit, by its name in service.proto.

@@ -38,7 +38,7 @@ absl::Status StatusOf(const grpc::Status& from, const grpc::ClientContext& conte
   // A refusal on the headers alone has no trailers of the server's own.
   if (absl::IsUnauthenticated(status)) status.SetPayload(kReasonKey, absl::Cord("UNAUTHENTICATED"));
   const auto& trailers = context.GetServerTrailingMetadata();
-  for (const char* key : {kReasonKey, kRetryHintKey}) {
+  for (const char* key : {kReasonKey, kRetryHintKey, kRequestIdKey}) {
     if (const auto found = trailers.find(key); found != trailers.end())
       status.SetPayload(key, absl::Cord({found->second.data(), found->second.size()}));
   }
@@ -58,6 +58,7 @@ class GrpcCall {
       : address_(address), request_(request), response_(response), done_(std::move(done)) {
     context_.set_deadline(attempt.deadline);
     Sign(context_, attempt.token);
+    if (!attempt.traceparent.empty()) context_.AddMetadata(kTraceKey, attempt.traceparent);
     on_stop_.emplace(attempt.stop, [this] { context_.TryCancel(); });
   }
 
@@ -69,7 +70,8 @@ class GrpcCall {
         Try(rpc, &Rpc::CreateArray) || Try(rpc, &Rpc::WriteArray) || Try(rpc, &Rpc::ReadArray) ||
         Try(rpc, &Rpc::GetArray) || Try(rpc, &Rpc::ListArrays) || Try(rpc, &Rpc::NameArray) ||
         Try(rpc, &Rpc::CreateTable) || Try(rpc, &Rpc::RenewArrays) || Try(rpc, &Rpc::DeleteArray) ||
-        Try(rpc, &Rpc::ReleaseArrays) || Try(rpc, &Rpc::GetInfo) || Try(rpc, &Rpc::GetTicket));
+        Try(rpc, &Rpc::ReleaseArrays) || Try(rpc, &Rpc::GetInfo) || Try(rpc, &Rpc::GetTicket) ||
+        Try(rpc, &Rpc::AcceptCheckpoint));
   }
 
  private:

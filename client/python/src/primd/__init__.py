@@ -10,12 +10,13 @@ from primd import _pickling  # noqa: F401  (It registers itself.)
 from primd._accumulator import Accumulator
 from primd._array import Array
 from primd._bins import EdgeBins, EvenBins, IntegerBins, LogBins
-from primd._call_settings import deadline, executions, progress
+from primd._call_settings import deadline, executions, progress, trace
 from primd._chain import Chain, Pending
 from primd._client import Client
 from primd._connect import connect
 from primd._errors import (
     AxisError,
+    BehindError,
     CancelledError,
     ClosedError,
     DeadlineExceededError,
@@ -46,6 +47,7 @@ __all__ = [
     "Array",
     "ArrayInfo",
     "AxisError",
+    "BehindError",
     "CancelledError",
     "Carry",
     "Chain",
@@ -84,4 +86,5 @@ __all__ = [
     "executions",
     "progress",
     "serve",
+    "trace",
 ]

@@ -145,6 +145,15 @@ class Array(Column):
         """Describes the whole array, of which this may be a view, as it is now."""
         return (yield from ask(self._connection.describe(self._operand)))
 
+    @blocking
+    def accept_checkpoint(self) -> Routine[ArrayInfo]:
+        """Lets an array that a crash has left behind be used again, as it was when last saved.
+
+        An accumulator then knows the fill ids that it knew at that time, so all fills can be sent
+        again, and each counts once. An array that is not behind stays as it is.
+        """
+        return (yield from ask(self._connection.accept_checkpoint(self._operand)))
+
     def publish(self, name: str, *, if_taken: IfTaken = "fail", lease: float | None = None) -> Self:
         """Gives the array a name, atomically, and returns the array that then has the name.
 

@@ -161,7 +161,7 @@ class Task(Generic[T]):
             settings = self._settings
             seconds = settings.seconds_left(self._started + request.timeout)
             if settings.progress is not None or not self._background.inbox.start(
-                self, request, seconds, self.future._stop, settings.logs
+                self, request, seconds, self.future._stop, settings.logs, settings.traceparent
             ):
                 rest = partial(finish, self._routine, self._stoppable(), self._started, request)
                 del self._routine

@@ -1,6 +1,7 @@
 """What applies to calls: their deadline, their cancellation, and who hears of them."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -18,6 +19,7 @@ class CallSettings(NamedTuple):
     progress: Callable[[int, int], object] | None = None
     stop: Stop | None = None  # That of the future that makes the call.
     logs: tuple[list[Execution], ...] = ()
+    traceparent: str | None = None
 
     def within(self, seconds: float) -> "CallSettings":
         return self._replace(deadline=min(self.deadline, time.monotonic() + seconds))
@@ -68,6 +70,18 @@ def progress(callback: Callable[[int, int], object]) -> AbstractContextManager[N
     if not callable(callback):
         raise InvalidTypeError(f"the progress callback is {callback!r}; it must be callable")
     return under(lambda settings: settings._replace(progress=callback))
+
+
+def trace(traceparent: str) -> AbstractContextManager[None]:
+    """Gives the calls in a `with` block a W3C trace context, which is logged if one is slow."""
+    if not isinstance(traceparent, str):
+        raise InvalidTypeError(f"traceparent is {traceparent!r}; it must be a string")
+    if not re.match(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}", traceparent):
+        raise InvalidValueError(
+            f"traceparent is {traceparent!r}; it must be a version, a trace's id, a span's id and "
+            "flags, of 2, 32, 16 and 2 lower-case hexadecimal digits, with dashes between"
+        )
+    return under(lambda settings: settings._replace(traceparent=traceparent))
 
 
 @contextmanager

@@ -14,11 +14,13 @@ class Error(Exception):
 
     `retry_after` is None, unless the daemon said that the refused request changed nothing and may
     succeed after so many seconds. Earlier requests of a call that was cut may have taken effect.
+    `request_id` is that of the request that the daemon refused, if it was the daemon.
     """
 
     __module__ = "primd"  # So that tracebacks show the name by which to catch it.
     reason = "UNKNOWN"
     retry_after: float | None = None
+    request_id: str | None = None
 
     def __init_subclass__(cls) -> None:
         if cls.__module__ == __name__:
@@ -85,6 +87,12 @@ class PreconditionError(Error):
     reason = "FAILED_PRECONDITION"
 
 
+class BehindError(PreconditionError):
+    """A crash may have cost the array its latest changes. See `Array.accept_checkpoint`."""
+
+    reason = "ARRAY_BEHIND"
+
+
 class ResourceExhaustedError(Error):
     """A limit, quota or queue has no room. `retry_after` says whether waiting can help."""
 
@@ -121,6 +129,7 @@ class ClosedError(Error):
     reason = "CLIENT_CLOSED"
 
 
+_BY_REASON = {kind.reason: kind for kind in (InvalidTypeError, BehindError)}
 _BY_CODE: dict[str, type[Error]] = {
     "INVALID_ARGUMENT": InvalidValueError,
     "OUT_OF_RANGE": OutOfBoundsError,
@@ -142,6 +151,7 @@ _IN_PYTHON = {
     "or set skip_nan": "or bins=primd.EvenBins(n, skip_nan=True)",
     "set skip_nan": "call gpu.scan with skip_nan=True",
     "the edges must be finite and distinct": "Too many bins for data range: edges must be distinct",
+    "accept that checkpoint": "call its accept_checkpoint()",
     "items.": "",
     "ranges.": "",
     "rows.": "",
@@ -157,15 +167,21 @@ _IN_PYTHON = {
 _PROTOCOL_WORDS = re.compile("|".join(rf"{re.escape(word)}\b" for word in _IN_PYTHON))
 
 
-def error_of(code: str, message: bytes, reason: str, retry_after: float | None) -> Error:
+def error_of(
+    code: str, message: bytes, reason: str, retry_after: float | None, request_id: str | None
+) -> Error:
     """The exception for a status of the C++ client."""
-    kind = InvalidTypeError if reason == "INVALID_TYPE" else _BY_CODE.get(code, Error)
+    kind = _BY_REASON.get(reason) or _BY_CODE.get(code, Error)
     text = message.decode(errors="replace")
-    if reason.startswith(("INVALID_", "INSECURE", "OUT_OF_BOUNDS", "OVERLAP")):
+    if reason.startswith(("INVALID_", "INSECURE", "OUT_OF_BOUNDS", "OVERLAP", "ARRAY_BEHIND")):
         text = _PROTOCOL_WORDS.sub(lambda found: _IN_PYTHON[found[0]], text)
     if not reason and kind is not InvalidValueError:
         reason = code
-    return kind(text, reason=reason or None, retry_after=retry_after)
+    error = kind(text, reason=reason or None, retry_after=retry_after)
+    if request_id is not None:
+        error.request_id = request_id
+        error.add_note(f"(request {request_id})")
+    return error
 
 
 # AxisError comes first, since it is also two of the others.

@@ -41,7 +41,8 @@ class Limits:
 class ServerInfo:
     """A daemon. Its `instance_id` changes when it restarts. `shm_socket` is None if it has none.
 
-    `tenant` is who it takes this client for, and `address` the one that it advertises.
+    `tenant` is who it takes this client for, and `address` the one that it advertises. If it
+    `saves`, named arrays outlast its restarts.
     """
 
     version: str
@@ -52,6 +53,7 @@ class ServerInfo:
     shm_socket: str | None
     tenant: str = "default"
     address: str = ""
+    saves: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +62,10 @@ class ArrayInfo:
 
     `address` is the one that its replica advertises. An accumulator counts `sample_dtypes`.
     A table has `columns`, and its `shape` is its number of rows.
+
+    `save_state` is "unnamed", "off", "pending", "saved", "failing", "behind" or "lost", and
+    `save_detail` says why for the last three. `checkpoint_time` is when it was last saved, as
+    `time.time` counts.
     """
 
     name: str | None
@@ -72,13 +78,17 @@ class ArrayInfo:
     address: str = field(default="", compare=False)
     sample_dtypes: tuple[DType, ...] = field(default=(), compare=False)
     columns: int = 0
+    save_state: str = field(default="unnamed", compare=False)
+    save_detail: str | None = field(default=None, compare=False)
+    checkpoint_time: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Execution:
     """How a request ran: in a batch of `batch_size`, after `queue_seconds`, for `run_seconds`.
 
-    The other seconds are parts of `run_seconds`. Its `transport` is "grpc" or "local".
+    The other seconds are parts of `run_seconds`. Its `transport` is "grpc" or "local". The daemon
+    that advertises the address `replica` logs the `request_id` if the request is slow.
     """
 
     device: str
@@ -89,3 +99,5 @@ class Execution:
     kernel_seconds: float
     transfer_out_seconds: float
     transport: str = "grpc"
+    request_id: str = ""
+    replica: str = ""

@@ -84,13 +84,21 @@ class Request(Generic[_T_co]):
         seconds: float,
         stop: Stop | None,
         logs: _Logs,
+        traceparent: str | None,
         progress: Callable[[int, int], object] | None,
     ) -> _T_co: ...
 
 @final
 class Inbox(Generic[_Task]):
     def start(
-        self, task: _Task, request: Request[Any], seconds: float, stop: Stop, logs: _Logs, /
+        self,
+        task: _Task,
+        request: Request[Any],
+        seconds: float,
+        stop: Stop,
+        logs: _Logs,
+        traceparent: str | None,
+        /,
     ) -> bool:
         """Returns False if the request can only be waited for."""
 
@@ -152,6 +160,7 @@ class Connection:
     def open(self, name: str, /) -> Request[View]: ...
     def open_handle(self, address: str, instance_id: str, id: int, /) -> Request[View]: ...
     def describe(self, array: View, /) -> Request[ArrayInfo]: ...
+    def accept_checkpoint(self, array: View, /) -> Request[ArrayInfo]: ...
     def arrays(self, prefix: str, /) -> Request[list[ArrayInfo]]: ...
     def delete_named(self, name: str, /) -> Request[list[ArrayInfo]]: ...
     def delete(self, array: View, /) -> Request[None]: ...

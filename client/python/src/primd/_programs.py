@@ -59,6 +59,7 @@ def serve(*flags: str, device: str = "auto") -> Client:
             "PRIMD_SHM_SOCKET": str(folder / "shm"),
             "PRIMD_PARENT_PID": str(os.getpid()),
             "PRIMD_GRACE_SECONDS": "0",
+            "PRIMD_STATE_DIR": "none",
         }
         with (folder / "log").open("wb") as log:
             # In a session of its own, so that Ctrl-C ends a call and not the daemon.

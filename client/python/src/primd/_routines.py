@@ -37,7 +37,9 @@ def finish(
         while True:
             seconds = settings.seconds_left(started + request.timeout)
             try:
-                result = request.wait(seconds, settings.stop, settings.logs, settings.progress)
+                result = request.wait(
+                    seconds, settings.stop, settings.logs, settings.traceparent, settings.progress
+                )
             except BaseException as error:
                 request = routine.throw(error)
             else:

@@ -51,12 +51,14 @@ class RpcFixture : public testing::Test {
   std::unique_ptr<engine::Fleet> fleet_ =
       ValueOf(engine::Fleet::Create({&device_}, {{.lanes = 1}, {.requests = 4, .bytes = 1 << 20}}));
   arrays::Store store_{{"instance"}};
+  state::Keeper keeper_{store_};
   arrays::RegionTable regions_{arrays::RegionTable::Limits()};
   std::unique_ptr<guard::Guard> guard_ = ValueOf(guard::Guard::Create({}));
   protocol::TransportPools transport_{
       protocol::TransportPools::Limits{.max_buffered_bytes = 64 << 20}};
   const protocol::Backend backend_{*fleet_,
                                    store_,
+                                   keeper_,
                                    regions_,
                                    *guard_,
                                    transport_,

@@ -184,6 +184,11 @@ class Table:
         return (yield from ask(self._client._connection.describe(self._operand)))
 
     @blocking
+    def accept_checkpoint(self) -> Routine[ArrayInfo]:
+        """As `Array.accept_checkpoint`, for all columns at once."""
+        return (yield from ask(self._client._connection.accept_checkpoint(self._operand)))
+
+    @blocking
     def publish(
         self, name: str, *, if_taken: IfTaken = "fail", lease: float | None = None
     ) -> Routine[Self]:
