@@ -159,6 +159,42 @@ def requests() -> list[timeseries.Panel]:
                 "waiting": total(series("primd_queue_depth")),
             },
         ),
+        graph(
+            "Slow requests",
+            "Those over --slow-request-seconds. The daemon's log describes up to 10 a second.",
+            units.RequestsPerSecond,
+            {"{{instance}}": rate("primd_slow_requests_total")},
+        ).span(GRID_WIDTH),
+    ]
+
+
+def local_path() -> list[timeseries.Panel]:
+    share = ratio("primd_local_requests_total", "primd_requests_total", "instance")
+    return [
+        graph(
+            "Local requests",
+            "The share that came through shared memory. Only clients on the daemon's node can.",
+            units.PercentUnit,
+            {"{{instance}}": share},
+        ),
+        graph(
+            "Slots",
+            "At the limit no call fails, but elements travel in messages.",
+            units.Short,
+            {
+                "{{instance}} in use": series("primd_slots"),
+                "{{instance}} limit": series("primd_slots_limit"),
+            },
+        ),
+        graph(
+            "Streams",
+            "By gRPC and by the local path. At the limit new ones are refused.",
+            units.Short,
+            {
+                "{{instance}} open": series("primd_streams"),
+                "{{instance}} limit": series("primd_streams_limit"),
+            },
+        ),
     ]
 
 
@@ -238,6 +274,53 @@ def memory() -> list[timeseries.Panel]:
     ]
 
 
+def saving() -> list[timeseries.Panel]:
+    written = "primd_state_written_bytes_total"
+    disk = ratio(written, "primd_state_write_seconds_total", "instance")
+    return [
+        graph(
+            "Named arrays",
+            "Failing, behind and lost need someone to act. With saving off, all are off.",
+            units.Short,
+            {"{{state}}": total(series("primd_named_arrays"), "state")},
+        ),
+        graph(
+            "Disk space",
+            "To save an array again takes room for its old and its new file at once.",
+            units.BytesIEC,
+            {
+                "{{instance}} checkpoints": series("primd_state_bytes"),
+                "{{instance}} room": series("primd_state_room_bytes"),
+                "{{instance}} unsaved": series("primd_state_unsaved_bytes"),
+            },
+        ),
+        graph(
+            "Oldest unsaved change",
+            "How far back a crash would set an array.",
+            units.Seconds,
+            {"{{instance}}": series("primd_state_unsaved_seconds")},
+        ),
+        graph(
+            "Writing",
+            "With large arrays, the rate while writing is what a stop can count on.",
+            units.BytesPerSecondIEC,
+            {"{{instance}} mean": rate(written), "{{instance}} while writing": disk},
+        ),
+        graph(
+            "Failed saves",
+            "Each is tried again. The daemon's log gives the cause.",
+            units.OpsPerSecond,
+            {"{{instance}}": rate("primd_state_failures_total")},
+        ),
+        graph(
+            "Time to load",
+            "At the last start. A replica does not answer meanwhile.",
+            units.Seconds,
+            {"{{instance}}": series("primd_state_load_seconds")},
+        ),
+    ]
+
+
 def tenants() -> list[timeseries.Panel]:
     refusals = total(rate("primd_tenant_refusals_total"), "tenant, reason")
     return [
@@ -293,8 +376,8 @@ def build() -> dashboard.Dashboard:
     )
     for summary in overview():
         board.with_panel(summary)
-    for row in (requests, devices, memory, tenants):
-        board.with_row(dashboard.Row(row.__name__.capitalize()))
+    for row in (requests, local_path, devices, memory, saving, tenants):
+        board.with_row(dashboard.Row(row.__name__.replace("_", " ").capitalize()))
         for panel in row():
             board.with_panel(panel)
     return board

@@ -244,3 +244,160 @@ tests:
       - expr: *PrimdUnauthenticatedCalls
         eval_time: 25m
         exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: a failure that the next try mends passes
+    interval: 1m
+    input_series:
+      - series: primd_named_arrays{job="primd", instance="bad", state="failing"}
+        values: 1x20
+      - series: primd_named_arrays{job="primd", instance="good", state="failing"}
+        values: 0 0 0 0 1 1 1 0x20
+      - series: primd_named_arrays{job="primd", instance="good", state="pending"}
+        values: 9x20
+    promql_expr_test:
+      - expr: &PrimdSavingFails count by (instance) (ALERTS{alertname="PrimdSavingFails", alertstate="firing"})
+        eval_time: 4m
+      - expr: *PrimdSavingFails
+        eval_time: 6m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: behind and lost count apart, and not if a client mends them at once
+    interval: 1m
+    input_series:
+      - series: primd_named_arrays{job="primd", instance="bad", state="behind"}
+        values: 0 1x20
+      - series: primd_named_arrays{job="primd", instance="bad", state="lost"}
+        values: 0 3x20
+      - series: primd_named_arrays{job="primd", instance="good", state="behind"}
+        values: 0 0 1 0x20
+      - series: primd_named_arrays{job="primd", instance="good", state="saved"}
+        values: 9x20
+    promql_expr_test:
+      - expr: &PrimdArraysBehindOrLost count by (instance) (ALERTS{alertname="PrimdArraysBehindOrLost", alertstate="firing"})
+        eval_time: 1m
+      - expr: *PrimdArraysBehindOrLost
+        eval_time: 2m
+        exp_samples: [{labels: '{instance="bad"}', value: 2}]
+
+  - name: an old change counts, unless a failure explains it
+    interval: 1m
+    input_series:
+      - series: primd_state_unsaved_seconds{job="primd", instance="bad"}
+        values: 0+60x40
+      - series: primd_named_arrays{job="primd", instance="bad", state="failing"}
+        values: 0x40
+      - series: primd_state_unsaved_seconds{job="primd", instance="good"}
+        values: 1800x40
+      - series: primd_state_unsaved_seconds{job="primd", instance="failing"}
+        values: 0+60x40
+      - series: primd_named_arrays{job="primd", instance="failing", state="failing"}
+        values: 1x40
+    promql_expr_test:
+      - expr: &PrimdChangesUnsaved count by (instance) (ALERTS{alertname="PrimdChangesUnsaved", alertstate="firing"})
+        eval_time: 35m
+      - expr: *PrimdChangesUnsaved
+        eval_time: 37m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: little room counts, and so does none with nothing saved
+    interval: 1m
+    input_series:
+      - series: primd_state_room_bytes{job="primd", instance="bad"}
+        values: 9x20
+      - series: primd_state_bytes{job="primd", instance="bad"}
+        values: 91x20
+      - series: primd_state_room_bytes{job="primd", instance="full"}
+        values: 0x20
+      - series: primd_state_bytes{job="primd", instance="full"}
+        values: 0x20
+      - series: primd_state_room_bytes{job="primd", instance="good"}
+        values: 11x20
+      - series: primd_state_bytes{job="primd", instance="good"}
+        values: 89x20
+    promql_expr_test:
+      - expr: &PrimdStateRoomLow count by (instance) (ALERTS{alertname="PrimdStateRoomLow", alertstate="firing"})
+        eval_time: 14m
+      - expr: *PrimdStateRoomLow
+        eval_time: 16m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}, {labels: '{instance="full"}', value: 1}]
+
+  - name: slots that are turned off are not used up
+    interval: 1m
+    input_series:
+      - series: primd_slots{job="primd", instance="bad"}
+        values: 91x20
+      - series: primd_slots_limit{job="primd", instance="bad"}
+        values: 100x20
+      - series: primd_slots{job="primd", instance="good"}
+        values: 90x20
+      - series: primd_slots_limit{job="primd", instance="good"}
+        values: 100x20
+      - series: primd_slots{job="primd", instance="off"}
+        values: 0x20
+      - series: primd_slots_limit{job="primd", instance="off"}
+        values: 0x20
+    promql_expr_test:
+      - expr: &PrimdSlotsLow count by (instance) (ALERTS{alertname="PrimdSlotsLow", alertstate="firing"})
+        eval_time: 14m
+      - expr: *PrimdSlotsLow
+        eval_time: 16m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: streams near their limit
+    interval: 1m
+    input_series:
+      - series: primd_streams{job="primd", instance="bad"}
+        values: 91x20
+      - series: primd_streams_limit{job="primd", instance="bad"}
+        values: 100x20
+      - series: primd_streams{job="primd", instance="good"}
+        values: 90x20
+      - series: primd_streams_limit{job="primd", instance="good"}
+        values: 100x20
+    promql_expr_test:
+      - expr: &PrimdStreamsLow count by (instance) (ALERTS{alertname="PrimdStreamsLow", alertstate="firing"})
+        eval_time: 14m
+      - expr: *PrimdStreamsLow
+        eval_time: 16m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: the share of slow requests counts, and not their number
+    interval: 1m
+    input_series:
+      - series: primd_slow_requests_total{job="primd", instance="bad"}
+        values: 0+6x30
+      - series: primd_requests_total{job="primd", instance="bad", operation="scan", code="OK"}
+        values: 0+100x30
+      - series: primd_slow_requests_total{job="primd", instance="good"}
+        values: 0+40x30
+      - series: primd_requests_total{job="primd", instance="good", operation="scan", code="OK"}
+        values: 0+500x30
+      - series: primd_requests_total{job="primd", instance="good", operation="select", code="OK"}
+        values: 0+500x30
+    promql_expr_test:
+      - expr: &PrimdRequestsSlow count by (instance) (ALERTS{alertname="PrimdRequestsSlow", alertstate="firing"})
+        eval_time: 15m
+      - expr: *PrimdRequestsSlow
+        eval_time: 25m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: saving that is turned off raises nothing
+    interval: 1m
+    input_series:
+      - series: primd_named_arrays{job="primd", instance="good", state="off"}
+        values: 9x60
+      - series: primd_named_arrays{job="primd", instance="good", state="saved"}
+        values: 0x60
+      - series: primd_named_arrays{job="primd", instance="good", state="pending"}
+        values: 0x60
+      - series: primd_named_arrays{job="primd", instance="good", state="failing"}
+        values: 0x60
+      - series: primd_named_arrays{job="primd", instance="good", state="behind"}
+        values: 0x60
+      - series: primd_named_arrays{job="primd", instance="good", state="lost"}
+        values: 0x60
+      - series: primd_build_info{job="primd", instance="good"}
+        values: 1x60
+    promql_expr_test:
+      - expr: count_over_time(ALERTS[1h])
+        eval_time: 60m

@@ -40,7 +40,7 @@ class Watched:
             *(folder / "primd.log", self.bin / "primd", "--device=cpu", f"--listen={self.grpc}"),
             *(f"--metrics-listen={self.metrics}", f"--token-file={folder}/tokens"),
             *(f"--tls-cert={folder}/server.pem", f"--tls-key={folder}/server.key"),
-            "--max-tenant-array-bytes=1MiB",
+            *("--max-tenant-array-bytes=1MiB", f"--state-dir={folder}/state"),
         )
 
         config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yaml").read_text())

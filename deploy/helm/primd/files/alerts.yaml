@@ -10,8 +10,9 @@ groups:
         annotations:
           summary: No replica of primd has answered Prometheus for 5 minutes.
           action: >-
-            See whether the pods wait for a GPU or a Secret, and read their logs. If they serve,
-            let Prometheus reach their metrics port.
+            See whether the pods wait for a GPU, a volume or a Secret, and read their logs. One that
+            loads its arrays does not answer yet. If they serve, let Prometheus reach their metrics
+            port.
 
       - alert: PrimdReplicaDown
         expr: up{job="primd"} == 0
@@ -21,8 +22,9 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has not answered Prometheus for 5 minutes."
           action: >-
-            Read its log. Exit code 2 means a wrong flag or file of credentials, and 1 a missing
-            file, or a missing or failed device.
+            Read its log. It does not answer while it loads its arrays. Exit code 2 means a wrong
+            flag or file of credentials, and 1 a missing file, a state directory that it cannot use,
+            or a missing or failed device.
 
       # The count of scrapes falls however busy the new run is, unless the last was scraped only
       # once. A restart that the next rule explains is left to it, so their windows must be equal.
@@ -35,7 +37,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }} has restarted, and lost its arrays."
+          summary: "{{ $labels.instance }} has restarted, and lost the arrays that it had not saved."
           action: >-
             Unless that was planned, read the log of the last run. If its device failed, look for
             Xid errors in the kernel's log. If it was killed for memory, raise the overhead in its
@@ -146,3 +148,91 @@ groups:
             Look for a client with a withdrawn token or an expired certificate, and for a token
             file that is missing or wrong. Otherwise someone may be guessing, so narrow who can
             reach the port.
+
+      # With saving off every name counts as "off", and the other metrics of saving are absent.
+      - alert: PrimdSavingFails
+        expr: primd_named_arrays{job="primd", state="failing"} > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} cannot save {{ $value }} named arrays."
+          action: >-
+            Do not restart it, or they will be lost or behind. Its log gives the cause, and primctl
+            ls the names. Make room on the disk or delete names. If the daemon has no state
+            directory, give it one, or --state-dir none.
+
+      - alert: PrimdArraysBehindOrLost
+        expr: primd_named_arrays{job="primd", state=~"behind|lost"} > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value }} named arrays of {{ $labels.instance }} are {{ $labels.state }}, and calls on them fail."
+          action: >-
+            Find them with primctl ls, and the cause in the log of the start. Have their owner
+            replace or delete them. One that is behind can also be taken as it was at its
+            checkpoint, with primctl accept.
+
+      - alert: PrimdChangesUnsaved
+        expr: |
+          primd_state_unsaved_seconds{job="primd"} > 30 * 60
+          unless ignoring (state) primd_named_arrays{job="primd", state="failing"} > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has changes that have waited over 30 minutes to be saved."
+          action: >-
+            A crash would lose them. If the dashboard shows steady writing, the disk is too slow. If
+            not, an array is written without a pause in which to save it, and primctl ls shows it as
+            pending.
+
+      # Not a ratio, which would miss a disk that was full before anything was saved.
+      - alert: PrimdStateRoomLow
+        expr: |
+          primd_state_room_bytes{job="primd"}
+          <= 0.1 * (primd_state_room_bytes{job="primd"} + primd_state_bytes{job="primd"})
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has at most 10% of its room for checkpoints left."
+          action: >-
+            Delete names, or enlarge the volume and --max-state-bytes. To save an array again takes
+            room for its old and its new file at once.
+
+      - alert: PrimdSlotsLow
+        expr: primd_slots{job="primd"} / primd_slots_limit{job="primd"} > 0.9
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Clients of {{ $labels.instance }} have over 90% of its slots."
+          action: >-
+            At the limit no call fails, but large ones on the local path slow down. Raise
+            --max-slots, and the memory of the clients, or run fewer clients on the node.
+
+      - alert: PrimdStreamsLow
+        expr: primd_streams{job="primd"} / primd_streams_limit{job="primd"} > 0.9
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has over 90% of its streams open."
+          action: >-
+            At the limit new streams are refused, by gRPC and by the local path. Look for programs
+            that make many clients and do not close them, or raise --max-streams.
+
+      - alert: PrimdRequestsSlow
+        expr: |
+          rate(primd_slow_requests_total{job="primd"}[5m])
+          / sum without (operation, code) (rate(primd_requests_total{job="primd"}[5m])) > 0.05
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the requests of {{ $labels.instance }} are slow."
+          action: >-
+            The lines "slow request" in its log give the tenant, and where the time went. If such
+            requests are expected, raise --slow-request-seconds.
