@@ -27,6 +27,10 @@ ENV PRIMD_METRICS_LISTEN=0.0.0.0:9464
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 # Where some device plugins mount the driver, without telling the loader.
 ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
+# A new volume takes this folder's owner.
+RUN install --directory --owner=65532 --group=65532 --mode=0700 /var/lib/primd
+VOLUME /var/lib/primd
+ENV PRIMD_STATE_DIR=/var/lib/primd/state
 # A number, because Kubernetes cannot tell that a name is not root.
 USER 65532:65532
 EXPOSE 50051 9464

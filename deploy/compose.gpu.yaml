@@ -3,6 +3,10 @@ services:
   primd:
     environment: !override
       PRIMD_DEVICE: cuda:0
+    # The time to load, or to drain and save, 100 GiB at 50 MiB/s.
+    healthcheck:
+      start_period: 36m
+    stop_grace_period: 36m
     deploy:
       resources:
         reservations:

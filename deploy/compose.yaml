@@ -19,11 +19,14 @@ services:
       PRIMD_MAX_ARRAY_BYTES: 2GiB
     read_only: true
     ports: ["127.0.0.1:50051:50051"]
+    volumes:
+      - state:/var/lib/primd
     healthcheck:
       test: [CMD, primctl, --timeout, "5", info]
       interval: 10s
-      start_period: 1m
-    stop_grace_period: 75s
+      start_period: 2m
+    # 75 s to drain, and the time to save PRIMD_MAX_ARRAY_BYTES at 50 MiB/s.
+    stop_grace_period: 2m
 
   prometheus:
     <<: *confined
@@ -55,4 +58,5 @@ services:
       - ./helm/primd/files/dashboard.json:/etc/grafana/dashboards/primd.json:ro
 
 volumes:
+  state:
   prometheus:

@@ -107,7 +107,7 @@ def control_plane(folder):
         start(
             "kube-controller-manager",
             f"--kubeconfig={cluster.kubeconfig}",
-            "--controllers=statefulset,serviceaccount,endpointslice",
+            "--controllers=statefulset,serviceaccount,endpointslice,garbagecollector,pvc-protection",
             "--leader-elect=false",
             "--secure-port=0",
         )

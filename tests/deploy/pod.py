@@ -34,18 +34,24 @@ class Pod:
         (folder / "hosts").write_text(f"{POD_IP} {host} {self.name}.{host}\n")
         for volume in self.spec["volumes"] or []:
             self._make(volume)
+        for claim in objects["StatefulSet"]["spec"].get("volumeClaimTemplates", []):
+            self._make(claim["metadata"])
+        self.start()
 
+    def start(self):
+        """Runs the daemon's container, on the volumes as they are."""
         container = self._container(self.daemon)
         # The daemon can read its limit, as either version of cgroups gives it. Nothing enforces it.
         limit = self.daemon["resources"]["limits"]["memory"]
-        (folder / "limit").write_text(str(int(limit[:-2]) << {"Mi": 20, "Gi": 30}[limit[-2:]]))
+        limit_file = self.folder / "limit"
+        limit_file.write_text(str(int(limit[:-2]) << {"Mi": 20, "Gi": 30}[limit[-2:]]))
         for file in ("memory.max", "memory/memory.limit_in_bytes"):
-            container.read_only[f"/sys/fs/cgroup/{file}"] = folder / "limit"
+            container.read_only[f"/sys/fs/cgroup/{file}"] = limit_file
         arguments = [
             re.sub(r"\$\((\w+)\)", lambda reference: container.env[reference[1]], argument)
             for argument in self.daemon["args"]
         ]
-        sandbox.start(container, *arguments)
+        self.sandbox.start(container, *arguments)
 
     def volume(self, name):
         return self.folder / f"{name}.volume"

@@ -14,6 +14,7 @@ from programs import attempt, run, serving, wait_for
 _LAST_STAGE = (DEPLOY / "Dockerfile").read_text().rpartition("\nFROM ")[2]
 IMAGE_ENV = dict(re.findall(r"^ENV (\w+)=(.*)", _LAST_STAGE, re.MULTILINE))
 IMAGE_USER = re.search(r"^USER (\d+):(\d+)", _LAST_STAGE, re.MULTILINE).groups()
+IMAGE_VOLUME = re.search(r"^VOLUME (.*)", _LAST_STAGE, re.MULTILINE)[1]
 ENTRYPOINT = json.loads(re.search(r"^ENTRYPOINT (.*)", _LAST_STAGE, re.MULTILINE)[1])
 # Not 127.0.0.1, which would also reach a daemon that listens on loopback alone.
 POD_IP = "127.0.0.2"

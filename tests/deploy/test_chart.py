@@ -95,6 +95,32 @@ def test_grace_period_outlasts_the_drain(full):
     assert pod_of(full)["terminationGracePeriodSeconds"] == 8 + 120 + 10
 
 
+@pytest.mark.parametrize(
+    ("profile", "seconds"), [("default", 100 * 1024 // 50), ("cpu", 41), ("insecure", 0)]
+)
+def test_pod_has_the_time_to_save_and_to_load_a_full_volume(profile, seconds):
+    objects = render(profile)
+    daemon = daemon_of(objects)
+    startup = daemon["startupProbe"]
+    assert pod_of(objects)["terminationGracePeriodSeconds"] == 75 + seconds
+    assert startup["failureThreshold"] * startup["periodSeconds"] - (300 + seconds) in (0, 1)
+    assert "terminationGracePeriodSeconds" not in daemon["livenessProbe"]
+
+
+def test_volume_has_the_given_size_and_class_and_the_daemon_keeps_within_it():
+    objects = render("cpu")
+    (claim,) = objects["StatefulSet"]["spec"]["volumeClaimTemplates"]
+    assert claim["spec"]["storageClassName"] == "fast"
+    assert claim["spec"]["resources"]["requests"]["storage"] == "8Gi"
+    assert flags_of(objects)["max-state-bytes"] == "8GiB"
+
+
+def test_default_volume_is_of_the_default_class_and_keeps_its_modes(default):
+    (claim,) = default["StatefulSet"]["spec"]["volumeClaimTemplates"]
+    assert "storageClassName" not in claim["spec"]  # An empty one would mean no class.
+    assert pod_of(default)["securityContext"]["fsGroupChangePolicy"] == "OnRootMismatch"
+
+
 def test_scheduling_values_reach_the_pod(full):
     given = yaml.safe_load((ROOT / "tests/deploy/values/full.yaml").read_text())
     pod = pod_of(full)

@@ -1,6 +1,7 @@
 """The chart before a real API server and StatefulSet controller."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -55,8 +56,20 @@ class Release:
         cluster.add_namespace(namespace)
         self.notes = output_of(cluster.helm("install", *self.helm_arguments))
 
-    def upgrade(self, setting):
-        output_of(self.cluster.helm("upgrade", *self.helm_arguments, setting))
+    def helm(self, command, *settings):
+        return self.cluster.helm(command, *self.helm_arguments, *settings)
+
+    def upgrade(self, *settings):
+        output_of(self.helm("upgrade", *settings))
+
+    def kubectl(self, *arguments):
+        return output_of(self.cluster.kubectl("-n", self.namespace, *arguments))
+
+    def claims(self):
+        return self.kubectl("get", "pvc", "-ojsonpath={.items[*].metadata.name}").split()
+
+    def wait_for_no_pods(self):
+        self.cluster.wait_for("the pods to go", lambda: not self.kubectl("get", "pods", "-oname"))
 
     def get(self, kind, name):
         return self.cluster.get(self.namespace, kind, name)
@@ -93,6 +106,7 @@ def test_pods_have_the_names_that_they_advertise_and_the_notes_give(cluster):
     assert f"{host}:50051" in release.notes
     assert "primd-tls, with tls.crt and tls.key" in release.notes
     assert "primd-tokens, with tokens" in release.notes
+    assert "a volume of 100Gi, and may take 2123 s to stop" in release.notes
 
 
 @pytest.mark.parametrize("profile", PROFILES)
@@ -105,9 +119,7 @@ def test_notes_tell_clients_to_set_insecure_only_for_tokens_without_tls(cluster,
 def test_service_lists_a_pod_that_is_unready_or_stopping(cluster):
     release = Release(cluster, "unready")
     release.wait_for_pod("primd-0")
-
-    def kubectl(*arguments):
-        return output_of(cluster.kubectl("-n", release.namespace, *arguments))
+    kubectl = release.kubectl
 
     def is_listed(terminating):
         """DNS gives the endpoints that are called ready."""
@@ -142,3 +154,49 @@ def test_update_waits_until_clients_can_have_found_the_new_pod(cluster):
     assert release.uid("primd-0") == old["primd-0"]
     release.make_ready("primd-1", hours_ago=2)
     release.wait_for_pod("primd-0", other_than=old["primd-0"])
+
+
+AT_ONCE = "--set=podManagementPolicy=Parallel"
+CLAIMS = ["state-primd-0", "state-primd-1"]
+
+
+def test_upgrade_that_adds_volumes_is_refused_with_a_step_that_works(cluster):
+    release = Release(cluster, "upgrade", "--set=state.enabled=false")
+    old = release.wait_for_pod("primd-0")
+    refusal = error_of(release.helm("upgrade", "--set=state.enabled=true"))
+    step = re.search(r"`kubectl (.*)`", refusal)[1]
+    output_of(cluster.kubectl(*step.split()))
+    release.upgrade("--set=state.enabled=true")
+
+    release.wait_for_pod("primd-0", other_than=old)
+    volumes = release.get("pod", "primd-0")["spec"]["volumes"]
+    assert {"name": "state", "persistentVolumeClaim": {"claimName": CLAIMS[0]}} in volumes
+    resize = "--set=state.enabled=true,state.size=200Gi"
+    assert "has volumes of 102400Mi" in error_of(release.helm("upgrade", resize))
+
+
+def test_scaling_down_deletes_a_claim_but_a_pause_keeps_all(cluster):
+    release = Release(cluster, "scale", AT_ONCE)
+    release.wait_for_pod("primd-1")
+    release.upgrade("--set=replicaCount=0")
+    release.wait_for_no_pods()
+    assert release.claims() == CLAIMS
+    refusal = error_of(release.helm("upgrade", "--set=replicaCount=1"))
+    assert "state-primd-1 is beyond replicaCount" in refusal
+
+    release.upgrade()
+    release.wait_for_pod("primd-1")
+    release.kubectl("scale", "statefulset/primd", "--replicas=1")
+    cluster.wait_for("the claim to go", lambda: release.claims() == CLAIMS[:1])
+
+
+def test_reinstall_takes_old_claims_only_when_told_to(cluster):
+    release = Release(cluster, "reinstall", AT_ONCE)
+    release.wait_for_pod("primd-1")
+    output_of(cluster.helm("uninstall", "primd", "-n", release.namespace))
+    release.wait_for_no_pods()
+    assert release.claims() == CLAIMS
+    assert "state-primd-0 is left from earlier pods" in error_of(release.helm("install"))
+    labels = "app.kubernetes.io/name=primd,app.kubernetes.io/instance=primd"
+    assert len(release.kubectl("get", "pvc", "-l", labels, "-oname").split()) == len(CLAIMS)
+    output_of(release.helm("install", "--set=state.reuseClaims=true"))

@@ -7,7 +7,7 @@ import yaml
 
 from paths import DEPLOY
 from programs import run
-from sandbox import Container
+from sandbox import IMAGE_USER, IMAGE_VOLUME, Container
 
 
 def services(*files):
@@ -31,20 +31,33 @@ def test_image_refuses_to_start_unguarded(sandbox):
     assert "--insecure" in sandbox.daemon.log()
 
 
-def test_daemon_passes_its_health_check(sandbox, plain):
+def test_images_user_owns_the_folder_of_its_volume():
+    made = "--owner={} --group={} --mode=0700 {}\nVOLUME".format(*IMAGE_USER, IMAGE_VOLUME)
+    assert made in (DEPLOY / "Dockerfile").read_text()
+
+
+def test_daemon_passes_its_health_check_and_saves_in_a_named_volume(sandbox, plain, tmp_path):
     service = plain["primd"]
-    container = Container(env=service["environment"])
+    (volume,) = service["volumes"]
+    assert (volume["type"], volume["target"]) == ("volume", IMAGE_VOLUME)
+    folder = tmp_path / volume["source"]
+    folder.mkdir()
+    container = Container(env=service["environment"], writable={IMAGE_VOLUME: folder})
     sandbox.start(container, *service["command"])
     _, *check = service["healthcheck"]["test"]
     sandbox.wait_for("health", lambda: sandbox.execute(container, *check).returncode == 0)
+    assert (folder / "state/names").is_dir()
 
 
 def test_ports_are_published_on_loopback_alone(plain):
     assert {port["host_ip"] for each in plain.values() for port in each["ports"]} == {"127.0.0.1"}
 
 
-def test_gpu_file_drops_the_limit_of_the_cpu():
-    assert services("compose.gpu.yaml")["primd"]["environment"] == {"PRIMD_DEVICE": "cuda:0"}
+def test_gpu_file_drops_the_limit_of_the_cpu_and_allows_longer_to_save(plain):
+    service = services("compose.gpu.yaml")["primd"]
+    assert service["environment"] == {"PRIMD_DEVICE": "cuda:0"}
+    assert service["volumes"] == plain["primd"]["volumes"]
+    assert (plain["primd"]["stop_grace_period"], service["stop_grace_period"]) == ("2m0s", "36m0s")
 
 
 def test_prometheus_accepts_its_mounted_files(plain, tmp_path):

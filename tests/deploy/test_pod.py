@@ -48,6 +48,31 @@ def test_daemon_passes_its_probes_serves_and_stops(start, profile):
     assert pod.sandbox.daemon.exit_code() == 0
 
 
+def test_named_array_outlasts_a_restart_and_a_deleted_one_stays_deleted(start):
+    pod = start("default", shutdown={"graceSeconds": 0})
+    (pod.folder / "numbers.txt").write_text("3\n1\n4\n")
+    for name in ("kept", "deleted"):
+        output_of(pod.primctl("put", "/client/numbers.txt", f"--name={name}"))
+    output_of(pod.primctl("rm", "deleted"))
+    pod.sandbox.terminate()
+    assert pod.sandbox.daemon.exit_code() == 0
+
+    pod.start()
+    pod.wait_until_started()
+    assert output_of(pod.primctl("scan", "@kept")).split() == ["3", "4", "8"]
+    assert "deleted" not in output_of(pod.primctl("ls"))
+    assert (pod.volume("state") / "state").stat().st_mode & 0o777 == 0o700
+
+
+def test_pod_without_a_volume_gives_the_alerts_on_saving_nothing_to_fire_on(start):
+    pod = start("insecure")
+    (pod.folder / "numbers.txt").write_text("3\n")
+    output_of(pod.primctl("put", "/client/numbers.txt", "--name=numbers"))
+    scrape = pod.sandbox.scrape(9464)
+    assert re.findall(r'primd_named_arrays\{state="(\w+)"\} [^0]', scrape) == ["off"]
+    assert "primd_state_" not in scrape
+
+
 def test_changed_secret_takes_effect_without_a_restart(start):
     pod = start("default")
     new = "the-next-token-of-physics"

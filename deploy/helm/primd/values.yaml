@@ -12,7 +12,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Ignored with autoscaling.
+# Ignored with autoscaling. Lowering it deletes the volumes of the pods that go, but 0 keeps all.
 replicaCount: 1
 
 # "gpu" gives each pod one GPU; "cpu" needs none.
@@ -40,7 +40,22 @@ limits:
   # the sidecars' memory. One client takes at most 16.
   slots: 128
 
-# What the process takes beyond those limits: CUDA, libraries, and messages being parsed.
+# A persistent volume for each replica, which keeps its named arrays over a restart. To change
+# enabled, size or storageClass later, the StatefulSet must be deleted: see docs/deployment.md.
+state:
+  enabled: true
+  # Room for a replica's named arrays, the largest of them once more, and a reserve of up to 2Gi.
+  size: 100Gi
+  # By default the cluster's default class. Without either, the pods stay Pending.
+  storageClass: ""
+  # The least that the disk writes and reads. A pod is given the time to save a full volume at
+  # this rate when it stops, and to load one when it starts.
+  diskBytesPerSecond: 50Mi
+  # Lets pods take the claims that an uninstall, or a deleted StatefulSet, has left. Give it for
+  # one command, and only if no replica has served without them.
+  reuseClaims: false
+
+# What the process takes beyond those limits: CUDA, libraries, saving, and messages being parsed.
 memoryOverhead: 1Gi
 # The memory limit is derived from the values above, unless a larger one is given here.
 # The memory request is by default the limit. The GPU is added.
@@ -77,7 +92,7 @@ clusterDomain: cluster.local
 shutdown:
   # How long a pod serves on after SIGTERM, while its health check turns clients away.
   graceSeconds: 5
-  # How long it may then take over the requests that it has admitted.
+  # How long it may then take over the requests that it has admitted. The time to save is added.
   drainSeconds: 60
 # An update waits so long after each pod: 30 s of cached DNS, and 5 s until clients ask again.
 minReadySeconds: 35
@@ -116,6 +131,8 @@ podSecurityContext:
   runAsUser: 65532
   runAsGroup: 65532
   fsGroup: 65532
+  # Or every mount would walk the volume, and open the daemon's files to the group.
+  fsGroupChangePolicy: OnRootMismatch
   seccompProfile:
     type: RuntimeDefault
 securityContext:
@@ -143,7 +160,7 @@ networkPolicy:
   extraIngress: []
 
 # Only for clients that keep no arrays: a pod that goes takes its arrays along.
-# It needs the custom metric primd_lane_load.
+# It needs state.enabled: false, and the custom metric primd_lane_load.
 autoscaling:
   enabled: false
   minReplicas: 1

@@ -1,4 +1,4 @@
-# Every option on, and nearly every value changed.
+# Every option on but the volumes, which autoscaling rules out, and nearly every value changed.
 fullnameOverride: gpus
 image: {repository: team/primd, tag: "1.0", pullPolicy: Always}
 imagePullSecrets: [{name: pull}]
@@ -12,6 +12,7 @@ limits:
   arrayBytes: 1Gi
   regionBytes: 512Mi
   slots: 16
+state: {enabled: false}
 memoryOverhead: 2Gi
 resources:
   requests: {cpu: 1500m, memory: 2Gi}

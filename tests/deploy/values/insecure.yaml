@@ -4,6 +4,7 @@ insecure: true
 tls: {enabled: false}
 auth:
   tokens: {enabled: false}
+state: {enabled: false}
 resources: null
 podDisruptionBudget: {enabled: false}
 networkPolicy: {enabled: false}

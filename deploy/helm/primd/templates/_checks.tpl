@@ -45,6 +45,23 @@
 {{- if and $v.autoscaling.enabled (gt (int $v.autoscaling.minReplicas) (int $v.autoscaling.maxReplicas)) -}}
   {{- fail "autoscaling.minReplicas must be at most autoscaling.maxReplicas" -}}
 {{- end -}}
+{{- if $v.state.enabled -}}
+  {{- $bytes := include "primd.bytes" $v.state.size | int64 -}}
+  {{- if or (lt $bytes (include "primd.bytes" "16Mi" | int64)) (gt $bytes (include "primd.bytes" "65536Gi" | int64)) -}}
+    {{- fail (printf "state.size is %s; it must be between 16Mi and 65536Gi" $v.state.size) -}}
+  {{- end -}}
+  {{- if lt (include "primd.bytes" $v.state.diskBytesPerSecond | int64) 1048576 -}}
+    {{- fail (printf "state.diskBytesPerSecond is %s; it must be at least 1Mi" $v.state.diskBytesPerSecond) -}}
+  {{- end -}}
+  {{- if $v.autoscaling.enabled -}}
+    {{- fail "autoscaling would delete saved arrays whenever the load falls; set state.enabled=false, or use replicaCount" -}}
+  {{- end -}}
+  {{- range $v.extraVolumes -}}
+    {{- if eq .name "state" -}}
+      {{- fail "extraVolumes has the name state, which is that of the daemon's volume" -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
 {{- if and $v.sharedMemory.enabled (not $v.sidecars) -}}
   {{- fail "sharedMemory.enabled serves only containers of the same pod, and sidecars is empty" -}}
 {{- end -}}
@@ -68,7 +85,8 @@
   "tls-cert" "tls" "tls-key" "tls" "tls-client-ca" "auth.clientCertificates" "token-file" "auth.tokens"
   "max-message-bytes" "limits.messageBytes" "max-queued-bytes" "limits.queuedBytes"
   "max-buffered-bytes" "limits.bufferedBytes" "max-array-bytes" "limits.arrayBytes"
-  "max-region-bytes" "limits.regionBytes" "max-slots" "limits.slots" -}}
+  "max-region-bytes" "limits.regionBytes" "max-slots" "limits.slots"
+  "state-dir" "state.enabled" "max-state-bytes" "state.size" -}}
 {{- range $flag, $owner := $owners -}}
   {{- range $v.extraArgs -}}
     {{- if regexMatch (printf "^--%s(=|$)" $flag) . -}}

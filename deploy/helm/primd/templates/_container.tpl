@@ -16,6 +16,14 @@
 - --max-array-bytes={{ . }}B
 {{- end }}
 - --max-slots={{ .Values.limits.slots }}
+{{- if .Values.state.enabled }}
+{{- /* A folder that the daemon makes, and so owns. The volume's root is root's. */}}
+- --state-dir=/var/lib/primd/state
+{{- /* A volume may be larger than its claim, from which the times to save and load follow. */}}
+- --max-state-bytes={{ .Values.state.size }}B
+{{- else }}
+- --state-dir=none
+{{- end }}
 {{- if .Values.sharedMemory.enabled }}
 - --shm-socket=/run/primd/shm.sock
 - --max-region-bytes={{ .Values.limits.regionBytes }}B
@@ -65,13 +73,16 @@ ports:
   - name: {{ $name }}
     containerPort: {{ $port }}
   {{- end }}
-{{- /* The kubelet speaks no TLS, so it has a port of its own. Five minutes for CUDA to start. */}}
+{{- /*
+The kubelet speaks no TLS, so it has a port of its own. Five minutes for CUDA to start, and the time
+to load. The other probes wait for this one.
+*/}}
 startupProbe:
   grpc:
     port: {{ .Values.ports.health }}
   periodSeconds: 2
   timeoutSeconds: 2
-  failureThreshold: 150
+  failureThreshold: {{ divf (add 300 (include "primd.diskSeconds" .)) 2 | ceil | int64 }}
 readinessProbe:
   grpc:
     port: {{ .Values.ports.health }}
@@ -79,8 +90,9 @@ readinessProbe:
   timeoutSeconds: 5
   failureThreshold: 3
 {{- /*
-Only for a frozen process, as the daemon exits by itself on a failed device. A restart loses the
-arrays, so it is patient. The kubelet stops this probe when the pod is told to go.
+Only for a frozen process, as the daemon exits by itself on a failed device. A restart loses what is
+not saved, so it is patient. The kubelet stops this probe when the pod is told to go. It has no grace
+period of its own, so a daemon that fails it has the pod's whole period to save.
 */}}
 livenessProbe:
   grpc:
@@ -100,13 +112,17 @@ volumeMounts:
     mountPath: /etc/primd/{{ $volume }}
     readOnly: true
   {{- end }}
+  {{- if .Values.state.enabled }}
+  - name: state
+    mountPath: /var/lib/primd
+  {{- end }}
   {{- if .Values.sharedMemory.enabled }}
   - name: shm-socket
     mountPath: /run/primd
   {{- end }}
 {{- end }}
 
-{{/* After the drain, responses have 5 s to leave; 5 s more are for freeing the device. */}}
+{{/* Besides draining and saving, responses have 5 s to leave; 5 s more are for freeing the device. */}}
 {{- define "primd.stopSeconds" -}}
-{{ add .Values.shutdown.graceSeconds .Values.shutdown.drainSeconds 10 }}
+{{ add .Values.shutdown.graceSeconds .Values.shutdown.drainSeconds (include "primd.diskSeconds" .) 10 }}
 {{- end }}

@@ -1,4 +1,5 @@
 {{- include "primd.checks" . -}}
+{{- include "primd.volumeChecks" . -}}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -10,6 +11,14 @@ spec:
   {{- end }}
   podManagementPolicy: {{ .Values.podManagementPolicy }}
   minReadySeconds: {{ .Values.minReadySeconds }}
+  {{- if .Values.state.enabled }}
+  volumeClaimTemplates:
+    - {{ include "primd.claimTemplate" . | indent 6 | trim }}
+  persistentVolumeClaimRetentionPolicy:
+    whenDeleted: Retain
+    {{- /* The replicas that stay can make and delete the names of one that goes. At 0 none stays. */}}
+    whenScaled: {{ ternary "Retain" "Delete" (eq (int .Values.replicaCount) 0) }}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "primd.selector" . | nindent 6 }}
