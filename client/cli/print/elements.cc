@@ -59,7 +59,17 @@ void AppendValue(std::string& text, const void* element, ElementType type, std::
   });
 }
 
+// So does a label that has one already, so that reading can take off exactly one.
+bool NeedsApostrophe(std::string_view text) {
+  const size_t first = text.find_first_not_of(" \t\n'");
+  return first != std::string::npos && first == text.find_first_of("=+-@");
+}
+
 }  // namespace
+
+std::string_view Unescaped(std::string_view cell) {
+  return cell.starts_with('\'') && NeedsApostrophe(cell) ? cell.substr(1) : cell;
+}
 
 std::string Escaped(std::string_view label, Style style) {
   if (style == Style::kJson) return JsonString(label);
@@ -72,9 +82,7 @@ std::string Escaped(std::string_view label, Style style) {
     text += Printable(label.substr(0, end));
     if (end != std::string::npos) text += label[end];
   }
-  if (text.find_first_of("=+-@") == text.find_first_not_of(" \t\n") &&
-      text.find_first_of("=+-@") != std::string::npos)
-    text.insert(0, "'");
+  if (NeedsApostrophe(text)) text.insert(0, "'");
   const bool is_plain = !text.empty() && text.find_first_of(",;\t\n\"") == std::string::npos;
   return is_plain ? text : absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
 }

@@ -15,6 +15,8 @@ enum class Style : uint8_t { kTerminal, kCsv, kTsv, kJson };
 
 // In CSV and TSV, an apostrophe precedes what a spreadsheet would take for a formula.
 std::string Escaped(std::string_view label, Style style);
+// Without that apostrophe.
+std::string_view Unescaped(std::string_view cell);
 
 // It borrows the array. That may hold statistics of times, as floats.
 class Elements {

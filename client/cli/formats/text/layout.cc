@@ -14,6 +14,7 @@
 #include "absl/strings/numbers.h"
 #include "base/status_macros.h"
 #include "client/cli/formats/text/cells.h"
+#include "client/cli/print/elements.h"
 
 namespace primd::cli {
 namespace {
@@ -108,7 +109,9 @@ class Sample {
 
   std::vector<std::string> NamesIn(size_t index) const {
     const Record& record = records_[index];
-    std::vector<std::string> names(record.cells.begin(), record.cells.end());
+    std::vector<std::string> names;
+    names.reserve(record.cells.size());
+    for (const std::string_view cell : record.cells) names.emplace_back(Unescaped(cell));
     if (!record.marked || (names[0] == "#" && layout_.separator != kBlanks)) return names;
     names[0].erase(0, names[0].find_first_not_of("# "));
     if (names[0].empty() && names.size() > 1) names.erase(names.begin());

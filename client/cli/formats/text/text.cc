@@ -11,6 +11,7 @@
 #include "client/cli/formats/cell_column.h"
 #include "client/cli/formats/text/cells.h"
 #include "client/cli/formats/text/layout.h"
+#include "client/cli/print/elements.h"
 
 namespace primd::cli {
 namespace {
@@ -57,7 +58,7 @@ class ColumnReader {
                    std::vector<std::string>& notes) {
     Cell cell;
     if (is_text_) {
-      if (!text.empty() && text != "\\N") cell = text;
+      if (!text.empty() && text != "\\N") cell = Unescaped(text);
     } else if (keeps_zeros_ && HasLeadingZero(text)) {
       return ErrorOnLine(line, Quoted(text),
                          " would lose its zeros as a number; name its column in --as-text");

@@ -106,6 +106,14 @@ def test_a_table_that_primctl_writes_reads_back(put, daemon, gpu, name, tmp_path
     assert put(path).cast(given.schema).equals(given)
 
 
+def test_labels_that_look_like_formulas_read_back(put, daemon, gpu, name, tmp_path):
+    given = pa.table({"=name": ["-x", "'-x", "'x", "@y", "word", "it's"], "n": range(6)})
+    gpu.put_table(given, name)
+    primctl(daemon, "get", name, "-o", path := tmp_path / "table.csv")
+    assert path.read_text().startswith("'=name,n\n'-x,0\n")
+    assert put(path).cast(given.schema).equals(given)
+
+
 def test_a_column_is_counted_by_label_and_filtered_by_date(put, daemon, name, tmp_path):
     (path := tmp_path / "t.csv").write_text(
         "day,sky\n2024-01-01,=sun\n2024-02-01,rain\n2024-03-01,=sun\n"
