@@ -22,6 +22,7 @@ dependencies:
   - gperftools
   - libhwy
   - zlib
+  - xxhash
   - icu
   - libzip
   - nlohmann_json
