@@ -16,7 +16,8 @@ else()
 endif()
 
 primd_layer(primd_base
-  SOURCES files.cc rings.cc text.cc times.cc version.cc waker.cc ${system}
-  PUBLIC absl::status absl::statusor absl::strings absl::time)
+  SOURCES files.cc gpu_memory.cc rings.cc text.cc times.cc version.cc waker.cc ${system}
+  PUBLIC absl::status absl::statusor absl::strings absl::time
+  PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS
   "PRIMD_VERSION=\"${PROJECT_VERSION}\";PRIMD_COMMIT=\"${commit}\"")

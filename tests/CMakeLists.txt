@@ -91,7 +91,7 @@ primd_test(primd_e2e_test
           client/cpp/calls_test.cc client/cpp/histogram_test.cc client/cpp/host_memory_test.cc
           client/cpp/large_test.cc client/cpp/memcpy_test.cc
           client/cpp/run_test.cc client/cpp/scan_test.cc client/cpp/shared_memory_test.cc
-          client/cpp/table_test.cc
+          client/cpp/table_test.cc client/cpp/tensor_test.cc
   LIBRARIES primd_cli primd_proto)
 # Those above take the local path where they can.
 gtest_discover_tests(primd_e2e_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES

@@ -12,6 +12,18 @@ absl::Status Array::CheckUsable() const {
       restored->trouble);
 }
 
+std::pair<std::byte*, std::shared_ptr<const Sharing>> Array::Whereabouts() const {
+  const std::scoped_lock lock(moving);
+  return {memory.get(), sharing};
+}
+
+void Array::MoveTo(std::shared_ptr<const Sharing> shared) {
+  Memory freed_after_unlocking(shared, shared->memory.get());
+  const std::scoped_lock lock(moving);
+  memory.swap(freed_after_unlocking);
+  sharing = std::move(shared);
+}
+
 std::vector<std::shared_ptr<Array>> PartsOf(const std::shared_ptr<Array>& whole) {
   std::vector<std::shared_ptr<Array>> parts;
   absl::flat_hash_set<const Array*> seen;

@@ -21,11 +21,15 @@ class Heap {
     std::optional<uint64_t> tenant_bytes{};
   };
   using Allocator = std::function<absl::StatusOr<Memory>(uint64_t bytes)>;
+  using SharingAllocator = std::function<absl::StatusOr<Sharing>(uint64_t bytes)>;
 
-  Heap(size_t device, const Limits& limits, Allocator allocate);
+  Heap(size_t device, const Limits& limits, Allocator allocate, SharingAllocator allocate_shared);
 
   // The memory holds stale bytes, which the caller must overwrite before anyone can read them.
   absl::StatusOr<Memory> Allocate(const tenants::Tenant& tenant, uint64_t bytes);
+  // The same for memory that clients may map.
+  absl::StatusOr<std::shared_ptr<const Sharing>> AllocateShared(const tenants::Tenant& tenant,
+                                                                uint64_t bytes);
   // For a new accumulator's ledger, which takes host memory of its own.
   FillLedger::Room LedgerRoomFor(const tenants::Tenant& tenant) {
     return {{writers_, tenant}, {gaps_, tenant}};
@@ -43,11 +47,13 @@ class Heap {
  private:
   const size_t device_;
   const Allocator allocate_;
+  const SharingAllocator allocate_shared_;
   tenants::Pool blocks_;
   tenants::Pool bytes_;
   tenants::Pool writers_;
   tenants::Pool gaps_;
   tenants::Pool descriptions_;
+  tenants::Pool sharings_;
 };
 
 }  // namespace primd::arrays

@@ -41,13 +41,12 @@ absl::Status CheckCannotFault(const Descriptor& file, uint64_t bytes) {
                " bytes; it must have at least size_bytes, ", bytes);
 }
 
-// Random, so that an id from before a restart means nothing after it.
+}  // namespace
+
 uint64_t NewId() {
   std::random_device random;
   return std::uniform_int_distribution<uint64_t>(1)(random);
 }
-
-}  // namespace
 
 RegionTable::RegionTable(const Limits& limits, std::vector<Pinner> pinners)
     : regions_({"max_regions", "regions", limits.regions, Reason::kQuotaFull}),

@@ -18,6 +18,9 @@ namespace primd::arrays {
 // Keeps host memory within a device's reach until it is destroyed.
 using Pin = std::shared_ptr<void>;
 
+// Random and not 0, so that an id from before a restart means nothing after it.
+uint64_t NewId();
+
 // A client's memory, mapped here. The client can change it at any moment, so nothing that is read
 // from it may be checked and then trusted.
 struct SharedRegion {

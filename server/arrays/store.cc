@@ -22,8 +22,9 @@ std::string GroupOf(const std::string& name) { return name.substr(0, name.find('
 
 // Those who ask for whichever array has a name would take a new one for the one that was written.
 bool GivesWay(const Array& holder, IfTaken if_taken) {
-  if (holder.condition != Condition::kLost) return if_taken == IfTaken::kReplace;
-  return if_taken != IfTaken::kReturnExisting || !holder.restored->written;
+  if (if_taken == IfTaken::kReplace) return true;
+  if (holder.condition != Condition::kLost || holder.restored->loss == Loss::kForNow) return false;
+  return if_taken == IfTaken::kFail || holder.restored->loss == Loss::kOfUpload;
 }
 
 }  // namespace
@@ -196,11 +197,13 @@ void Store::LetGo(const std::string& tenant, uint64_t hold) {
   }
 }
 
-size_t Store::DeviceFor(const std::string& tenant, const std::string& name) {
+std::optional<size_t> Store::DeviceOfGroup(const std::string& tenant, const std::string& name) {
   const std::scoped_lock lock(mutex_);
-  // By hash, so that clients which start one group at the same time agree.
-  const size_t hashed = std::hash<std::string>()(GroupOf(name)) % options_.devices;
-  return shelves_[tenant].GroupDevice(name, nullptr).value_or(hashed);
+  return shelves_[tenant].GroupDevice(name, nullptr);
+}
+
+size_t Store::FirstChoiceFor(const std::string& name) const {
+  return std::hash<std::string>()(GroupOf(name)) % options_.devices;
 }
 
 void Store::Sweep() {

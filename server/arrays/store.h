@@ -113,8 +113,10 @@ class Store {
                                      bool unless_named);
   void LetGo(const std::string& tenant, uint64_t hold);
 
-  // The device on which an array can get `name`.
-  size_t DeviceFor(const std::string& tenant, const std::string& name);
+  // The device of the name's group, if that has an array.
+  std::optional<size_t> DeviceOfGroup(const std::string& tenant, const std::string& name);
+  // For a new group. Clients that start one at the same time thus agree.
+  size_t FirstChoiceFor(const std::string& name) const;
 
   // Drops the arrays whose leases have run out. Someone must call it from time to time. After
   // a long gap it starts them all afresh instead, since no client could renew while the process

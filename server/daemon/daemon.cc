@@ -69,7 +69,22 @@ absl::StatusOr<std::unique_ptr<engine::Device>> OpenDevice(absl::string_view cho
   if (absl::ConsumePrefix(&choice, "cuda:") && absl::SimpleAtoi(choice, &ordinal) && ordinal >= 0) {
     return device::OpenCuda(ordinal);
   }
-  return absl::InvalidArgumentError("it must be auto, cpu or cuda:N");
+  return absl::InvalidArgumentError("it must be auto, all, cpu or cuda:N");
+}
+
+// The choices, with each GPU in place of "all".
+absl::StatusOr<std::vector<std::string>> ChoicesIn(const Flags& flags) {
+  std::vector<std::string> choices;
+  for (const std::string& choice : flags.devices) {
+    if (choice != "all") {
+      choices.push_back(choice);
+      continue;
+    }
+    setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", /*replace=*/0);  // As nvidia-smi has them.
+    PRIMD_ASSIGN_OR_RETURN(const int count, ForFlag("--device all", device::CountCuda()));
+    for (int gpu = 0; gpu < count; ++gpu) choices.push_back(absl::StrCat("cuda:", gpu));
+  }
+  return choices;
 }
 
 std::vector<arrays::RegionTable::Pinner> PinnersOf(const std::vector<engine::Device*>& devices) {
@@ -198,7 +213,8 @@ absl::Status Assemble(const sigset_t& stop_signals, const Flags& flags, const De
   std::vector<std::unique_ptr<engine::Device>> owned_devices;
   std::vector<engine::Device*> devices;
   uint64_t most_memory = 0;
-  for (const std::string& choice : flags.devices) {
+  PRIMD_ASSIGN_OR_RETURN(const std::vector choices, ChoicesIn(flags));
+  for (const std::string& choice : choices) {
     PRIMD_ASSIGN_OR_RETURN(auto opened, ForFlag("--device " + choice, OpenDevice(choice, flags)));
     engine::Device& device = *owned_devices.emplace_back(wrap(std::move(opened)));
     PRIMD_RETURN_IF_ERROR(SelfTest(device, std::chrono::seconds(flags.lane_timeout_seconds)));
@@ -238,6 +254,7 @@ absl::Status Assemble(const sigset_t& stop_signals, const Flags& flags, const De
   const auto window = std::bind_front(StreamWindow, &fleet->admission());
   protocol::Backend backend{*fleet, store, keeper, regions, *guard, pools, limits, window};
   backend.shm_socket = SocketFor(flags.shm_socket, store.instance_id());
+  backend.replicas = flags.replicas;
   return Serve(stop_signals, flags, addresses, backend, keeper, metrics, options.engine.spin);
 }
 

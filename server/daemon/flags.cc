@@ -143,9 +143,11 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
   parser.Text("health-listen", flags.health_listen, "HOST:PORT",
               "Where to serve gRPC health alone, without TLS");
   parser.Text("advertise", flags.advertise, "HOST:PORT", "The address that array handles carry");
+  parser.Number("replicas", flags.replicas, 1, kMaxInt32,
+                "How many the clients of a DNS name should find");
   parser
-      .Text("device", flags.devices, "auto|cpu|cuda:N",
-            "May repeat; auto is cuda:0 if there is one, else cpu")
+      .Text("device", flags.devices, "auto|all|cpu|cuda:N",
+            "May repeat; auto is cuda:0 if there is one, else cpu; all is every GPU")
       ->delimiter(',')
       ->allow_extra_args(false);
   parser.Text("shm-socket", flags.shm_socket, "PATH|none",

@@ -21,6 +21,7 @@ struct Flags {
   std::string metrics_listen = "127.0.0.1:9464";
   std::string health_listen;
   std::string advertise;  // By default it follows from `listen`.
+  uint32_t replicas = 1;
   std::vector<std::string> devices = {"auto"};
   std::string shm_socket;
   std::string state_dir;  // By default it follows from the advertised address.

@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "base/gpu_memory.h"
+
 namespace primd::device {
 namespace {
 
@@ -34,6 +36,27 @@ absl::StatusOr<arrays::Memory> ArrayPool::Allocate(uint64_t bytes) {
   });
 }
 
+absl::StatusOr<arrays::Sharing> ArrayPool::AllocateShared(uint64_t bytes) {
+  UnmapFreed();
+  absl::StatusOr<GpuAllocation> made = AllocateOnGpu(ordinal_, bytes);
+  if (absl::IsResourceExhausted(made.status())) {
+    PRIMD_RETURN_IF_ERROR(GiveBack());
+    made = AllocateOnGpu(ordinal_, bytes);
+  }
+  PRIMD_RETURN_IF_ERROR(made.status());
+  const auto let_go = [this, mapping = made->mapping](std::byte* /*address*/) mutable {
+    const std::scoped_lock lock(mutex_);
+    freed_shared_.push_back(std::move(mapping));
+  };
+  return arrays::Sharing{std::move(made->file), {made->mapping.get(), let_go}, made->bytes};
+}
+
+void ArrayPool::UnmapFreed() {
+  std::vector<arrays::Memory> freed_after_unlocking;
+  const std::scoped_lock lock(mutex_);
+  freed_after_unlocking.swap(freed_shared_);
+}
+
 // A loop that drops its results before it asks for the next gets the same blocks, with no driver.
 std::byte* ArrayPool::TakeFreed(uint64_t bytes) {
   const std::scoped_lock lock(mutex_);
@@ -47,6 +70,7 @@ std::byte* ArrayPool::TakeFreed(uint64_t bytes) {
 }
 
 absl::Status ArrayPool::ReturnFreedToPool() {
+  UnmapFreed();
   PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(ordinal_));
   std::unique_lock lock(mutex_);
   const std::vector<Block> freed = std::exchange(freed_, {});
@@ -57,6 +81,7 @@ absl::Status ArrayPool::ReturnFreedToPool() {
 }
 
 absl::Status ArrayPool::Maintain(Clock::time_point now) {
+  UnmapFreed();
   PRIMD_RETURN_IF_CUDA_FAILS(cudaSetDevice(ordinal_));
   size_t free = 0;
   size_t total = 0;

@@ -27,6 +27,8 @@ class ArrayPool {
   // Valid on every stream. Any thread may let go of it, since that calls no driver; no lane may be
   // using it by then.
   absl::StatusOr<arrays::Memory> Allocate(uint64_t bytes);
+  // The same in an allocation of its own, which is not kept for another array.
+  absl::StatusOr<arrays::Sharing> AllocateShared(uint64_t bytes);
 
   // Someone must call it from time to time. It gives back the spare memory after a quiet time, and
   // when little of the GPU is free for other processes. It fails if the device has been lost.
@@ -44,12 +46,14 @@ class ArrayPool {
 
   std::byte* TakeFreed(uint64_t bytes);
   absl::Status ReturnFreedToPool();
+  void UnmapFreed();
 
   const int ordinal_;
   PooledStream stream_;  // It runs nothing, so to wait for it is quick.
 
   std::mutex mutex_;
   std::vector<Block> freed_;  // Of which the driver has yet to hear.
+  std::vector<arrays::Memory> freed_shared_;
   Clock::time_point last_allocation_;
 };
 

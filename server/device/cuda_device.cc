@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "absl/strings/str_cat.h"
+#include "base/gpu_memory.h"
 #include "server/device/array_pool.h"
 #include "server/device/cuda_handles.h"
 #include "server/device/cuda_lane.h"
@@ -18,7 +19,7 @@ constexpr int kLeastDriver = 580;  // For CUDA 13.
 
 class CudaDevice final : public engine::Device {
  public:
-  CudaDevice(int ordinal, const cudaDeviceProp& properties, uint64_t free_bytes)
+  CudaDevice(int ordinal, const cudaDeviceProp& properties, uint64_t free_bytes, std::string uuid)
       : ordinal_(ordinal),
         gpu_(kernels::gpu::Capacity::Of(properties)),
         info_{absl::StrCat("cuda:", ordinal),
@@ -26,7 +27,8 @@ class CudaDevice final : public engine::Device {
               properties.totalGlobalMem,
               kPieceBytes,
               kPieceTime,
-              free_bytes} {}
+              free_bytes,
+              std::move(uuid)} {}
 
   absl::Status Open() {
     PRIMD_RETURN_IF_ERROR(OpenStream(deliveries_));
@@ -46,6 +48,10 @@ class CudaDevice final : public engine::Device {
 
   absl::StatusOr<arrays::Memory> Allocate(uint64_t bytes) override {
     return arrays_.Allocate(bytes);
+  }
+
+  absl::StatusOr<arrays::Sharing> AllocateShared(uint64_t bytes) override {
+    return arrays_.AllocateShared(bytes);
   }
 
   absl::StatusOr<arrays::Pin> Pin(std::span<std::byte> memory) override {
@@ -97,7 +103,7 @@ absl::Status LoadAllKernels(const kernels::gpu::Capacity& gpu,
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<engine::Device>> OpenCuda(int ordinal) {
+absl::StatusOr<int> CountCuda() {
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
     return absl::NotFoundError("no NVIDIA driver is installed");
@@ -113,6 +119,11 @@ absl::StatusOr<std::unique_ptr<engine::Device>> OpenCuda(int ordinal) {
     return absl::NotFoundError("the NVIDIA driver sees no GPU");
   }
   PRIMD_RETURN_IF_CUDA_FAILS(counted);
+  return count;
+}
+
+absl::StatusOr<std::unique_ptr<engine::Device>> OpenCuda(int ordinal) {
+  PRIMD_ASSIGN_OR_RETURN(const int count, CountCuda());
   if (ordinal >= count) {
     return absl::NotFoundError(absl::StrCat("the NVIDIA driver sees only ", count, " GPU(s)"));
   }
@@ -133,7 +144,8 @@ absl::StatusOr<std::unique_ptr<engine::Device>> OpenCuda(int ordinal) {
   size_t free = 0;
   size_t total = 0;
   PRIMD_RETURN_IF_CUDA_FAILS(cudaMemGetInfo(&free, &total));
-  auto device = std::make_unique<CudaDevice>(ordinal, properties, free);
+  PRIMD_ASSIGN_OR_RETURN(std::string uuid, UuidOfGpu(ordinal));
+  auto device = std::make_unique<CudaDevice>(ordinal, properties, free, std::move(uuid));
   PRIMD_RETURN_IF_ERROR(device->Open());
   return device;
 }

@@ -2,8 +2,10 @@
 
 namespace primd::device {
 
+absl::StatusOr<int> CountCuda() { return absl::NotFoundError("this primd was built without CUDA"); }
+
 absl::StatusOr<std::unique_ptr<engine::Device>> OpenCuda(int /*ordinal*/) {
-  return absl::NotFoundError("this primd was built without CUDA");
+  return CountCuda().status();
 }
 
 }  // namespace primd::device

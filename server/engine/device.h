@@ -10,6 +10,9 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "base/rounding.h"
+#include "base/status_macros.h"
+#include "base/system_memory.h"
 #include "server/arrays/array.h"
 #include "server/arrays/shared_region.h"
 #include "server/plan/launch.h"
@@ -47,6 +50,7 @@ struct DeviceInfo {
   uint64_t piece_bytes = 0;  // What it moves in a time that a small request can bear to wait.
   Seconds piece_time{1};     // That time, for work that is slower than a copy.
   std::optional<uint64_t> free_bytes{};  // When it was opened, if others had some of its memory.
+  std::string uuid{};                    // Of a GPU.
 };
 
 struct MemoryUse {
@@ -68,6 +72,13 @@ class Device {
 
   // Memory that every lane can use. Thread-safe. Its errors mean what a lane's do.
   virtual absl::StatusOr<arrays::Memory> Allocate(uint64_t bytes) = 0;
+
+  // The same in an allocation of its own. Whatever that has beyond the `bytes` is zeros.
+  virtual absl::StatusOr<arrays::Sharing> AllocateShared(uint64_t bytes) {
+    bytes = RoundUp(std::max<uint64_t>(bytes, 1), getpagesize());
+    PRIMD_ASSIGN_OR_RETURN(SealedMemory made, MapSealedMemory(bytes, /*populate=*/true));
+    return arrays::Sharing{std::move(made.file), std::move(made.mapping), bytes};
+  }
 
   // Lets lanes and kernels reach host memory, at the same addresses. Thread-safe, and slow.
   virtual absl::StatusOr<arrays::Pin> Pin(std::span<std::byte> /*memory*/) { return nullptr; }

@@ -28,12 +28,14 @@ Engine::Engine(Device& device, const Assignment& assignment, Admission& admissio
       id_(assignment.id),
       admission_(admission),
       options_(std::move(options)),
-      heap_(assignment.index, assignment.limits,
-            [this](uint64_t bytes) -> absl::StatusOr<arrays::Memory> {
-              auto memory = device_.Allocate(bytes);
-              if (memory.ok() || absl::IsResourceExhausted(memory.status())) return memory;
-              return LatchFailure(memory.status());
-            }),
+      heap_(
+          assignment.index, assignment.limits,
+          [this](uint64_t bytes) -> absl::StatusOr<arrays::Memory> {
+            auto memory = device_.Allocate(bytes);
+            if (memory.ok() || absl::IsResourceExhausted(memory.status())) return memory;
+            return LatchFailure(memory.status());
+          },
+          std::bind_front(&Device::AllocateShared, &device_)),
       activities_(options_.lanes),
       queue_(options_.batch) {}
 

@@ -52,14 +52,27 @@ void Fleet::Submit(std::span<Job* const> jobs, Submitter submitter) {
     return;
   }
   const size_t idlest = std::ranges::min_element(engines_, {}, &Engine::active) - engines_.begin();
-  const auto device_of = [idlest](const Job* job) { return job->plan().device().value_or(idlest); };
+  const auto device_of = [&](const Job* job) { return DeviceFor(job->plan()).value_or(idlest); };
   while (!jobs.empty()) {
     const size_t device = device_of(jobs.front());
     const auto other =
-        std::ranges::find_if(jobs, [&](Job* job) { return device_of(job) != device; });
+        std::ranges::find_if(jobs.subspan(1), [&](Job* job) { return device_of(job) != device; });
     engines_[device]->Submit({jobs.begin(), other}, submitter);
     jobs = {other, jobs.end()};
   }
+}
+
+std::optional<size_t> Fleet::DeviceFor(const plan::Plan& plan) const {
+  const std::optional<uint64_t> needed = plan.new_array_bytes();
+  if (plan.device() || !needed || engines_.size() == 1) return plan.device();
+  const auto room = [&](const auto& engine) {
+    return engine->heap().bytes().FreeFor(plan.tenant());
+  };
+  for (size_t step = 0; step < engines_.size(); ++step) {
+    const size_t device = (plan.first_choice() + step) % engines_.size();
+    if (room(engines_[device]) >= std::max<uint64_t>(*needed, 1)) return device;
+  }
+  return std::ranges::max_element(engines_, {}, room) - engines_.begin();
 }
 
 void Fleet::Drain() {

@@ -37,7 +37,8 @@ class Fleet {
   static absl::StatusOr<std::unique_ptr<Fleet>> Create(const std::vector<Device*>& devices,
                                                        const Options& options);
 
-  // Each to the device of its arrays or, if it has none, to the least busy.
+  // Each to the device of its arrays, or else to one with room for those that it makes, or else to
+  // the least busy.
   void Submit(std::span<Job* const> jobs, Submitter submitter = Submitter::kNeverWaits);
   void Submit(Job& job) { Submit(std::array{&job}); }
   // Refuses new jobs, and waits until the accepted ones have finished. One thread may call it.
@@ -51,6 +52,9 @@ class Fleet {
  private:
   explicit Fleet(const Options& options)
       : admission_(options.max_load, options.max_tenant_queued_bytes) {}
+
+  // Nothing if any will do.
+  std::optional<size_t> DeviceFor(const plan::Plan& plan) const;
 
   Admission admission_;
   std::vector<std::unique_ptr<Engine>> engines_;

@@ -72,6 +72,7 @@ class Job {
 
   // So far, also if it has failed.
   const Execution& execution() const { return execution_; }
+  bool started() const { return started_; }
   plan::Plan& plan() const { return *plan_; }
   uint64_t host_bytes() const { return std::max(plan_->host_bytes(), message_bytes_); }
 

@@ -42,6 +42,7 @@ constexpr Cause CauseOf(Reason reason) {
     case Reason::kOtherDevice:      return {"OTHER_DEVICE",      Code::kFailedPrecondition};
     case Reason::kNameTaken:        return {"NAME_TAKEN",        Code::kAlreadyExists};
     case Reason::kVersionChanged:   return {"VERSION_CHANGED",   Code::kAborted};
+    case Reason::kArrayMoved:       return {"ARRAY_MOVED",       Code::kAborted, 1ms};
     case Reason::kStaleFill:        return {"STALE_FILL",        Code::kFailedPrecondition};
     case Reason::kQuotaFull:        return {"QUOTA_FULL",        Code::kResourceExhausted};
     case Reason::kLimitExceeded:    return {"LIMIT_EXCEEDED",    Code::kResourceExhausted};
@@ -68,7 +69,11 @@ absl::Status MakeError(Reason reason, const std::string& message) {
 }
 
 absl::Status Prefixed(const std::string& prefix, const absl::Status& error) {
-  absl::Status status(error.code(), absl::StrCat(prefix, error.message()));
+  return Reworded(error, absl::StrCat(prefix, error.message()));
+}
+
+absl::Status Reworded(const absl::Status& error, const std::string& message) {
+  absl::Status status(error.code(), message);
   status.SetPayload(kReasonPayload, absl::Cord(ReasonOf(error)));
   return WithRetryHint(std::move(status), RetryHintOf(error));
 }

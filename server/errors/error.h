@@ -31,6 +31,7 @@ enum class Reason : uint8_t {
   kOtherDevice,
   kNameTaken,
   kVersionChanged,
+  kArrayMoved,
   kStaleFill,
   kQuotaFull,
   kLimitExceeded,
@@ -63,7 +64,8 @@ auto UnlessOutOfMemory(Work work) -> decltype(work()) {
   }
 }
 
-// The same error, with `prefix` before its message.
+// The same error with another message, and with `prefix` before its own.
+absl::Status Reworded(const absl::Status& error, const std::string& message);
 absl::Status Prefixed(const std::string& prefix, const absl::Status& error);
 
 // The stable name that travels with an Error, such as "QUEUE_FULL". Empty for any other status.

@@ -143,6 +143,13 @@ absl::StatusOr<const Tenant*> Guard::Match(const std::shared_ptr<const TokenTabl
                token ? "the token is not one of the server's" : "the server needs a bearer token");
 }
 
+absl::StatusOr<const tenants::Tenant*> Guard::TenantCalled(const std::string& name) {
+  if (authenticates()) return roster_.Enrol(name);
+  if (name == tenants::Tenant::Default().name) return &tenants::Tenant::Default();
+  return absl::FailedPreconditionError(
+      "its tenant cannot call a daemon without credentials; one with them would load it");
+}
+
 std::string Guard::SocketTokenFor(const Tenant& tenant) {
   if (needs_token() || !needs_certificate()) return "";
   const std::scoped_lock lock(mutex_);

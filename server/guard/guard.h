@@ -53,9 +53,7 @@ class Guard {
   absl::StatusOr<const tenants::Tenant*> IdentifyAtSocket(std::string_view token);
 
   // Whose quota the arrays that were saved under this name count against.
-  absl::StatusOr<const tenants::Tenant*> TenantCalled(const std::string& name) {
-    return authenticates() ? roster_.Enrol(name) : &tenants::Tenant::Default();
-  }
+  absl::StatusOr<const tenants::Tenant*> TenantCalled(const std::string& name);
 
   Tickets& tickets() { return tickets_; }
 

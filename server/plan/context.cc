@@ -21,6 +21,9 @@ constexpr uint64_t kHostPieceWork = 4 << 20;
 // Data that was quick may be followed by data that is slow, so pieces grow only so fast.
 constexpr double kMostGrowth = 16;
 
+// For a value that has memory of its own.
+bool IsNewArray(const Value& value) { return value.array != nullptr && !value.IsSnapshot(); }
+
 }  // namespace
 
 Context::Pause Context::Emit(const Launch& launch) {
@@ -118,17 +121,29 @@ absl::Status Context::AllocateOnDevice(Value& value, uint64_t extra_bytes) {
   const uint64_t bytes = value.bytes() + extra_bytes;
   PRIMD_RETURN_IF_ERROR(resources_.heap.bytes().CheckCouldHold(tenant_, held_bytes_ + bytes));
   PRIMD_ASSIGN_OR_RETURN(arrays::Memory memory, resources_.heap.Allocate(tenant_, bytes));
+  Hold(value, std::move(memory), bytes);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<const arrays::Sharing>> Context::AllocateShared(Value& value) {
+  const uint64_t bytes = value.bytes();
+  PRIMD_RETURN_IF_ERROR(resources_.heap.bytes().CheckCouldHold(tenant_, held_bytes_ + bytes));
+  PRIMD_ASSIGN_OR_RETURN(auto sharing, resources_.heap.AllocateShared(tenant_, bytes));
+  Hold(value, {sharing, sharing->memory.get()}, bytes);
+  return sharing;
+}
+
+void Context::Hold(Value& value, arrays::Memory memory, uint64_t bytes) {
   value.buffer = {memory.get(), value.bytes(), true};
   value.memory = std::move(memory);
   allocated_.emplace_back(&value, bytes);
   held_bytes_ += bytes;
-  return absl::OkStatus();
 }
 
 uint64_t Context::TemporaryBytes() const {
   uint64_t total = 0;
   for (const auto& [value, bytes] : allocated_)
-    total += value->memory != nullptr && value->array == nullptr ? bytes : 0;
+    total += value->memory != nullptr && !IsNewArray(*value) ? bytes : 0;
   return total;
 }
 
@@ -136,12 +151,14 @@ void Context::FreeTemporaries(absl::FunctionRef<bool(const Value&)> is_needed) {
   for (const auto& [value, bytes] : allocated_) {
     if (value->memory == nullptr || is_needed(*value)) continue;
     value->memory.reset();  // A new array has its own reference.
-    if (value->array == nullptr) held_bytes_ -= bytes;
+    if (!IsNewArray(*value)) held_bytes_ -= bytes;
   }
 }
 
 void Context::FreeNewArrays() {
-  for (const auto& [value, bytes] : allocated_) value->array.reset();
+  for (const auto& [value, bytes] : allocated_) {
+    if (IsNewArray(*value)) value->array.reset();
+  }
 }
 
 absl::Status Context::Allocate(Result& result, uint64_t extra_bytes) {
@@ -156,9 +173,16 @@ absl::Status Context::Allocate(Result& result, uint64_t extra_bytes) {
     value.buffer = Buffer::OnHost(std::span(result.bytes));
     return absl::OkStatus();
   }
-  PRIMD_RETURN_IF_ERROR(AllocateOnDevice(value, extra_bytes));
-  if (result.goes<ToNewArray>() != nullptr) {
+  const auto* const made = result.goes<ToNewArray>();
+  std::shared_ptr<const arrays::Sharing> sharing;
+  if (made != nullptr && made->shared) {
+    PRIMD_ASSIGN_OR_RETURN(sharing, AllocateShared(value));
+  } else {
+    PRIMD_RETURN_IF_ERROR(AllocateOnDevice(value, extra_bytes));
+  }
+  if (made != nullptr) {
     value.array = std::make_shared<arrays::Array>();
+    value.array->sharing = std::move(sharing);
     value.array->type = value.type;
     value.array->logical = value.logical;
     value.array->shape = value.shape.value_or(Shape());

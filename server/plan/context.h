@@ -90,6 +90,8 @@ class Context {
   // Gives the value device memory of its own, with `extra_bytes` after its buffer. The value must
   // live as long as the plan.
   absl::Status AllocateOnDevice(Value& value, uint64_t extra_bytes = 0);
+  // The same in an allocation that clients may map.
+  absl::StatusOr<std::shared_ptr<const arrays::Sharing>> AllocateShared(Value& value);
   // Gives a result the buffer that its operation must then fill. One on the host holds zeros.
   absl::Status Allocate(Result& result, uint64_t extra_bytes = 0);
   // The same for a new array that is to be an accumulator.
@@ -122,6 +124,7 @@ class Context {
 
  private:
   void Append(const Launch& launch);
+  void Hold(Value& value, arrays::Memory memory, uint64_t bytes);
 
   const Resources resources_;
   const tenants::Tenant& tenant_;

@@ -91,7 +91,8 @@ bool Value::Overlaps(const Value& other) const {
     return std::max(a.data, b.data) < std::min(a.data + a.size, b.data + b.size);
   };
   if (shared != nullptr) return shared == other.shared && meet(shared_bytes, other.shared_bytes);
-  return array != nullptr && array == other.array && meet(buffer, other.buffer);
+  if (array == nullptr || array != other.array) return false;
+  return ClientCanChange() ? meet(shared_bytes, other.shared_bytes) : meet(buffer, other.buffer);
 }
 
 absl::Status Unsuitable(const Operand& operand, const char* rule) {
@@ -172,10 +173,18 @@ absl::StatusOr<Operand> OperandFromSlice(const Declaration& declared, const Slic
     return Error(Reason::kOutOfBounds, declared.field, " is ", count, " elements at offset ",
                  slice.offset, "; it must lie within the array's ", length);
   }
+  const auto [memory, sharing] = array.Whereabouts();
+  if (slice.sharing != 0 && (sharing == nullptr || sharing->id != slice.sharing)) {
+    return Error(Reason::kLostArray, declared.field,
+                 " is no longer in the memory that was shared, since the server restarted");
+  }
+  const Buffer buffer{memory + slice.offset * element, count * element, true};
   Value value{.type = array.type,
-              .buffer = {array.memory.get() + slice.offset * element, count * element, true},
+              .buffer = buffer,
               .array = slice.array,
+              .offset = slice.offset,
               .demanded_version = slice.version,
+              .shared_bytes = sharing != nullptr ? buffer : Buffer(),
               .logical = slice.logical,
               .read_only = slice.read_only};
   if (count == length) value.shape = array.shape;

@@ -28,10 +28,11 @@ struct Value {
   // A result's is allocated when its operation runs, but `on_device` is settled before.
   Buffer buffer{};
   std::shared_ptr<arrays::Array> array{};  // If the buffer lies in one.
+  uint64_t offset = 0;                     // Of its first element there.
   std::optional<uint64_t> demanded_version{};
-  std::shared_ptr<void> memory{};  // If the buffer is the value's own.
-  // If it was given in shared memory. `buffer` is then `shared_bytes`, or a snapshot of them.
-  std::shared_ptr<const arrays::SharedRegion> shared{};
+  std::shared_ptr<void> memory{};                        // If the buffer is the value's own.
+  std::shared_ptr<const arrays::SharedRegion> shared{};  // If it was given in shared memory.
+  // Where it lies if that is so, or its array is shared. `buffer` is then this, or a snapshot.
   Buffer shared_bytes{};
   std::shared_ptr<const arrays::LogicalType> logical{};  // Null for plain numbers.
   bool read_only = false;
@@ -54,12 +55,14 @@ struct Value {
   Buffer Items(uint64_t first, uint64_t count) const {
     return buffer.Sub(first * SizeOf(type), count * SizeOf(type));
   }
+  bool ClientCanChange() const { return shared != nullptr || shared_bytes.data != nullptr; }
+  bool IsSnapshot() const { return ClientCanChange() && buffer.data != shared_bytes.data; }
   bool InSlot() const { return shared != nullptr && shared->is_slot; }
   // Whether both are known to be the same elements, for as long as one operation runs.
   bool IsSameAs(const Value& other) const {
-    return this == &other ||
-           (array != nullptr && array == other.array && buffer.data == other.buffer.data &&
-            type == other.type && count() == other.count() && logical == other.logical);
+    return this == &other || (array != nullptr && array == other.array && offset == other.offset &&
+                              buffer.data == other.buffer.data && type == other.type &&
+                              count() == other.count() && logical == other.logical);
   }
   bool Overlaps(const Value& other) const;
 };
@@ -107,6 +110,7 @@ struct Slice {
   std::optional<uint64_t> version{};
   std::shared_ptr<const arrays::LogicalType> logical{};
   bool read_only = false;
+  uint64_t sharing = 0;  // If not 0, the one that the array must have.
 };
 
 // By default a whole array keeps its shape.

@@ -18,7 +18,7 @@ bool Operation::OperandsSized() const {
 void Operation::UsesSnapshotOf(const Operand& operand) {
   Uses(operand);
   // Plan::TakeSnapshots fills it.
-  if (operand->shared != nullptr) operand->buffer = {nullptr, operand->bytes(), true};
+  if (operand->ClientCanChange()) operand->buffer = {nullptr, operand->bytes(), true};
 }
 
 void Operation::Makes(Result& result) {

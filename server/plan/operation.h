@@ -60,7 +60,8 @@ class Operation {
  protected:
   void Uses(const Operand& operand, Mode mode = Mode::kRead) { uses_.push_back({&operand, mode}); }
   // Uses an operand whose values are checked and then trusted, such as offsets. If it is in shared
-  // memory, where the client could change it in between, the operation gets a resident snapshot.
+  // memory or a shared array, where the client could change it in between, the operation gets a
+  // resident snapshot.
   void UsesSnapshotOf(const Operand& operand);
   void Makes(Result& result);
 

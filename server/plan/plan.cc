@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/check.h"
+#include "base/rounding.h"
 #include "base/text.h"
 #include "server/errors/error.h"
 
@@ -27,7 +28,8 @@ absl::Status Plan::Append(std::unique_ptr<Operation> operation) {
   PRIMD_RETURN_IF_ERROR(operation->CheckRoomsApart());
   for (const Operation::Use& use : operation->uses()) PRIMD_RETURN_IF_ERROR(AddClaim(use));
   for (const Result* result : operation->results()) {
-    makes_arrays_ |= result->goes<ToNewArray>() != nullptr;
+    if (result->goes<ToNewArray>() != nullptr)
+      new_array_bytes_ = SaturatingAdd(new_array_bytes_.value_or(0), result->value->bytes());
   }
   budget_.ChargeOperands(*operation);
   const bool sized = operation->OperandsSized();
@@ -65,7 +67,7 @@ absl::StatusOr<Operand> Plan::EarlierResult(const char* field, size_t index,
   for (const Result* made : entries_[index].operation->results()) {
     if (!result.empty() && result != made->field) continue;
     // Each use of shared memory has a value of its own, which may become a snapshot.
-    if (made->value->shared != nullptr)
+    if (made->value->ClientCanChange())
       return Operand{field, std::make_shared<Value>(*made->value)};
     made->value->buffer.on_device = true;
     return Operand{field, made->value};
@@ -88,11 +90,6 @@ absl::Status Plan::RequireDevice(const char* field, size_t device) {
 absl::Status Plan::AtStep(size_t index, const absl::Status& error) const {
   if (error.ok() || !names_steps_) return error;
   return errors::Prefixed(absl::StrCat("steps[", index, "]: "), error);
-}
-
-std::optional<size_t> Plan::device() const {
-  // Arrays that were given no home all get the same, so that they can be used together.
-  return !device_ && makes_arrays_ ? 0 : device_;
 }
 
 absl::StatusOr<bool> Plan::PassGates(const arrays::WriteGate::Answer& answer) {
@@ -144,6 +141,10 @@ absl::Status Plan::CheckArrays(const Entry& entry) {
     if (value.array != nullptr && value.array->damaged) {
       return Error(Reason::kLostArray, operand->field,
                    " was lost when memory ran out in the midst of a write to it");
+    }
+    if (value.array != nullptr && value.array->sharing != nullptr && !value.ClientCanChange()) {
+      return Error(Reason::kArrayMoved, operand->field,
+                   " was moved to be shared while the request waited; send that again");
     }
     if (!value.demanded_version || *value.demanded_version == value.array->version) continue;
     return Error(Reason::kVersionChanged, operand->field, " demands version ",
@@ -203,7 +204,7 @@ Procedure Plan::RunOne(const Entry& entry, Context& context) {
     PRIMD_CO_RETURN_IF_ERROR(context.Settle(operation));
   }
   const auto is_shared = [](const Operation::Use& use) {
-    return (*use.operand)->shared != nullptr;
+    return (*use.operand)->shared != nullptr || (*use.operand)->IsSnapshot();
   };
   if (std::ranges::none_of(operation.uses(), is_shared)) co_return co_await operation.Run(context);
 
@@ -216,7 +217,7 @@ Procedure Plan::RunOne(const Entry& entry, Context& context) {
 Procedure Plan::TakeSnapshots(const Operation& operation, Context& context) {
   for (const auto& [operand, mode] : operation.uses()) {
     Value& value = *operand->value;
-    if (value.shared == nullptr || value.buffer.shared) continue;
+    if (!value.IsSnapshot()) continue;
     PRIMD_CO_RETURN_IF_ERROR(context.AllocateOnDevice(value));
     PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy(value.shared_bytes, value.buffer));
   }

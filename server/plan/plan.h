@@ -52,8 +52,12 @@ class Plan {
   absl::Status AtStep(size_t index, const absl::Status& error) const;
 
   const tenants::Tenant& tenant() const { return tenant_; }
-  // Nothing if any device will do.
-  std::optional<size_t> device() const;
+  std::optional<size_t> device() const { return device_; }  // That it is tied to.
+  // Nothing if it makes no array. Sizes that depend on data count as 0.
+  std::optional<uint64_t> new_array_bytes() const { return new_array_bytes_; }
+  // Where those go if there is room. Arrays without a home thus meet, and can be used together.
+  size_t first_choice() const { return first_choice_; }
+  void set_first_choice(size_t device) { first_choice_ = device; }
   const auto& claims() const { return claims_; }  // One for each array.
   uint64_t host_bytes() const { return budget_.host_bytes(); }
   uint64_t touched_bytes() const { return budget_.touched_bytes(); }
@@ -108,7 +112,8 @@ class Plan {
   absl::InlinedVector<Claim, 2> claims_;
   std::optional<size_t> device_;
   const char* device_field_ = "";
-  bool makes_arrays_ = false;
+  std::optional<uint64_t> new_array_bytes_;
+  size_t first_choice_ = 0;
   uint64_t most_kept_bytes_ = 0;  // Of temporaries, from one step to the next.
 
   size_t passed_claims_ = 0;

@@ -17,6 +17,7 @@ namespace primd::plan {
 struct Nowhere {};  // But to later operations.
 struct ToNewArray {
   arrays::Clock::duration lease = kDefaultLease;
+  bool shared = false;
 };
 struct ToResponse {
   Form form = Form::kBytes;

@@ -27,6 +27,7 @@ struct Backend {
   std::function<engine::Load(const tenants::Tenant&)> stream_window;
   std::string shm_socket{};  // Empty if there is none.
   std::string node = ThisNode();
+  uint32_t replicas = 1;
 };
 
 }  // namespace primd::protocol

@@ -39,6 +39,7 @@ absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
   response.set_address(backend.store.address());
   response.set_stopping(backend.store.stopping());
   response.set_saves(backend.keeper.saves());
+  response.set_replicas(backend.replicas);
   response.set_shm_socket(backend.shm_socket);
   response.set_node(backend.node);
   response.set_tenant(tenant.name);
@@ -52,6 +53,8 @@ absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
     device.set_lanes(engine->lanes());
     device.set_max_array_bytes(engine->heap().bytes().LimitFor(tenant));
     device.set_array_bytes(engine->heap().bytes().UsedBy(tenant));
+    device.set_free_bytes(engine->heap().bytes().FreeFor(tenant));
+    device.set_uuid(engine->device().info().uuid);
     limits.set_max_arrays(engine->heap().blocks().LimitFor(tenant));
   }
   limits.set_max_message_bytes(backend.limits.max_message_bytes);
@@ -95,9 +98,9 @@ absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> ChangeName(const Backend& backend, const tenants::Tenant& tenant,
-                                       const v1::NameArrayRequest& request,
-                                       v1::NameArrayResponse& response) {
+absl::Status ChangeName(const Backend& backend, const tenants::Tenant& tenant,
+                        const v1::NameArrayRequest& request, v1::NameArrayResponse& response,
+                        std::string& name) {
   PRIMD_ASSIGN_OR_RETURN(const auto reference, ToReference(request.array(), "array"));
   PRIMD_ASSIGN_OR_RETURN(const auto if_taken, ToIfTaken(request.if_taken()));
   PRIMD_ASSIGN_OR_RETURN(const auto lease, ToLease(request.lease_seconds()));
@@ -106,7 +109,8 @@ absl::StatusOr<std::string> ChangeName(const Backend& backend, const tenants::Te
       const auto entry,
       backend.store.Name(tenant.name, reference, request.name(), if_taken, lease, hold));
   Describe(backend, entry, *response.mutable_array());
-  return request.name();
+  name = request.name();
+  return absl::OkStatus();
 }
 
 absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
@@ -130,11 +134,14 @@ absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> ChangeName(const Backend& backend, const tenants::Tenant& tenant,
-                                       const v1::DeleteArrayRequest& request,
-                                       v1::DeleteArrayResponse& /*response*/) {
+absl::Status ChangeName(const Backend& backend, const tenants::Tenant& tenant,
+                        const v1::DeleteArrayRequest& request,
+                        v1::DeleteArrayResponse& /*response*/, std::string& name) {
   PRIMD_ASSIGN_OR_RETURN(const auto reference, ToReference(request.array(), "array"));
-  return backend.store.Delete(tenant.name, reference, request.unless_named());
+  name = request.array().name();  // If it is gone, an earlier deletion may not be recorded yet.
+  PRIMD_ASSIGN_OR_RETURN(name,
+                         backend.store.Delete(tenant.name, reference, request.unless_named()));
+  return absl::OkStatus();
 }
 
 absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,

@@ -24,14 +24,14 @@ absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
 absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
                     const v1::ReleaseArraysRequest& request, v1::ReleaseArraysResponse& response);
 
-// These return the name that they may have changed, or an empty one. The client must not hear of
-// that until the Keeper has recorded it.
-absl::StatusOr<std::string> ChangeName(const Backend& backend, const tenants::Tenant& tenant,
-                                       const v1::NameArrayRequest& request,
-                                       v1::NameArrayResponse& response);
-absl::StatusOr<std::string> ChangeName(const Backend& backend, const tenants::Tenant& tenant,
-                                       const v1::DeleteArrayRequest& request,
-                                       v1::DeleteArrayResponse& response);
+// These set the name that the answer speaks of, if any. The client must not hear the answer, even
+// an error, until the Keeper has recorded that name.
+absl::Status ChangeName(const Backend& backend, const tenants::Tenant& tenant,
+                        const v1::NameArrayRequest& request, v1::NameArrayResponse& response,
+                        std::string& name);
+absl::Status ChangeName(const Backend& backend, const tenants::Tenant& tenant,
+                        const v1::DeleteArrayRequest& request, v1::DeleteArrayResponse& response,
+                        std::string& name);
 
 void IssueTicket(const Backend& backend, guard::Credentials credentials,
                  v1::GetTicketResponse& response);

@@ -178,7 +178,7 @@ void SetResult(const Backend& backend, plan::Result& result, v1::Operand& messag
   } else if (response == nullptr) {
     v1::ArraySlice& slice = *message.mutable_resident();
     SetHandle(backend, *value.array, *slice.mutable_array()->mutable_handle());
-    slice.set_offset((value.buffer.data - value.array->memory.get()) / SizeOf(value.type));
+    slice.set_offset(value.offset);
     slice.set_count(value.count());
   } else if (response->form == plan::Form::kBytes) {
     message.set_data(result.TakeBytes());

@@ -11,6 +11,11 @@ absl::StatusOr<engine::Execution> PlannedCall::Conclude(
     });
     // The plan has run, so to send it again might not be safe.
     if (!responded.ok()) execution = errors::WithRetryHint(responded, std::nullopt);
+  } else if (absl::IsResourceExhausted(execution.status()) && started()) {
+    execution = errors::Reworded(
+        execution.status(), absl::StrCat(execution.status().message(), " (on ",
+                                         backend_.fleet.engines()[Job::execution().device]->id(),
+                                         " of ", backend_.store.address(), ")"));
   }
   DropPlan();
   return execution;

@@ -43,7 +43,8 @@ absl::Status Translator::Translate(const v1::CreateArrayRequest& request,
   PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
   PRIMD_ASSIGN_OR_RETURN(const auto type, ToType(request.type(), "type"));
   if (!type) return Missing("type");
-  PRIMD_ASSIGN_OR_RETURN(const plan::ToNewArray options, ToNewArray(request.options(), "options"));
+  PRIMD_ASSIGN_OR_RETURN(plan::ToNewArray options, ToNewArray(request.options(), "options"));
+  options.shared = request.shared();
   plan::Create::Arguments arguments{
       *type, {request.shape().begin(), request.shape().end()}, options};
   if (request.has_values()) {
@@ -53,6 +54,22 @@ absl::Status Translator::Translate(const v1::CreateArrayRequest& request,
   responders_.emplace_back([&backend = backend_, &response, create, options] {
     Describe(backend, {create->results()[0]->value->array, "", options.lease},
              *response.mutable_array());
+  });
+  return absl::OkStatus();
+}
+
+absl::Status Translator::Translate(const v1::ShareArrayRequest& request,
+                                   v1::ShareArrayResponse& response) {
+  PRIMD_RETURN_IF_ERROR(CheckKnown(request, "the request"));
+  PRIMD_ASSIGN_OR_RETURN(plan::Slice slice, ToSlice(request.slice(), "slice"));
+  slice.offset = 0;
+  slice.count.reset();
+  PRIMD_ASSIGN_OR_RETURN(const auto whole, plan::OperandFromSlice({"slice"}, slice));
+  PRIMD_RETURN_IF_ERROR(plan_.Add<plan::Share>(whole).status());
+  responders_.emplace_back([&fleet = backend_.fleet, &response, array = whole->array.get()] {
+    response.set_sharing(array->sharing->id);
+    response.set_size_bytes(array->sharing->bytes);
+    response.set_uuid(fleet.engines()[array->device]->device().info().uuid);
   });
   return absl::OkStatus();
 }

@@ -36,6 +36,7 @@ class Translator {
   absl::Status Translate(const v1::CreateArrayRequest& request, v1::CreateArrayResponse& response);
   absl::Status Translate(const v1::WriteArrayRequest& request, v1::WriteArrayResponse& response);
   absl::Status Translate(const v1::ReadArrayRequest& request, v1::ReadArrayResponse& response);
+  absl::Status Translate(const v1::ShareArrayRequest& request, v1::ShareArrayResponse& response);
 
  private:
   absl::Status TranslateStep(const v1::Step& step, v1::StepResponse& response);

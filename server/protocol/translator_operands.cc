@@ -1,9 +1,11 @@
 // The Translator's operands and placements.
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
 #include "base/status_macros.h"
+#include "base/text.h"
 #include "server/protocol/fields.h"
 #include "server/protocol/tables.h"
 #include "server/protocol/translator.h"
@@ -29,7 +31,8 @@ absl::StatusOr<plan::Slice> Translator::ToSlice(const v1::ArraySlice& slice, con
   plan::Slice result{.array = std::move(part.array),
                      .offset = slice.offset(),
                      .logical = std::move(part.logical),
-                     .read_only = read_only};
+                     .read_only = read_only,
+                     .sharing = slice.sharing()};
   if (slice.has_count()) result.count = slice.count();
   if (slice.has_version()) result.version = slice.version();
   return result;
@@ -109,13 +112,26 @@ absl::StatusOr<std::optional<plan::Operand>> Translator::ToOptionalOperand(
 absl::StatusOr<plan::ToNewArray> Translator::ToNewArray(const v1::NewArray& options,
                                                         const char* field) {
   PRIMD_RETURN_IF_ERROR(CheckKnown(options, field));
+  if (!options.replica().empty() && options.replica() != backend_.store.address()) {
+    return Error(Reason::kOtherReplica, field, " is for the server at ", Quoted(options.replica()),
+                 ", and this is ", backend_.store.address());
+  }
   if (options.has_near()) {
     PRIMD_ASSIGN_OR_RETURN(const auto neighbour, Find(options.near(), field));
     PRIMD_RETURN_IF_ERROR(plan_.RequireDevice(field, neighbour->device));
   } else if (options.home_case() == v1::NewArray::kForName) {
     PRIMD_RETURN_IF_ERROR(arrays::CheckName("for_name", options.for_name()));
-    PRIMD_RETURN_IF_ERROR(plan_.RequireDevice(
-        field, backend_.store.DeviceFor(plan_.tenant().name, options.for_name())));
+    plan_.set_first_choice(backend_.store.FirstChoiceFor(options.for_name()));
+    if (const auto device = backend_.store.DeviceOfGroup(plan_.tenant().name, options.for_name()))
+      PRIMD_RETURN_IF_ERROR(plan_.RequireDevice(field, *device));
+  } else if (options.home_case() == v1::NewArray::kDevice) {
+    const auto& engines = backend_.fleet.engines();
+    const auto found = std::ranges::find(engines, options.device(), &engine::Engine::id);
+    if (found == engines.end()) {
+      return Error(Reason::kInvalidValue, field, ".device is ", Quoted(options.device()),
+                   "; it must be the id of one of the server's devices");
+    }
+    PRIMD_RETURN_IF_ERROR(plan_.RequireDevice(field, found - engines.begin()));
   }
   PRIMD_ASSIGN_OR_RETURN(const arrays::Lease lease, ToLease(options.lease_seconds()));
   return plan::ToNewArray{lease.value_or(kDefaultLease)};

@@ -205,11 +205,11 @@ format::Array RecordOf(const arrays::Array& array, const std::string& instance_i
 }
 
 std::shared_ptr<arrays::Array> LostArray(const format::Outline& outline, size_t device,
-                                         const std::string& name, bool written,
+                                         const std::string& name, arrays::Loss loss,
                                          const std::string& cause) {
   std::shared_ptr<arrays::Array> array = EmptyArray(outline, device);
   array->condition = arrays::Condition::kLost;
-  array->restored->written = written;
+  array->restored->loss = loss;
   array->restored->trouble = absl::StrCat(Quoted(name), " was lost when the daemon restarted (",
                                           cause, "); replace or delete the name");
   return array;

@@ -20,9 +20,9 @@ format::Outline OutlineOf(const arrays::Array& array, const std::string& instanc
 // No one may be writing to the array.
 format::Array RecordOf(const arrays::Array& array, const std::string& instance_id);
 
-// One that only stands for its name. `written` is as in format::Name.
+// One that only stands for its name.
 std::shared_ptr<arrays::Array> LostArray(const format::Outline& outline, size_t device,
-                                         const std::string& name, bool written,
+                                         const std::string& name, arrays::Loss loss,
                                          const std::string& cause);
 // It has memory, which has yet to be filled. Its parts must be among `loaded`.
 absl::StatusOr<std::shared_ptr<arrays::Array>> ArrayOf(const format::Array& record,

@@ -100,6 +100,7 @@ std::string NameFile(const std::string& tenant, const std::string& name) {
 
 std::string ArrayFile(uint64_t id) { return absl::StrCat(id); }
 std::string MarkFile(uint64_t id, uint64_t version) { return absl::StrCat(id, ".", version); }
+std::string WrittenFile(uint64_t id) { return absl::StrCat(id, ".written"); }
 
 absl::StatusOr<Folder> Folder::Open(const fs::path& path) {
   PRIMD_ASSIGN_OR_RETURN(Descriptor descriptor, MakeFolder(path));

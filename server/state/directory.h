@@ -5,6 +5,7 @@
 //   names/DIGEST        the record of a tenant's name
 //   arrays/ID           an array's checkpoint
 //   arrays/ID.VERSION   empty; a mark, which says that the array still has that version
+//   arrays/ID.written   empty; says that the array has been written since it was first named
 #pragma once
 
 #include <cstdint>
@@ -26,6 +27,7 @@ inline constexpr int kFormatVersion = 1;
 std::string NameFile(const std::string& tenant, const std::string& name);
 std::string ArrayFile(uint64_t id);
 std::string MarkFile(uint64_t id, uint64_t version);
+std::string WrittenFile(uint64_t id);
 
 // One that only its owner can enter. What changes in it outlasts a loss of power after Sync.
 // Thread-safe, but only one thread may Replace.

@@ -27,8 +27,8 @@ off_t ToOffset(uint64_t bytes) { return static_cast<off_t>(bytes); }
 
 absl::Status SystemFailure(const char* action) {
   const int cause = errno;
-  return {absl::ErrnoToStatusCode(cause),
-          absl::StrCat("cannot ", action, ": ", std::generic_category().message(cause))};
+  return absl::UnavailableError(
+      absl::StrCat("cannot ", action, ": ", std::generic_category().message(cause)));
 }
 
 uint64_t ChecksumOf(std::span<const std::byte> bytes) {

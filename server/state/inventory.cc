@@ -71,6 +71,11 @@ void Inventory::NoteAccepted(uint64_t id) {
   if (found != entries_.end() && !found->second.checkpoint.marked) NoteUnsaved(found->second, {});
 }
 
+void Inventory::NoteWritten(uint64_t id) {
+  const std::scoped_lock lock(mutex_);
+  entries_[id].written = true;
+}
+
 absl::Status Inventory::Mark(uint64_t id) {
   const std::scoped_lock one_at_a_time(marking_);
   std::unique_lock lock(mutex_);
@@ -78,7 +83,7 @@ absl::Status Inventory::Mark(uint64_t id) {
   const std::string file = MarkFile(id, entry.checkpoint.version);
   lock.unlock();
   absl::Status status = folder_.MakeEmpty(file);
-  if (status.ok()) status = folder_.Sync();
+  if (status.ok() && !in_last_round()) status = folder_.Sync();
   lock.lock();
   entry.checkpoint.marked = true;
   entry.failure = status;
@@ -89,19 +94,25 @@ absl::Status Inventory::Mark(uint64_t id) {
 absl::Status Inventory::Unmark(std::span<const uint64_t> ids) {
   if (ids.empty()) return absl::OkStatus();
   const std::scoped_lock one_at_a_time(marking_);
-  std::vector<uint64_t> unmarked;
+  std::vector<Item> changed;
   for (const uint64_t id : ids) {
     const std::optional<Item> item = Find(id);
-    if (!item || !item->checkpoint.marked) continue;
-    PRIMD_RETURN_IF_ERROR(folder_.Remove(MarkFile(id, item->checkpoint.version)));
-    unmarked.push_back(id);
+    if (!item) continue;
+    const bool is_needed = item->names != 0;
+    if (item->written != is_needed) {
+      PRIMD_RETURN_IF_ERROR(is_needed ? folder_.MakeEmpty(WrittenFile(id))
+                                      : folder_.Remove(WrittenFile(id)));
+    }
+    if (item->checkpoint.marked)
+      PRIMD_RETURN_IF_ERROR(folder_.Remove(MarkFile(id, item->checkpoint.version)));
+    if (item->written != is_needed || item->checkpoint.marked) changed.push_back(*item);
   }
-  if (!unmarked.empty()) PRIMD_RETURN_IF_ERROR(folder_.Sync());
+  if (!changed.empty()) PRIMD_RETURN_IF_ERROR(folder_.Sync());
   const std::scoped_lock lock(mutex_);
-  for (const uint64_t id : unmarked) {
-    Entry& entry = entries_.at(id);
-    entry.checkpoint.marked = false;
-    NoteUnsaved(entry, period_);
+  for (const Item& item : changed) {
+    Entry& entry = entries_.at(item.id);
+    entry.written = item.names != 0;
+    if (std::exchange(entry.checkpoint.marked, false)) NoteUnsaved(entry, period_);
   }
   return absl::OkStatus();
 }
@@ -112,12 +123,7 @@ std::optional<Inventory::Item> Inventory::Next() {
     changed_.wait_until(lock, agenda_.empty() ? Clock::now() + period_
                                               : Clock::time_point(get<0>(*agenda_.begin())));
   }
-  if (finishing_ && !std::exchange(began_last_round_, true)) {
-    for (auto& [id, entry] : entries_) {
-      if (entry.turn) Schedule(entry, {});
-    }
-  }
-  if (agenda_.empty()) return std::nullopt;
+  if (agenda_.empty() || (finishing_ && !in_last_round_)) return std::nullopt;
   Entry& entry = entries_.at(std::get<2>(agenda_.extract(agenda_.begin()).value()));
   entry.turn.reset();
   return entry;
@@ -127,10 +133,11 @@ void Inventory::Done(uint64_t id, const absl::Status& outcome, Clock::duration p
   const std::scoped_lock lock(mutex_);
   Entry& entry = entries_.at(id);
   entry.failure = outcome;
-  if (entry.names == 0 && entry.checkpoint.bytes == 0 && !entry.checkpoint.marked) {
+  if (entry.names == 0 && entry.checkpoint.bytes == 0 && !entry.checkpoint.marked &&
+      !entry.written) {
     if (entry.turn) agenda_.erase(*entry.turn);
     entries_.erase(id);
-  } else if (!began_last_round_ && (entry.unsaved_since || !outcome.ok())) {
+  } else if (!in_last_round_ && (entry.unsaved_since || !outcome.ok())) {
     Schedule(entry, Clock::now() + std::max(period_, pause));
   }
 }
@@ -144,6 +151,19 @@ void Inventory::Finish() {
 bool Inventory::finishing() const {
   const std::scoped_lock lock(mutex_);
   return finishing_;
+}
+
+void Inventory::BeginLastRound() {
+  const std::scoped_lock lock(mutex_);
+  in_last_round_ = true;
+  for (auto& [id, entry] : entries_) {
+    if (entry.turn) Schedule(entry, {});
+  }
+}
+
+bool Inventory::in_last_round() const {
+  const std::scoped_lock lock(mutex_);
+  return in_last_round_;
 }
 
 // It is never put off.

@@ -41,6 +41,7 @@ class Inventory {
     std::string tenant{};
     size_t names = 0;  // That need it.
     Checkpoint checkpoint{};
+    bool written = false;         // Whether it has the file that says so.
     absl::Status failure{};       // Of the last try to save it.
     absl::Status name_failure{};  // Of the last try to record its own name.
     std::optional<Clock::time_point> unsaved_since{};
@@ -64,20 +65,24 @@ class Inventory {
   void NoteCheckpoint(uint64_t id, const Checkpoint& checkpoint);
   void NoteNameRecorded(uint64_t id, const absl::Status& outcome);
   void NoteAccepted(uint64_t id);
+  void NoteWritten(uint64_t id);
 
   // Says on the disk that its checkpoint is current. Its gate must then be locked, even after an
   // error, before any writer can enter.
   absl::Status Mark(uint64_t id);
-  // Takes that back, for arrays that are about to be written or removed.
+  // Takes that back, for arrays that are about to be written or, if no name needs them, removed.
   absl::Status Unmark(std::span<const uint64_t> ids);
 
   // Waits for an item that is due to be saved, or that no name needs. Done must follow. After
-  // Finish, each item that needs work comes once more, the smallest first, and then nothing does.
+  // Finish, nothing comes until the last round.
   std::optional<Item> Next();
   // One that still needs work is due again after a period, or after the `pause` if that is longer.
   void Done(uint64_t id, const absl::Status& outcome, Clock::duration pause);
   void Finish();
   bool finishing() const;
+  // Each item that needs work comes once more, the smallest first. Marks are no longer synced.
+  void BeginLastRound();
+  bool in_last_round() const;
 
  private:
   using Turn = std::tuple<Clock::time_point, uint64_t, uint64_t>;  // Then the bytes, and the id.
@@ -98,7 +103,7 @@ class Inventory {
   std::set<Turn> agenda_;
   uint64_t file_bytes_ = 0;
   bool finishing_ = false;
-  bool began_last_round_ = false;
+  bool in_last_round_ = false;
 };
 
 }  // namespace primd::state

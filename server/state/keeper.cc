@@ -54,28 +54,29 @@ absl::Status Keeper::Start(Directory directory, const Options& options, const en
 absl::Status Keeper::Stop() {
   if (!saves()) return absl::OkStatus();
   const auto await_recorder = [this] {
-    const auto done = std::make_shared<std::promise<void>>();
-    WhenRecorded("", "", [done](const absl::Status& /*outcome*/) { done->set_value(); });
-    done->get_future().wait();
+    const auto done = std::make_shared<std::promise<absl::Status>>();
+    WhenRecorded("", "", [done](const absl::Status& outcome) { done->set_value(outcome); });
+    return done->get_future().get();
   };
-  await_recorder();
+  await_recorder().IgnoreError();
   const Clock::time_point start = Clock::now();
   spdlog::info("saving {} bytes", parts_->inventory.totals().unsaved_bytes);
-  parts_->saver->Finish();
-  await_recorder();  // Names that had no room may have some now.
+  PRIMD_RETURN_IF_ERROR(parts_->saver->Finish());
+  const absl::Status recorded = await_recorder();  // Names that had no room may have some now.
 
   size_t unsaved = 0;
   std::string cause;
   for (const std::shared_ptr<arrays::Array>& array : store_.AllNamed()) {
     Standing standing = StandingOf(array);
-    if (standing.state != SaveState::kFailing) continue;
+    if (standing.state != SaveState::kFailing && standing.state != SaveState::kPending) continue;
     ++unsaved;
-    cause = std::move(standing.detail);
+    if (!standing.detail.empty()) cause = "; for one, " + standing.detail;
   }
   if (unsaved != 0) {
-    return absl::DataLossError(absl::StrCat(
-        unsaved, " named arrays are not saved, and will be lost or behind; for one, ", cause));
+    return absl::DataLossError(
+        absl::StrCat(unsaved, " named arrays are not saved, and will be lost or behind", cause));
   }
+  PRIMD_RETURN_IF_ERROR(recorded);
   spdlog::info("saved in {:.3f} s", engine::Seconds(Clock::now() - start).count());
   return absl::OkStatus();
 }
@@ -87,7 +88,15 @@ void Keeper::WhenRecorded(const std::string& tenant, const std::string& name,
 
 absl::Status Keeper::Accept(const std::shared_ptr<arrays::Array>& array) const {
   if (array->condition != arrays::Condition::kBehind) return array->CheckUsable();
-  for (const std::shared_ptr<arrays::Array>& part : PartsOf(array)) {
+  const std::vector parts = PartsOf(array);
+  // A column that has a name of its own is its users' to accept.
+  for (const std::shared_ptr<arrays::Array>& named : store_.AllNamed()) {
+    if (named != array && named->condition == arrays::Condition::kBehind &&
+        std::ranges::count(parts, named) != 0) {
+      return named->CheckUsable();
+    }
+  }
+  for (const std::shared_ptr<arrays::Array>& part : parts) {
     part->condition = arrays::Condition::kSound;
     parts_->inventory.NoteAccepted(part->id);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/status_macros.h"
 #include "server/errors/error.h"
 #include "server/state/descriptions.h"
 
@@ -28,6 +29,7 @@ Recorder::Recorder(const Directory& directory, Inventory& inventory, std::string
       inventory_(inventory),
       instance_id_(std::move(instance_id)),
       records_(std::move(records.read)),
+      outdated_(std::move(records.changed)),
       unreadable_(std::move(records.unreadable)) {
   for (const auto& [file, record] : records_) {
     files_[NamedId(record)] = file;
@@ -50,7 +52,8 @@ std::shared_ptr<arrays::Array> Recorder::TakeUnreadable(const std::string& tenan
                                                         const std::string& name) {
   const std::scoped_lock lock(mutex_);
   if (unreadable_.empty() || unreadable_.erase(NameFile(tenant, name)) == 0) return nullptr;
-  return LostArray({}, 0, name, /*written=*/true, "its record is damaged, or was never written");
+  return LostArray({}, 0, name, arrays::Loss::kOfWrites,
+                   "its record is damaged, or was never written");
 }
 
 size_t Recorder::unreadable_names() const {
@@ -60,13 +63,14 @@ size_t Recorder::unreadable_names() const {
 
 void Recorder::WhenRecorded(const std::string& tenant, const std::string& name, Done done) {
   const std::scoped_lock lock(mutex_);
-  work_.waiters.emplace_back(NameFile(tenant, name), std::move(done));
+  work_.waiters.emplace_back(name.empty() ? "" : NameFile(tenant, name), std::move(done));
   changed_.notify_one();
 }
 
 void Recorder::Lock(const std::shared_ptr<arrays::Array>& array) {
   array->gate.Lock([this, weak = std::weak_ptr(array)] {
-    const std::shared_ptr<arrays::Array> wanted = weak.lock();  // Its writer holds it.
+    const std::shared_ptr<arrays::Array> wanted = weak.lock();
+    if (wanted == nullptr) return;
     const uint64_t locks = wanted->gate.locks();
     const std::scoped_lock lock(mutex_);
     work_.knocks.emplace_back(wanted, locks);
@@ -86,93 +90,101 @@ void Recorder::Run(const std::stop_token& stop) {
 }
 
 void Recorder::Do(Work work) {
-  std::vector<uint64_t> released;
-  for (const auto& [tenant, entry] : std::exchange(work.changes, {}))
-    std::ranges::copy(Apply(tenant, entry), std::back_inserter(released));
+  for (const auto& [tenant, entry] : std::exchange(work.changes, {})) Apply(tenant, entry);
   std::vector<uint64_t> to_be_written;
+  const auto retry_now = [this](const std::string& file) {
+    if (file.empty()) next_retry_ = {};
+    if (failures_.contains(file)) outdated_.push_back(file);
+  };
   for (const auto& [array, locks] : work.knocks) {
-    NoteWritten(*array);
     to_be_written.push_back(array->id);
+    if (files_.contains(array->id)) retry_now(files_[array->id]);
   }
-  Failures failures = Flush();
-  for (const uint64_t id : released) inventory_.Release(id);
+  for (const auto& [file, done] : work.waiters) retry_now(file);
+  const bool retrying = Clock::now() >= next_retry_;
+  if (retrying) outdated_.insert(outdated_.end(), to_retry_.begin(), to_retry_.end());
+  Flush();
+  if (retrying) next_retry_ = Clock::now() + kRetryPause;
 
   const absl::Status unmarked = inventory_.Unmark(to_be_written);
   for (const auto& [array, locks] : std::exchange(work.knocks, {})) {
     absl::Status status = unmarked;
-    if (files_.contains(array->id)) status.Update(failures[files_[array->id]]);
+    if (files_.contains(array->id)) status.Update(FailureOf(files_[array->id]));
     status.ok() ? array->gate.Unlock(locks)
                 : array->gate.Refuse(Unwritable(
                       "the write is refused, since a restart would undo it in silence", status));
   }
   for (const auto& [file, done] : work.waiters)
-    done(Unwritable("the change is made, but a restart may undo it", failures[file]));
+    done(Unwritable("the change is made, but a restart may undo it", FailureOf(file)));
 }
 
-std::vector<uint64_t> Recorder::Apply(const std::string& tenant, const arrays::Entry& entry) {
-  const std::string& file = outdated_.emplace_back(NameFile(tenant, entry.name));
-  format::Name record;
-  if (entry.array != nullptr) {
-    record.set_tenant(tenant);
-    record.set_name(entry.name);
-    record.set_sequence(++sequence_);
-    if (entry.lease) record.set_lease_nanoseconds(std::chrono::nanoseconds(*entry.lease).count());
-    *record.mutable_outline() = OutlineOf(*entry.array, instance_id_);
-    const auto former = files_.find(entry.array->id);
-    record.set_written(former != files_.end() && records_.at(former->second).written());
-    for (const std::shared_ptr<arrays::Array>& part : PartsOf(entry.array)) {
-      inventory_.Keep(part->id, part, tenant);
-      record.add_ids(part->id);
+absl::Status Recorder::FailureOf(const std::string& file) const {
+  const auto found = file.empty() ? failures_.begin() : failures_.find(file);
+  return found == failures_.end() ? absl::OkStatus() : found->second;
+}
+
+void Recorder::Apply(const std::string& tenant, const arrays::Entry& entry) {
+  const std::string file = NameFile(tenant, entry.name);
+  const int64_t lease = std::chrono::nanoseconds(entry.lease.value_or(Clock::duration())).count();
+  if (const auto old = records_.find(file); old != records_.end()) {
+    const uint64_t id = NamedId(old->second);
+    const auto own = files_.find(id);
+    const bool is_its_name = own != files_.end() && own->second == file;
+    const bool stays = entry.array != nullptr && entry.array->id == id;
+    if (is_its_name && stays && old->second.lease_nanoseconds() == lease) return;
+    if (is_its_name && !stays) {
+      files_.erase(own);
+      unrecorded_.erase(id);
+    }
+    std::ranges::copy(old->second.ids(), std::back_inserter(dropped_[file]));
+    records_.erase(old);
+  }
+  outdated_.push_back(file);
+  if (entry.array == nullptr) return;
+
+  format::Name& record = records_[file];
+  record.set_tenant(tenant);
+  record.set_name(entry.name);
+  record.set_sequence(++sequence_);
+  record.set_lease_nanoseconds(lease);
+  record.set_written((entry.array->accumulator != nullptr && entry.array->version > 1) ||
+                     entry.array->Whereabouts().second != nullptr);
+  *record.mutable_outline() = OutlineOf(*entry.array, instance_id_);
+  for (const std::shared_ptr<arrays::Array>& part : PartsOf(entry.array)) {
+    inventory_.Keep(part->id, part, tenant);
+    record.add_ids(part->id);
+  }
+  if (files_.insert_or_assign(entry.array->id, file).second) unrecorded_.insert(entry.array->id);
+}
+
+void Recorder::Flush() {
+  const std::vector<std::string> files = std::exchange(outdated_, {});
+  // An array that is renamed must have its new name before it loses the old.
+  for (const bool writing : {true, false}) {
+    std::map<std::string, absl::Status> outcomes;
+    for (const std::string& file : files) {
+      if (records_.contains(file) != writing || outcomes.contains(file)) continue;
+      to_retry_.erase(file);
+      outcomes[file] = writing ? Write(file, records_[file]) : Remove(file);
+    }
+    const absl::Status synced = outcomes.empty() ? absl::OkStatus() : directory_.names().Sync();
+    for (auto& [file, status] : outcomes) {
+      status.Update(synced);
+      if (status.ok()) {
+        failures_.erase(file);
+        for (const uint64_t id : dropped_[file]) inventory_.Release(id);
+        dropped_.erase(file);
+      } else {
+        failures_[file] = status;
+        to_retry_.insert(file);
+        if (writing) inventory_.NoteNameRecorded(NamedId(records_[file]), status);
+      }
     }
   }
-  std::vector<uint64_t> released;
-  if (const auto old = records_.extract(file)) {
-    released.assign(old.mapped().ids().begin(), old.mapped().ids().end());
-    const auto own = files_.find(released.back());
-    if (own != files_.end() && own->second == file) files_.erase(own);
-  }
-  if (entry.array != nullptr) {
-    files_[entry.array->id] = file;
-    records_[file] = std::move(record);
-  }
-  return released;
 }
 
-void Recorder::NoteWritten(const arrays::Array& array) {
-  const auto file = files_.find(array.id);
-  if (file == files_.end() || records_.at(file->second).written()) return;
-  records_.at(file->second).set_written(true);
-  outdated_.push_back(file->second);
-}
-
-// Returns the files that may mislead after a crash. Those stay outdated, and so do the empty ones.
-Recorder::Failures Recorder::Flush() {
-  const Folder& folder = directory_.names();
-  const std::vector<std::string> files = std::exchange(outdated_, {});
-  Failures failures;
-  const auto sync = [&] {
-    const absl::Status synced = failures.empty() ? absl::OkStatus() : folder.Sync();
-    for (auto& [file, status] : failures) status.Update(synced);
-  };
-  for (const std::string& file : files) {
-    if (records_.contains(file) && !failures.contains(file))
-      failures[file] = Write(file, records_[file]);
-  }
-  sync();  // An array that is renamed must have its new name before it loses the old.
-  const size_t written = failures.size();
-  for (const std::string& file : files) {
-    if (!records_.contains(file)) failures[file] = folder.Remove(file);
-  }
-  if (failures.size() != written) sync();
-  for (const auto& [file, status] : failures) {
-    if (status.ok()) continue;
-    outdated_.push_back(file);
-    if (records_.contains(file)) inventory_.NoteNameRecorded(NamedId(records_[file]), status);
-  }
-  return failures;
-}
-
-// On a full disk it leaves an empty file, which says that the name is lost.
+// On a full disk a new array's name gets an empty file, which says that it is lost. One that the
+// disk has already keeps what is there.
 absl::Status Recorder::Write(const std::string& file, const format::Name& record) {
   const Folder& folder = directory_.names();
   const auto seal = [&](const File& draft) { return draft.Seal(0, record).status(); };
@@ -180,9 +192,17 @@ absl::Status Recorder::Write(const std::string& file, const format::Name& record
                             ? folder.Replace(file, seal)
                             : absl::ResourceExhaustedError("the disk is nearly full");
   inventory_.NoteNameRecorded(NamedId(record), status);
-  if (status.ok()) return status;
-  outdated_.push_back(file);
+  if (status.ok()) unrecorded_.erase(NamedId(record));
+  if (!unrecorded_.contains(NamedId(record))) return status;
+  to_retry_.insert(file);
   return folder.MakeEmpty(file);
+}
+
+absl::Status Recorder::Remove(const std::string& file) {
+  for (const uint64_t id : dropped_[file]) {
+    if (files_.contains(id)) PRIMD_RETURN_IF_ERROR(FailureOf(files_[id]));
+  }
+  return directory_.names().Remove(file);
 }
 
 }  // namespace primd::state

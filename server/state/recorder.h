@@ -26,6 +26,7 @@ namespace primd::state {
 struct NameRecords {
   std::map<std::string, format::Name> read;
   std::set<std::string> unreadable;
+  std::vector<std::string> changed;  // Since they were read.
 };
 
 // Thread-safe, and no method blocks. Its own thread does what has piled up, together.
@@ -41,7 +42,8 @@ class Recorder final : public arrays::NameKeeper {
                                                 const std::string& name) override;
   size_t unreadable_names() const;
 
-  // Calls `done` once a crash could no longer undo what has been noted of the name.
+  // Calls `done` once a crash could no longer undo what has been noted of the name or, if that is
+  // empty, of any.
   void WhenRecorded(const std::string& tenant, const std::string& name, Done done);
   // Has the array's next writer wait until its name is recorded, and it has no mark.
   void Lock(const std::shared_ptr<arrays::Array>& array);
@@ -55,15 +57,14 @@ class Recorder final : public arrays::NameKeeper {
     std::vector<std::pair<std::shared_ptr<arrays::Array>, uint64_t>> knocks;
     std::vector<std::pair<std::string, Done>> waiters;  // With their files.
   };
-  using Failures = std::map<std::string, absl::Status>;  // By file.
 
   void Run(const std::stop_token& stop);
   void Do(Work work);
-  // Returns the arrays that the name needed before.
-  std::vector<uint64_t> Apply(const std::string& tenant, const arrays::Entry& entry);
-  void NoteWritten(const arrays::Array& array);
-  Failures Flush();
+  void Apply(const std::string& tenant, const arrays::Entry& entry);
+  void Flush();
   absl::Status Write(const std::string& file, const format::Name& record);
+  absl::Status Remove(const std::string& file);
+  absl::Status FailureOf(const std::string& file) const;
 
   const Directory& directory_;
   Inventory& inventory_;
@@ -72,7 +73,13 @@ class Recorder final : public arrays::NameKeeper {
   // The thread's own.
   std::map<std::string, format::Name> records_;
   std::map<uint64_t, std::string> files_;  // By the id of the array that has the name.
+  std::set<uint64_t> unrecorded_;          // Of those, the ones that no file on the disk names.
   std::vector<std::string> outdated_;      // Files, in the order in which they became so.
+  std::set<std::string> to_retry_;
+  Clock::time_point next_retry_;
+  std::map<std::string, absl::Status> failures_;  // Of the files that may mislead after a crash.
+  // The arrays that each file may still name, though its record no longer does.
+  std::map<std::string, std::vector<uint64_t>> dropped_;
   uint64_t sequence_ = 0;
 
   mutable std::mutex mutex_;

@@ -38,8 +38,15 @@ absl::StatusOr<NameRecords> ReadNames(const Directory& directory) {
     if (file.size() != NameFile("", "").size()) continue;  // It is not ours.
     absl::StatusOr<format::Name> record = ReadName(folder, file);
     if (!record.ok()) {
-      spdlog::error("the name in {} is lost: {}", (directory.path() / "names" / file).string(),
-                    std::string(record.status().message()));
+      const std::string path = directory.path() / "names" / file;
+      const std::string cause(record.status().message());
+      // To go on would remove its checkpoints, though the trouble may pass.
+      if (!absl::IsDataLoss(record.status()))
+        return absl::UnavailableError(absl::StrCat(path, ": ", cause, "; mend or remove it"));
+      spdlog::error(
+          "the name in {} is lost: {}; replace or delete the name or, if no one knows it, remove "
+          "that file and restart",
+          path, cause);
       records.unreadable.insert(file);
       continue;
     }
@@ -57,7 +64,7 @@ absl::StatusOr<NameRecords> ReadNames(const Directory& directory) {
 
 std::string BehindMessage(const std::string& name, absl::Time checkpoint) {
   return absl::StrCat(
-      Quoted(name), " is behind: the daemon ended before it had saved what was written after ",
+      Quoted(name), " is behind: the daemon ended without saving it, and it lacks any write after ",
       absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", checkpoint, absl::UTCTimeZone()),
       "; accept that checkpoint and write again what followed it, or replace or delete the name");
 }
@@ -85,9 +92,9 @@ class Loader {
     for (const uint64_t id : name.ids()) {
       inventory_.NoteCheckpoint(id, CheckpointOf(id));
       inventory_.Keep(id, status.ok() ? loaded_[id] : nullptr, name.tenant());
+      if (files_[id].contains(WrittenFile(id))) inventory_.NoteWritten(id);
     }
     if (!status.ok()) return array;
-    array->restored->written = name.written();
     for (const uint64_t id : name.ids()) {
       if (checkpoints_[id].marked) continue;
       array->condition = Condition::kBehind;
@@ -103,8 +110,8 @@ class Loader {
       const std::string mark = MarkFile(id, CheckpointOf(id).version);
       for (const auto& [file, bytes] : files) {
         // Any mark may be that of a checkpoint which could not be read this time.
-        if (needed && (file == ArrayFile(id) || file == mark || !checkpoints_.contains(id)))
-          continue;
+        const bool counts = file == ArrayFile(id) || file == WrittenFile(id) || file == mark;
+        if (needed && (counts || !checkpoints_.contains(id))) continue;
         PRIMD_RETURN_IF_ERROR(folder_.Remove(file));
       }
     }
@@ -158,13 +165,20 @@ class Loader {
     }
     std::shared_ptr<Array> lost =
         LostArray(name.outline(), name.outline().device() % fleet_.engines().size(), name.name(),
-                  name.written(),
+                  LossOf(name, cause),
                   absl::IsResourceExhausted(cause)
                       ? absl::StrCat("the device has no room for its ", BytesOf(name),
                                      " bytes; a daemon with a larger quota would load it")
                       : std::string(cause.message()));
     lost->id = *name.ids().rbegin();
     return lost;
+  }
+
+  arrays::Loss LossOf(const format::Name& name, const absl::Status& cause) {
+    if (!absl::IsNotFound(cause) && !absl::IsDataLoss(cause)) return arrays::Loss::kForNow;
+    const uint64_t id = *name.ids().rbegin();
+    const bool written = name.written() || files_[id].contains(WrittenFile(id));
+    return written ? arrays::Loss::kOfWrites : arrays::Loss::kOfUpload;
   }
 
   uint64_t BytesOf(const format::Name& name) {
@@ -200,13 +214,19 @@ absl::StatusOr<Restoration> Restore(const Directory& directory, const engine::Fl
   PRIMD_RETURN_IF_ERROR(loader.ListFiles());
   // What tenants held together fits together, though one by one they might not be let to take it.
   const bool several = guard.roster().SetSeveral(false);
-  for (const auto& [file, name] : records.read) {
+  for (auto& [file, name] : records.read) {
     arrays::Entry entry{loader.Load(name), name.name(), std::nullopt};
     PRIMD_RETURN_IF_ERROR(fleet.health());
     if (name.lease_nanoseconds() != 0)
       entry.lease = std::chrono::nanoseconds(name.lease_nanoseconds());
     if (const absl::Status usable = entry.array->CheckUsable(); !usable.ok())
       spdlog::error("of the tenant {}: {}", Quoted(name.tenant()), std::string(usable.message()));
+    // With fewer devices it has moved, and may come to share parts with its new neighbours.
+    if (entry.array->condition != Condition::kLost &&
+        entry.array->device != name.outline().device()) {
+      name.mutable_outline()->set_device(entry.array->device);
+      records.changed.push_back(file);
+    }
     store.SkipIdsUpTo(std::ranges::max(name.ids()));
     store.Restore(name.tenant(), std::move(entry));
   }

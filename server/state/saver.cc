@@ -38,11 +38,19 @@ absl::Status AtRest(const Inventory::Item& item,
 
 }  // namespace
 
-Saver::Saver(Site site) : site_(std::move(site)), thread_([this] { Run(); }) {}
+Saver::Saver(Site site)
+    : site_(std::move(site)), thread_([this] {
+        setpriority(PRIO_PROCESS, 0, kNiceness);  // On Linux, of this thread and those it starts.
+        Run();
+      }) {}
 
-void Saver::Finish() {
+absl::Status Saver::Finish() {
+  if (!thread_.joinable()) return absl::OkStatus();
   site_.inventory.Finish();
-  if (thread_.joinable()) thread_.join();
+  thread_.join();
+  site_.inventory.BeginLastRound();
+  Run();  // Not on that thread, which would starve on a busy node.
+  return site_.directory.arrays().Sync();
 }
 
 uint64_t Saver::Room(bool urgent) const {
@@ -51,7 +59,6 @@ uint64_t Saver::Room(bool urgent) const {
 }
 
 void Saver::Run() {
-  setpriority(PRIO_PROCESS, 0, kNiceness);  // On Linux, of this thread and those that it starts.
   while (const std::optional<Item> item = site_.inventory.Next()) {
     const Clock::time_point start = Clock::now();
     absl::Status status =
@@ -80,7 +87,11 @@ absl::Status Saver::Remove(const Item& item) {
 absl::Status Saver::Save(const Item& item) {
   std::shared_ptr<arrays::Array> array = item.array.lock();
   if (array == nullptr || array->condition != arrays::Condition::kSound) return absl::OkStatus();
-  const bool changed = array->version != item.checkpoint.version;
+  // No one sees what importers write. So a shared array always counts as changed, and only its last
+  // checkpoint gets a mark, for which it needs a version of its own.
+  const bool is_shared = array->Whereabouts().second != nullptr;
+  if (is_shared && site_.inventory.in_last_round()) ++array->version;
+  const bool changed = is_shared || array->version != item.checkpoint.version;
   const bool is_accumulator = array->accumulator != nullptr;
   array.reset();  // So that to delete it frees its memory.
   if (changed) {
@@ -121,7 +132,9 @@ absl::Status Saver::Write(const Item& item, bool from_copy) {
   const uint64_t bytes = item.memory_bytes;
   PRIMD_RETURN_IF_ERROR(MakeRoom(item, bytes + record.ByteSizeLong() + kSpareBytes +
                                            bytes / kChunkBytes * kSpareBytesPerChunk));
+  const bool is_last = site_.inventory.in_last_round();
   const auto fetch = [&](uint64_t offset, std::span<std::byte> chunk) {
+    if (!is_last && site_.inventory.finishing()) return Overtaken();
     if (moment.copy != nullptr)
       return moment.device->Copy(moment.copy.get() + offset, chunk.data(), chunk.size());
     return AtRest(item, [&](const auto& array) {
@@ -143,11 +156,11 @@ absl::Status Saver::Write(const Item& item, bool from_copy) {
   site_.inventory.NoteCheckpoint(item.id, checkpoint);
   written_bytes_ += checkpoint.bytes;
   write_seconds_ += engine::Seconds(Clock::now() - start).count();
-  return site_.directory.arrays().Sync();
+  return absl::OkStatus();
 }
 
 absl::Status Saver::MakeRoom(const Item& item, uint64_t bytes) {
-  const bool is_last = site_.inventory.finishing();
+  const bool is_last = site_.inventory.in_last_round();
   const uint64_t room = Room(/*urgent=*/is_last || item.checkpoint.bytes != 0);
   if (bytes <= room) return absl::OkStatus();
   // There is no next try, and the old checkpoint would only be behind.
@@ -158,14 +171,20 @@ absl::Status Saver::MakeRoom(const Item& item, uint64_t bytes) {
                    is_limited ? "--max-state-bytes leaves " : "the disk can spare ", room));
 }
 
+// Either way the checkpoint is then on the disk. A mark that got there first would count for
+// nothing, since it names a version.
 absl::Status Saver::MarkIfCurrent(const Item& item) const {
-  return AtRest(item, [&](const auto& array) {
+  bool is_current = false;
+  PRIMD_RETURN_IF_ERROR(AtRest(item, [&](const auto& array) {
     const std::optional<Item> now = site_.inventory.Find(item.id);
-    if (!now || array->version != now->checkpoint.version) return absl::OkStatus();
+    is_current = now && array->version == now->checkpoint.version &&
+                 (array->sharing == nullptr || site_.inventory.in_last_round());
+    if (!is_current) return absl::OkStatus();
     absl::Status status = site_.inventory.Mark(item.id);
     site_.recorder.Lock(array);
     return status;
-  });
+  }));
+  return is_current ? absl::OkStatus() : site_.directory.arrays().Sync();
 }
 
 }  // namespace primd::state

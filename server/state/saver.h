@@ -31,10 +31,10 @@ class Saver {
   };
 
   explicit Saver(Site site);
-  ~Saver() { Finish(); }
+  ~Saver() { Finish().IgnoreError(); }
 
-  // Tries once more to save all that is not saved, and waits for that.
-  void Finish();
+  // Tries once more to save all that is not saved, on the caller's thread.
+  absl::Status Finish();
 
   // What checkpoints may still take. Those that are `urgent` may use more of the disk.
   uint64_t Room(bool urgent) const;

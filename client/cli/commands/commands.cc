@@ -18,8 +18,13 @@ absl::Status Put(const Client& client, const Arguments& arguments) {
   PRIMD_ASSIGN_OR_RETURN(const NewArray home, HomeFor(client, name, arguments));
   PRIMD_ASSIGN_OR_RETURN(const Input input, Inputs(client, arguments).Main());
   if (input.array && input.array->is_table()) return Publish(client, *input.array, name, arguments);
-  PRIMD_ASSIGN_OR_RETURN(const Array array, client.Put(input.operand, home, arguments.call));
-  return Publish(client, array, name, arguments);
+  const auto put = [&] {
+    PRIMD_ASSIGN_OR_RETURN(const Array array, client.Put(input.operand, home, arguments.call));
+    return Publish(client, array, name, arguments);
+  };
+  // A restart loses the array until it has its name.
+  const absl::Status status = put();
+  return ReasonOf(status) == "LOST_ARRAY" ? put() : status;
 }
 
 absl::Status Get(const Client& client, const Arguments& arguments) {

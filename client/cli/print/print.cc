@@ -107,9 +107,12 @@ std::string JsonExecution(const Execution& execution) {
 }
 
 std::string ArraysText(const std::vector<ArrayInfo>& arrays) {
-  constexpr absl::string_view kRow = "%-24s %-5s %-16s %10s %8s %8s %-8s %-8s %s\n";
-  std::string text = absl::StrFormat(kRow, "NAME", "TYPE", "SHAPE", "SIZE", "VERSION", "LEASE",
-                                     "DEVICE", "STATE", "REPLICA");
+  constexpr absl::string_view kRow = "%-24s %-5s %-16s %10s %*s %8s %-8s %-8s %s\n";
+  int digits = 8;  // A version leaps after a crash.
+  for (const ArrayInfo& array : arrays)
+    digits = std::max(digits, static_cast<int>(absl::StrCat(array.version).size()));
+  std::string text = absl::StrFormat(kRow, "NAME", "TYPE", "SHAPE", "SIZE", digits, "VERSION",
+                                     "LEASE", "DEVICE", "STATE", "REPLICA");
   std::string details;
   for (const ArrayInfo& array : arrays) {
     absl::StrAppendFormat(
@@ -119,9 +122,9 @@ std::string ArraysText(const std::vector<ArrayInfo>& arrays) {
         array.columns != 0 ? "table" : NameOf(array.type), absl::StrJoin(ShapeOf(array), "x"),
         SizeText(array.columns != 0 ? array.table_bytes
                                     : CountOf(array.shape) * SizeOf(array.type)),
-        absl::StrCat(array.version), array.lease ? absl::StrCat(array.lease->count(), " s") : "-",
-        array.device, array.name.empty() ? "-" : NameOf(array.save_state),
-        Printable(array.handle.address));
+        digits, absl::StrCat(array.version),
+        array.lease ? absl::StrCat(array.lease->count(), " s") : "-", array.device,
+        array.name.empty() ? "-" : NameOf(array.save_state), Printable(array.handle.address));
     if (array.save_state == SaveState::kFailing)
       absl::StrAppend(&details, Quoted(array.name), " is not saved: ");
     if (!array.save_detail.empty()) absl::StrAppend(&details, Printable(array.save_detail), "\n");

@@ -16,6 +16,9 @@
 namespace primd {
 namespace {
 
+using internal::CallSettings;
+using internal::ClientCore;
+
 ServerInfo ToServerInfo(const v1::GetInfoResponse& response) {
   ServerInfo info{.version = response.version(),
                   .commit = response.commit(),
@@ -33,16 +36,11 @@ ServerInfo ToServerInfo(const v1::GetInfoResponse& response) {
   }
   for (const v1::Device& device : response.devices()) {
     info.devices.push_back({device.id(), device.name(), device.memory_bytes(), device.lanes(),
-                            device.max_array_bytes(), device.array_bytes()});
+                            device.max_array_bytes(), device.array_bytes(), device.free_bytes(),
+                            device.uuid(), response.address()});
   }
   return info;
 }
-
-}  // namespace
-namespace {
-
-using internal::CallSettings;
-using internal::ClientCore;
 
 }  // namespace
 
@@ -94,20 +92,31 @@ absl::StatusOr<ServerInfo> Client::GetInfo(const CallOptions& call) const {
 absl::StatusOr<std::vector<ReplicaInfo>> Client::GetReplicas(const CallOptions& call) const {
   PRIMD_RETURN_IF_ERROR(internal::CheckNotForked());
   const std::vector<std::string> endpoints = core_->router().replica_endpoints();
+  std::vector<ReplicaInfo> replicas;
+  for (const std::string& host : core_->router().Unresolved())
+    replicas.push_back({host, absl::UnavailableError("its host has no address")});
   if (endpoints.empty()) {
     PRIMD_ASSIGN_OR_RETURN(const ServerInfo info, GetInfo(call));
-    return std::vector<ReplicaInfo>{{info.address, info}};
+    replicas.push_back({info.address, info});
+    return replicas;
   }
   const auto answers = core_->directory().Greet(endpoints, CallSettings(call));
   if (std::ranges::none_of(answers, [](const auto& answer) { return answer.ok(); }))
     return answers.back().status();
-  std::vector<ReplicaInfo> replicas;
   for (size_t i = 0; i < endpoints.size(); ++i) {
     replicas.push_back({endpoints[i], answers[i].ok()
                                           ? absl::StatusOr<ServerInfo>(ToServerInfo(*answers[i]))
                                           : answers[i].status()});
   }
   return replicas;
+}
+
+absl::StatusOr<std::vector<ServerInfo::Device>> Client::GetDevices(const CallOptions& call) const {
+  PRIMD_ASSIGN_OR_RETURN(const auto servers, core_->directory().Servers(CallSettings(call)));
+  std::vector<ServerInfo::Device> devices;
+  for (const v1::GetInfoResponse& server : servers)
+    std::ranges::move(ToServerInfo(server).devices, std::back_inserter(devices));
+  return devices;
 }
 
 absl::StatusOr<ScanResult> Client::Scan(const Operand& input, const ScanOptions& options,
@@ -143,6 +152,11 @@ absl::StatusOr<QuantileResult> Client::Quantile(const Operand& samples,
                                                 const QuantileOptions& options,
                                                 const CallOptions& call) const {
   return Perform(*core_, CallSettings(call), samples, options);
+}
+
+absl::StatusOr<QuantileResult> Client::Quantile(const QuantileSearch& search,
+                                                const CallOptions& call) const {
+  return internal::Quantile(*core_, search, CallSettings(call));
 }
 
 absl::StatusOr<RunResult> Client::Execute(const Run& run, const CallOptions& call) const {

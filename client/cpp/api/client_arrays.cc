@@ -97,17 +97,23 @@ absl::StatusOr<Array> Client::Put(const Operand& values, const NewArray& where,
                                   const CallOptions& call) const {
   PRIMD_ASSIGN_OR_RETURN(const auto reader, Access::ReaderOf(values));
   if (reader) return internal::Put(*core_, *reader, where, CallSettings(call));
-  const auto copy_of = [&](const auto& original, const NewArray& home) -> absl::StatusOr<Array> {
-    PRIMD_ASSIGN_OR_RETURN(Array copy, Create(original.type(), original.shape(), home, call));
+  if (const auto* shared = Access::As<SharedArray>(values)) {
+    PRIMD_ASSIGN_OR_RETURN(Array copy, Create(shared->type(), shared->shape(), where, call));
     PRIMD_RETURN_IF_ERROR(Write(copy, values, call));
     return copy;
-  };
-  if (const auto* shared = Access::As<SharedArray>(values)) return copy_of(*shared, where);
+  }
   const auto* original = Access::As<Array>(values);
   if (original == nullptr)
     return absl::InvalidArgumentError("a step's result exists only in its Run");
-  const NewArray home = where.near || !where.for_name.empty() ? where : NewArray{.near = *original};
-  if (original->logical() == nullptr) return copy_of(*original, home);
+  const NewArray home = internal::IsGiven(where) ? where : NewArray{.near = *original};
+  if (original->logical() == nullptr) {
+    PRIMD_ASSIGN_OR_RETURN(Array copy, Create(original->type(), original->shape(), home, call));
+    absl::Status status = Write(copy, values, call);
+    if (ReasonOf(status) == "OTHER_DEVICE" || ReasonOf(status) == "OTHER_REPLICA")
+      status = internal::Relay(*core_, *original, copy, CallSettings(call));
+    PRIMD_RETURN_IF_ERROR(status);
+    return copy;
+  }
   // Only a new result takes on a logical type.
   const Operand size = std::vector<uint64_t>{original->size() * SizeOf(original->type())};
   PRIMD_ASSIGN_OR_RETURN(const MemcpyResult copy, Memcpy(values, {std::vector<uint64_t>{0}, size},
@@ -192,6 +198,16 @@ absl::StatusOr<Array> Client::Open(const ArrayHandle& handle, const CallOptions&
   PRIMD_ASSIGN_OR_RETURN(const v1::ArrayInfo info,
                          core_->directory().Find(handle, hold, CallSettings(call)));
   return core_->Hold(info, hold);
+}
+
+void Client::HandOver(const Array& array) const {
+  Access::LeaseOf(array)->Disown(core_->options().lease, internal::NewHold(), /*saved=*/false);
+}
+
+absl::StatusOr<Array> Client::TakeOver(const ArrayHandle& handle, const CallOptions& call) const {
+  PRIMD_ASSIGN_OR_RETURN(const v1::ArrayInfo info,
+                         core_->directory().Find(handle, /*hold=*/0, CallSettings(call)));
+  return core_->Hold(info, handle.id);
 }
 
 absl::StatusOr<ArrayInfo> Client::Describe(const Array& array, const CallOptions& call) const {

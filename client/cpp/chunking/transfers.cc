@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <optional>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "client/cpp/chunking/parallel.h"
 #include "client/cpp/chunking/payload.h"
+#include "client/cpp/routing/placement.h"
 #include "client/cpp/types/access.h"
 #include "client/cpp/types/errors.h"
 
 namespace primd::internal {
 namespace {
+
+constexpr uint64_t kRelayedBytes = 64 << 20;
 
 // Its elements are the payload's to give.
 absl::StatusOr<v1::ReadArrayResponse> ReadChunk(ClientCore& core, Traffic traffic,
@@ -34,10 +38,6 @@ absl::Status WriteChunk(ClientCore& core, const Reader& values, const Array& sli
   return payload.Call(core, request, settings, traffic).status();
 }
 
-std::string ReplicaOf(const NewArray& where) {
-  return where.near ? where.near->handle().address : "";
-}
-
 // Nothing if the array should move whole.
 absl::StatusOr<std::optional<Sizes>> CutOf(ClientCore& core, const Array& array, bool is_upload,
                                            const CallSettings& settings) {
@@ -55,8 +55,9 @@ absl::StatusOr<std::optional<Sizes>> CutOf(ClientCore& core, const Array& array,
 // Of zeros, if there are no `values`.
 absl::StatusOr<Array> CreateInOneRequest(ClientCore& core, ElementType type, const Shape& shape,
                                          const Reader* values, const NewArray& where,
-                                         const CallSettings& settings) {
+                                         const CallSettings& settings, bool shared = false) {
   v1::CreateArrayRequest request;
+  request.set_shared(shared);
   request.set_type(static_cast<v1::ElementType>(type));
   request.mutable_shape()->Add(shape.begin(), shape.end());
   SetNewArray(core, where, *request.mutable_options());
@@ -67,27 +68,110 @@ absl::StatusOr<Array> CreateInOneRequest(ClientCore& core, ElementType type, con
   return core.Hold(response.array(), response.array().handle().id());
 }
 
+// The device of any replica that has most room, unless something ties the array to its place, or
+// the `present` one has enough.
+absl::StatusOr<std::optional<NewArray>> Roomier(ClientCore& core, const NewArray& where,
+                                                uint64_t bytes, const NewArray& present,
+                                                const CallSettings& settings) {
+  if (where.near || !where.replica.empty() || !where.device.empty()) return std::nullopt;
+  if (!where.for_name.empty()) {
+    const std::string group = GroupOf(where.for_name);
+    PRIMD_ASSIGN_OR_RETURN(const auto listed, core.directory().List(group, settings));
+    for (const v1::ArrayInfo& array : listed.arrays) {
+      if (GroupOf(array.name()) == group) return std::nullopt;
+    }
+  }
+  PRIMD_ASSIGN_OR_RETURN(const auto servers, core.directory().Servers(settings));
+  std::optional<NewArray> best;
+  uint64_t most = 0;
+  for (const v1::GetInfoResponse& server : servers) {
+    for (const v1::Device& device : server.devices()) {
+      const bool is_present = server.address() == present.replica && device.id() == present.device;
+      if (is_present && device.free_bytes() >= bytes) return std::nullopt;
+      if (device.free_bytes() <= most) continue;
+      most = device.free_bytes();
+      best = NewArray{.replica = server.address(), .device = device.id()};
+    }
+  }
+  return best;
+}
+
+// A server chooses among its own devices, but knows nothing of other replicas.
+absl::StatusOr<Array> CreateWithRoom(ClientCore& core, ElementType type, const Shape& shape,
+                                     const Reader* values, const NewArray& where,
+                                     const CallSettings& settings) {
+  absl::StatusOr<Array> made = CreateInOneRequest(core, type, shape, values, where, settings);
+  const std::string reason = ReasonOf(made.status());
+  if (reason != "QUOTA_FULL" && reason != "LIMIT_EXCEEDED") return made;
+  const std::optional<NewArray> elsewhere =
+      Roomier(core, where, 0, {}, settings).value_or(std::nullopt);
+  return elsewhere ? CreateInOneRequest(core, type, shape, values, *elsewhere, settings) : made;
+}
+
 }  // namespace
+
+std::string ReplicaOf(const NewArray& where) {
+  return where.near ? where.near->handle().address : where.replica;
+}
 
 void SetNewArray(const ClientCore& core, const NewArray& where, v1::NewArray& message) {
   message.set_lease_seconds(core.lease_seconds());
   if (!where.for_name.empty()) message.set_for_name(where.for_name);
+  if (!where.device.empty()) message.set_device(where.device);
+  if (!where.replica.empty()) message.set_replica(where.replica);
   if (where.near) SetHandle(where.near->handle(), *message.mutable_near()->mutable_handle());
 }
 
 absl::StatusOr<Array> Create(ClientCore& core, ElementType type, const Shape& shape,
                              const NewArray& where, const CallSettings& settings) {
-  return CreateInOneRequest(core, type, shape, nullptr, where, settings);
+  return CreateWithRoom(core, type, shape, nullptr, where, settings);
+}
+
+absl::StatusOr<Array> CreateAnchor(ClientCore& core, const NewArray& where,
+                                   std::optional<uint64_t> bytes, const CallSettings& settings) {
+  PRIMD_ASSIGN_OR_RETURN(Array anchor, Create(core, ElementType::kU8, {0}, where, settings));
+  PRIMD_ASSIGN_OR_RETURN(const Sizes sizes, core.GetSizes(settings));
+  if (sizes.devices == 1 && !core.router().knows_several()) return anchor;
+  PRIMD_ASSIGN_OR_RETURN(const auto info, core.directory().Find(anchor.handle(), 0, settings));
+  const NewArray present{.replica = anchor.handle().address, .device = info.device()};
+  PRIMD_ASSIGN_OR_RETURN(
+      const auto elsewhere,
+      Roomier(core, where, bytes.value_or(sizes.array_bytes / 2), present, settings));
+  return elsewhere ? Create(core, ElementType::kU8, {0}, *elsewhere, settings) : anchor;
+}
+
+absl::StatusOr<Array> CreateToShare(ClientCore& core, ElementType type, uint64_t count,
+                                    const NewArray& where, const CallSettings& settings) {
+  return CreateInOneRequest(core, type, {count}, nullptr, where, settings, /*shared=*/true);
 }
 
 absl::StatusOr<Array> Put(ClientCore& core, const Reader& values, const NewArray& where,
                           const CallSettings& settings) {
   PRIMD_ASSIGN_OR_RETURN(const auto cut,
                          SizesToCutBeyondSlot(core, BytesOf(values), ReplicaOf(where), settings));
-  if (!cut) return CreateInOneRequest(core, values.type, values.shape, &values, where, settings);
+  if (!cut) return CreateWithRoom(core, values.type, values.shape, &values, where, settings);
   PRIMD_ASSIGN_OR_RETURN(Array array, Create(core, values.type, values.shape, where, settings));
   PRIMD_RETURN_IF_ERROR(Upload(core, values, array, settings));
   return array;
+}
+
+absl::Status Relay(ClientCore& core, const Array& from, const Array& into,
+                   const CallSettings& settings) {
+  PRIMD_ASSIGN_OR_RETURN(const Array pinned, AtPresentVersion(core, from, settings));
+  const size_t element = SizeOf(from.type());
+  std::vector<std::byte> buffer(std::min(kRelayedBytes, from.size() * element));
+  for (uint64_t at = 0, count = 0; at < from.size(); at += count) {
+    count = std::min(buffer.size() / element, from.size() - at);
+    const HostBuffer piece{from.type(), std::span(buffer).first(count * element)};
+    PRIMD_RETURN_IF_ERROR(Fetch(core, pinned.Slice(at, count), piece, settings).status());
+    const auto read = [&](uint64_t offset, std::span<std::byte> part) {
+      std::copy_n(&buffer[offset], part.size(), part.data());
+      return absl::OkStatus();
+    };
+    PRIMD_RETURN_IF_ERROR(
+        Upload(core, Reader{from.type(), {count}, read}, into.Slice(at, count), settings));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Upload(ClientCore& core, const Reader& values, const Array& into,

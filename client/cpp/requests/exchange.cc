@@ -144,7 +144,7 @@ void Exchange::Set(const NewArray& where, v1::NewArray& message) {
   Utf8("for_name", where.for_name);
   SetNewArray(core_, where, message);
   makes_arrays_ = true;
-  if (where.near || !where.for_name.empty()) home_ = where;
+  if (IsGiven(where)) home_ = where;
 }
 
 void Exchange::Set(const Placement& placement, v1::Placement& message) {
@@ -234,7 +234,7 @@ absl::Status Exchange::Seal() {
 std::string Exchange::Replica() const {
   if (!arrays_.empty()) return arrays_.front().handle().address;
   if (!shared_.empty()) return Access::ReplicaOf(shared_.front().array);
-  return home_.near ? home_.near->handle().address : "";
+  return ReplicaOf(home_);
 }
 
 absl::Status Exchange::Conclude(const absl::Status& status) const {

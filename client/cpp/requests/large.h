@@ -36,6 +36,8 @@ absl::StatusOr<SelectResult> Select(ClientCore& core, const SelectSource& source
 absl::StatusOr<QuantileResult> Quantile(ClientCore& core, const Operand& samples,
                                         const QuantileOptions& options,
                                         const CallSettings& settings);
+absl::StatusOr<QuantileResult> Quantile(ClientCore& core, const QuantileSearch& search,
+                                        const CallSettings& settings);
 
 // Sends a result that was put together here to its place.
 absl::StatusOr<Output> Place(ClientCore& core, HostArray result, const Placement& placement,

@@ -86,7 +86,8 @@ void ClientCore::Learn(const v1::GetInfoResponse& info) {
               .long_chunk_bytes = std::min({chunk, kSlotBytes, std::max(touched, kChunkBytes)}),
               .parallel_chunks = static_cast<int>(
                   std::clamp<uint64_t>(limits.max_queued_requests() / 4, 1, kMostParallelChunks)),
-              .array_bytes = 0};
+              .array_bytes = 0,
+              .devices = info.devices_size()};
     for (const v1::Device& device : info.devices())
       sizes_.array_bytes = std::max(sizes_.array_bytes, device.max_array_bytes());
     known_sizes_ = &sizes_;

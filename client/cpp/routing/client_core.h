@@ -13,6 +13,7 @@
 #include "base/status_macros.h"
 #include "client/cpp/routing/directory.h"
 #include "client/cpp/routing/leases.h"
+#include "client/cpp/routing/mappings.h"
 #include "client/cpp/routing/route.h"
 #include "client/cpp/routing/slots.h"
 #include "client/cpp/routing/workers.h"
@@ -33,6 +34,7 @@ struct Sizes {
   uint64_t long_chunk_bytes;  // The same for those in slots, and those of scans.
   int parallel_chunks;
   uint64_t array_bytes;  // The most that the tenant may have on a device.
+  int devices = 1;
   // Whether the threads' first chunks grow from short to whole. The bus then has work while the
   // longer ones are still being copied.
   bool staggered = false;
@@ -53,6 +55,7 @@ class ClientCore {
   Router& router() { return router_; }
   Directory& directory() { return directory_; }
   Slots& slots() { return slots_; }
+  Mappings& mappings() { return mappings_; }
   Workers& workers() { return workers_; }
   const ClientOptions& options() const { return options_; }
   double lease_seconds() const { return options_.lease.count(); }
@@ -116,6 +119,7 @@ class ClientCore {
   Directory directory_;
   Slots slots_{*dialer_, router_};
   const std::shared_ptr<LeaseKeeper> leases_;
+  Mappings mappings_;
   Workers workers_;
 
   std::atomic<bool> learning_ = false;

@@ -79,11 +79,11 @@ absl::StatusOr<Directory::Poll> Directory::PollReplicas(const CallSettings& sett
   PRIMD_RETURN_IF_ERROR(CheckNotForked());
   router_.Resolve();  // Another client may know of a replica that has just been added.
   const std::vector<std::string> endpoints = router_.replica_endpoints();
-  if (endpoints.empty()) return Poll{{""}};
+  Poll poll{.addresses = {}, .silent = router_.Unresolved()};
+  if (endpoints.empty()) return Poll{.addresses = {""}, .silent = poll.silent};
 
   const auto answers = Greet(endpoints, settings);
   PRIMD_RETURN_IF_ERROR(settings.CheckWanted());
-  Poll poll;
   for (size_t i = 0; i < endpoints.size(); ++i) {
     if (IsSilence(answers[i].status())) {
       poll.silent.push_back(endpoints[i]);
@@ -92,8 +92,10 @@ absl::StatusOr<Directory::Poll> Directory::PollReplicas(const CallSettings& sett
     PRIMD_RETURN_IF_ERROR(answers[i].status());
     const std::string& address = answers[i]->address();
     router_.Vouch(address);
-    router_.NoteSaving(*answers[i]);
-    if (std::ranges::count(poll.addresses, address) == 0) poll.addresses.push_back(address);
+    router_.NoteFacts(*answers[i]);
+    if (std::ranges::count(poll.addresses, address) != 0) continue;
+    poll.addresses.push_back(address);
+    poll.servers.push_back(*answers[i]);
     if (answers[i]->stopping()) poll.stopping.insert(address);
   }
   if (poll.addresses.empty()) return answers.back().status();
@@ -115,7 +117,17 @@ absl::StatusOr<Directory::Poll> Directory::PollReplicas(const CallSettings& sett
 
 absl::StatusOr<Directory::Poll> Directory::PollForNames(const CallSettings& settings) {
   PRIMD_ASSIGN_OR_RETURN(Poll poll, PollReplicas(settings));
-  if (!poll.addresses[0].empty() || front_is_one_server_) return poll;
+  if (poll.addresses[0].empty() && (!front_is_one_server_ || router_.expected_replicas() > 1))
+    PRIMD_RETURN_IF_ERROR(CheckFrontIsOneServer(settings));
+  // DNS drops a pod while it is replaced.
+  if (const uint32_t expected = router_.expected_replicas();
+      poll.addresses.size() + poll.silent.size() < expected) {
+    poll.silent.push_back(absl::StrCat("an address that DNS lacks (--replicas is ", expected, ")"));
+  }
+  return poll;
+}
+
+absl::Status Directory::CheckFrontIsOneServer(const CallSettings& settings) {
   std::set<std::string> reached;
   for (int i = 0; i < kProbes && reached.size() <= 1 && router_.only_server().empty(); ++i) {
     const v1::GetInfoRequest probe;
@@ -125,11 +137,30 @@ absl::StatusOr<Directory::Poll> Directory::PollForNames(const CallSettings& sett
     router_.NoteAnswerFrom(info);
   }
   front_is_one_server_ = reached.size() <= 1;
-  if (front_is_one_server_) return poll;
+  if (front_is_one_server_) return absl::OkStatus();
   return Refusal(absl::StatusCode::kFailedPrecondition, "OTHER_REPLICA",
                  absl::StrCat("the address leads to several replicas, such as ",
                               Printable(absl::StrJoin(reached, " and ")),
                               "; to use names, list all the replicas in it instead"));
+}
+
+absl::StatusOr<std::vector<v1::GetInfoResponse>> Directory::Servers(const CallSettings& settings) {
+  PRIMD_ASSIGN_OR_RETURN(Poll poll, PollReplicas(settings));
+  if (poll.servers.empty()) {
+    PRIMD_ASSIGN_OR_RETURN(poll.servers.emplace_back(),
+                           Route::Home(router_).Call(v1::GetInfoRequest(), settings));
+  }
+  std::erase_if(poll.servers, [](const v1::GetInfoResponse& server) { return server.stopping(); });
+  return std::move(poll.servers);
+}
+
+absl::StatusOr<v1::GetInfoResponse> Directory::ServerAt(const std::string& address,
+                                                        const CallSettings& settings) {
+  PRIMD_RETURN_IF_ERROR(CheckNotForked());
+  auto server = Route::To(router_, address).Call(v1::GetInfoRequest(), settings);
+  if (!server.ok() || server->address() == address) return server;
+  PRIMD_RETURN_IF_ERROR(router_.Follow(address));
+  return Route::To(router_, address).Call(v1::GetInfoRequest(), settings);
 }
 
 Route Directory::RouteTo(const std::string& address) {

@@ -41,6 +41,12 @@ class Directory {
   std::vector<absl::StatusOr<v1::GetInfoResponse>> Greet(const std::vector<std::string>& endpoints,
                                                          const CallSettings& settings);
 
+  // The replicas that answer, and are not stopping.
+  absl::StatusOr<std::vector<v1::GetInfoResponse>> Servers(const CallSettings& settings);
+  // The one that advertises this address.
+  absl::StatusOr<v1::GetInfoResponse> ServerAt(const std::string& address,
+                                               const CallSettings& settings);
+
   struct Place {
     Route route;
     std::string address{};  // Empty unless other names of the group are there already.
@@ -59,11 +65,13 @@ class Directory {
     std::vector<std::string> addresses;  // As advertised. One empty one stands for the only server.
     std::set<std::string> stopping{};
     std::vector<std::string> silent{};
+    std::vector<v1::GetInfoResponse> servers{};  // Empty for the only server.
   };
 
   absl::StatusOr<Poll> PollReplicas(const CallSettings& settings);
   // The same for a question about names, which cannot be asked through a balancer.
   absl::StatusOr<Poll> PollForNames(const CallSettings& settings);
+  absl::Status CheckFrontIsOneServer(const CallSettings& settings);
   // Asks again for as long as a replica that is needed may be restarting.
   template <typename Question>
   auto Patiently(const CallSettings& settings, Question ask) -> decltype(ask());

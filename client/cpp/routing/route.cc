@@ -37,6 +37,7 @@ Route Route::For(Router& router, const Footprint& footprint) {
     if (!std::ranges::all_of(footprint.handles, there)) route.aim_ = Aim::kAnywhere;
     return route;
   }
+  if (!footprint.replica.empty()) return To(router, footprint.replica);
   if (footprint.shares) return To(router, router.sharer());
   if (!footprint.makes_arrays) return {router, Aim::kAnywhere, ""};
   Route route = Home(router);

@@ -87,6 +87,11 @@ std::vector<std::string> Router::replica_endpoints() const {
   return had_several_ ? endpoints_ : std::vector<std::string>();
 }
 
+std::vector<std::string> Router::Unresolved() {
+  const std::scoped_lock lock(resolving_);
+  return target_.Unresolved();
+}
+
 bool Router::knows_several() const {
   const std::scoped_lock lock(mutex_);
   return had_several_ || !followed_.empty();
@@ -97,8 +102,20 @@ std::string Router::only_server() const {
   return had_several_ ? "" : only_server_;
 }
 
+void Router::NoteFacts(const v1::GetInfoResponse& server) {
+  may_save_ = server.saves();
+  // A replica's own name has several forms, which start alike.
+  const auto first_label = [](const std::string& address) {
+    return address.substr(0, address.find_first_of(".:"));
+  };
+  if (has_names_ && !is_local_ && target_.given().find(',') == std::string::npos &&
+      first_label(given_) != first_label(server.address())) {
+    expected_replicas_ = server.replicas();
+  }
+}
+
 void Router::NoteAnswerFrom(const v1::GetInfoResponse& server) {
-  NoteSaving(server);
+  NoteFacts(server);
   const std::string& address = server.address();
   // As for a sidecar, whose daemon advertises the pod's name. One that advertises another
   // loopback address is behind a proxy.

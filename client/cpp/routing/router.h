@@ -43,6 +43,8 @@ class Router {
   void Resolve();
   // What the target stands for now, or nothing if it has never stood for several.
   std::vector<std::string> replica_endpoints() const;
+  // The listed replicas that have no address yet, as a pod has none while it is replaced.
+  std::vector<std::string> Unresolved();
   bool knows_several() const;
 
   // The address of the one server that the front leads to. It is empty until that has advertised
@@ -52,7 +54,9 @@ class Router {
   void NoteAnswerFrom(const v1::GetInfoResponse& server);
   // True until a server has said that it saves nothing.
   bool may_save() const { return may_save_; }
-  void NoteSaving(const v1::GetInfoResponse& server) { may_save_ = server.saves(); }
+  // How many replicas the servers say that the target's one name stands for.
+  uint32_t expected_replicas() const { return expected_replicas_; }
+  void NoteFacts(const v1::GetInfoResponse& server);
 
   // Where unnamed arrays go, so that they can be used together. Empty until there is one.
   std::string home() const;
@@ -88,6 +92,7 @@ class Router {
   std::string sharer_;
   std::string only_server_;
   std::atomic<bool> may_save_ = true;
+  std::atomic<uint32_t> expected_replicas_ = 1;
   Releases releases_{*this};
   std::jthread resolver_;
 };

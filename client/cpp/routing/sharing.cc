@@ -8,9 +8,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/contract.h"
+#include "base/gpu_memory.h"
 #include "base/packet_socket.h"
 #include "base/status_macros.h"
 #include "base/system_memory.h"
+#include "base/text.h"
 #include "client/cpp/types/access.h"
 #include "client/cpp/types/errors.h"
 #include "primd/v1/region.pb.h"
@@ -37,16 +39,27 @@ absl::Status AwaitReadable(const Descriptor& socket, const CallSettings& setting
   return WaitUntil(settings, [&] { return poll(&watched, 1, kCheckPeriod.count()) > 0; });
 }
 
-absl::StatusOr<v1::GetInfoResponse> AskIfItShares(const Route& route,
-                                                  const CallSettings& settings) {
-  PRIMD_ASSIGN_OR_RETURN(auto server, route.Call(v1::GetInfoRequest(), settings));
-  if (!server.shm_socket().empty()) return server;
+absl::Status SharesNothing() {
   return absl::FailedPreconditionError(
       "the server shares no memory; start it without --shm-socket=none");
 }
 
-absl::Status Handshake(ClientCore& core, const v1::GetInfoResponse& server, SharedRegion& region,
-                       const CallSettings& settings) {
+absl::StatusOr<v1::GetInfoResponse> AskIfItShares(const Route& route,
+                                                  const CallSettings& settings) {
+  PRIMD_ASSIGN_OR_RETURN(auto server, route.Call(v1::GetInfoRequest(), settings));
+  if (server.shm_socket().empty()) return SharesNothing();
+  return server;
+}
+
+struct Answered {
+  Descriptor connection;
+  v1::AttachResponse response;
+  Descriptor attached;
+};
+
+absl::StatusOr<Answered> AskAtSocket(ClientCore& core, const v1::GetInfoResponse& server,
+                                     v1::AttachRequest request, const Descriptor& file,
+                                     const CallSettings& settings) {
   const std::string& chosen = core.options().shm_socket;
   const std::string& socket = chosen.empty() ? server.shm_socket() : chosen;
   // Or the token would go to whoever has a socket of that name here.
@@ -58,23 +71,30 @@ absl::Status Handshake(ClientCore& core, const v1::GetInfoResponse& server, Shar
         "); shared memory needs the same node, and write access"));
   }
 
-  v1::AttachRequest request;
   request.set_version(kHandshakeVersion);
-  request.set_size_bytes(region.bytes().size());
   request.set_instance_id(server.instance_id());
   request.set_token(server.shm_token().empty() ? core.dialer().token() : server.shm_token());
-  PRIMD_RETURN_IF_ERROR(SendPacket(*connection, request.SerializeAsString(), region.file()));
+  PRIMD_RETURN_IF_ERROR(SendPacket(*connection, request.SerializeAsString(), file));
 
   PRIMD_RETURN_IF_ERROR(AwaitReadable(*connection, settings));
-  PRIMD_ASSIGN_OR_RETURN(const Packet packet, ReceivePacket(*connection));
+  PRIMD_ASSIGN_OR_RETURN(Packet packet, ReceivePacket(*connection));
   v1::AttachResponse response;
   if (!response.ParseFromString(packet.bytes) ||
       response.outcome_case() == v1::AttachResponse::OUTCOME_NOT_SET) {
     return absl::UnavailableError("the server's socket closed without an answer");
   }
   if (response.has_failure()) return ToStatus(response.failure());
-  region.connection = *std::move(connection);
-  region.id = response.region();
+  return Answered{*std::move(connection), std::move(response), std::move(packet.attached)};
+}
+
+absl::Status Handshake(ClientCore& core, const v1::GetInfoResponse& server, SharedRegion& region,
+                       const CallSettings& settings) {
+  v1::AttachRequest request;
+  request.set_size_bytes(region.bytes().size());
+  PRIMD_ASSIGN_OR_RETURN(Answered answer,
+                         AskAtSocket(core, server, request, region.file(), settings));
+  region.connection = std::move(answer.connection);
+  region.id = answer.response.region();
   return absl::OkStatus();
 }
 
@@ -92,6 +112,48 @@ absl::StatusOr<std::shared_ptr<SharedRegion>> AttachAt(const Route& route, Clien
 }
 
 }  // namespace
+
+absl::Status CheckOnThisNode(ClientCore& core, const v1::GetInfoResponse& server) {
+  if (server.shm_socket().empty()) return SharesNothing();
+  if (!core.options().shm_socket.empty() || IsInReach(server.shm_socket(), server.node()))
+    return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("the server at ", Printable(server.address()),
+                   " is on another node or network, and shared memory needs the same"));
+}
+
+absl::StatusOr<std::shared_ptr<Mapping>> MapArray(ClientCore& core, const Array& array,
+                                                  const CallSettings& settings) {
+  // Before the array is moved for nothing.
+  PRIMD_ASSIGN_OR_RETURN(const auto server,
+                         core.directory().ServerAt(array.handle().address, settings));
+  PRIMD_RETURN_IF_ERROR(CheckOnThisNode(core, server));
+  v1::ShareArrayRequest share;
+  PRIMD_RETURN_IF_ERROR(Access::SetSlice(array, *share.mutable_slice()));
+  PRIMD_ASSIGN_OR_RETURN(const auto shared, core.Call(std::move(share), settings));
+  if (std::shared_ptr<Mapping> known = core.mappings().Of(shared.sharing())) return known;
+
+  v1::AttachRequest request;
+  SetHandle(array.handle(), *request.mutable_array());
+  PRIMD_ASSIGN_OR_RETURN(Answered answer,
+                         AskAtSocket(core, server, request, Descriptor(), settings));
+  if (answer.response.sharing() != shared.sharing())
+    return absl::UnavailableError("the server restarted while the array was being shared");
+  const uint64_t bytes = shared.size_bytes();
+  auto mapping = std::make_shared<Mapping>(
+      Mapping{Access::InSharing(array, shared.sharing(), bytes), shared.sharing(), {}, {}});
+  if (shared.uuid().empty()) {
+    PRIMD_ASSIGN_OR_RETURN(SealedMemory memory,
+                           MapMemory(std::move(answer.attached), bytes, /*populate=*/false));
+    mapping->memory = std::move(memory.mapping);
+  } else {
+    PRIMD_ASSIGN_OR_RETURN(const int gpu, GpuWithUuid(shared.uuid()));
+    PRIMD_ASSIGN_OR_RETURN(mapping->memory, MapOnGpu(gpu, answer.attached, bytes));
+    mapping->gpu = gpu;
+  }
+  core.mappings().Add(mapping);
+  return mapping;
+}
 
 absl::Status ShareAgain(ClientCore& core, const SharedArray& array, const CallSettings& settings) {
   SharedRegion& region = Access::RegionOf(array);

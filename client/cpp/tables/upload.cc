@@ -14,6 +14,7 @@
 #include "client/cpp/chunking/transfers.h"
 #include "client/cpp/tables/arrow_input.h"
 #include "client/cpp/types/access.h"
+#include "client/cpp/types/operands.h"
 
 namespace primd::internal {
 namespace {
@@ -51,10 +52,12 @@ absl::Status CheckNames(const std::vector<std::string>& names) {
   return absl::OkStatus();
 }
 
-// The first array settles the replica and the device of all.
-absl::StatusOr<NewArray> Settled(const Job& job, const NewArray& where) {
+// The first array settles the replica and the device of all, before their sizes are known.
+absl::StatusOr<NewArray> Settled(const Job& job, const NewArray& where, size_t columns,
+                                 std::optional<uint64_t> rows) {
   if (where.near) return where;
-  PRIMD_ASSIGN_OR_RETURN(Array first, Create(job.core, ElementType::kU8, {0}, where, job.settings));
+  const auto bytes = rows ? std::optional(*rows * columns * sizeof(uint64_t)) : std::nullopt;
+  PRIMD_ASSIGN_OR_RETURN(Array first, CreateAnchor(job.core, where, bytes, job.settings));
   return NewArray{.near = std::move(first)};
 }
 
@@ -103,7 +106,8 @@ class ArrowUpload {
 
   absl::Status Open() {
     PRIMD_RETURN_IF_ERROR(CheckNames(names_));
-    PRIMD_ASSIGN_OR_RETURN(const NewArray where, Settled(job_, options_.where));
+    PRIMD_ASSIGN_OR_RETURN(const NewArray where,
+                           Settled(job_, options_.where, names_.size(), options_.rows));
     return ForEachColumn([&](size_t i) {
       PRIMD_ASSIGN_OR_RETURN(auto input,
                              ArrowInput::For(*fields_[i], job_, where, options_.rows.value_or(0)));
@@ -298,12 +302,15 @@ absl::StatusOr<Table> PutTable(const Job& job, ArrowArrayStream& stream,
 absl::StatusOr<Table> PutTable(const Job& job, const std::vector<NewColumn>& columns,
                                NewArray where) {
   std::vector<std::string> names;
+  std::optional<uint64_t> rows;
   for (const NewColumn& column : columns) {
+    if (const auto* host = std::get_if<HostColumn>(&column.source))
+      rows = Measure(host->values).count;
     names.push_back(column.name);
     if (const auto* resident = std::get_if<Array>(&column.source)) where = {.near = *resident};
   }
   PRIMD_RETURN_IF_ERROR(CheckNames(names));
-  PRIMD_ASSIGN_OR_RETURN(where, Settled(job, where));
+  PRIMD_ASSIGN_OR_RETURN(where, Settled(job, where, columns.size(), rows));
   std::vector<Made> made;
   for (const NewColumn& column : columns) {
     PRIMD_ASSIGN_OR_RETURN(Made one, PutColumn(job, where, column));

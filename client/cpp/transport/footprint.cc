@@ -21,6 +21,7 @@ void Note(const v1::SharedSlice& /*slice*/, Footprint& footprint) { footprint.sh
 void Note(const v1::NewArray& made, Footprint& footprint) {
   footprint.makes_arrays = true;
   if (!made.for_name().empty()) footprint.for_name = made.for_name();
+  if (!made.replica().empty()) footprint.replica = made.replica();
 }
 void Note(const v1::Placement& place, Footprint& footprint) {
   footprint.writes |= place.has_into() || place.has_into_shared() || place.response().has_room();

@@ -15,6 +15,7 @@ struct Footprint {
 
   absl::InlinedVector<const v1::ArrayHandle*, 4> handles;  // They lie in the message.
   std::string for_name;                                    // Of an array that it makes.
+  std::string replica;                                     // Likewise.
   bool makes_arrays = false;  // Other than for a result that overflows the response.
   bool shares = false;        // Whether it uses shared memory.
   // Whether it changes something that exists. A new array does not count, since one that no one

@@ -17,6 +17,7 @@ v1::RunResponse ResponseOf(const v1::RunRequest&);
 v1::CreateArrayResponse ResponseOf(const v1::CreateArrayRequest&);
 v1::WriteArrayResponse ResponseOf(const v1::WriteArrayRequest&);
 v1::ReadArrayResponse ResponseOf(const v1::ReadArrayRequest&);
+v1::ShareArrayResponse ResponseOf(const v1::ShareArrayRequest&);
 v1::GetArrayResponse ResponseOf(const v1::GetArrayRequest&);
 v1::ListArraysResponse ResponseOf(const v1::ListArraysRequest&);
 v1::CreateTableResponse ResponseOf(const v1::CreateTableRequest&);

@@ -137,6 +137,14 @@ std::vector<std::string> Target::Resolve() {
   return {endpoints.begin(), endpoints.end()};
 }
 
+std::vector<std::string> Target::Unresolved() const {
+  std::vector<std::string> missing;
+  for (const auto& [entry, found] : found_) {
+    if (found.empty() && found_.size() > 1) missing.push_back(entry);
+  }
+  return missing;
+}
+
 Destination Target::FrontOf(const std::vector<std::string>& endpoints) const {
   if (endpoints.size() <= 1) {
     if (entries_.size() <= 1) return {given_};

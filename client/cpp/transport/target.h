@@ -51,6 +51,8 @@ class Target {
   // Numeric HOST:PORT, sorted. It blocks. It is empty for one of gRPC's other kinds of target.
   // A host that cannot be looked up keeps the addresses that it had.
   std::vector<std::string> Resolve();
+  // The members of a list that Resolve has never found.
+  std::vector<std::string> Unresolved() const;
   // Where calls go that any of these endpoints can answer.
   Destination FrontOf(const std::vector<std::string>& endpoints) const;
 

@@ -40,6 +40,13 @@ struct Access {
   static const Description* DescriptionOf(const Array& array) { return array.description_.get(); }
   static const std::shared_ptr<Lease>& LeaseOf(const Array& array) { return array.lease_; }
   static bool DemandsVersion(const Array& array) { return array.version_.has_value(); }
+  static uint64_t OffsetOf(const Array& array) { return array.offset_; }
+  // All that an allocation has room for. Calls on it fail unless the array is still in that.
+  static Array InSharing(const Array& array, uint64_t sharing, uint64_t bytes) {
+    Array whole(array.lease_, array.type_, Shape(1, bytes / SizeOf(array.type_)), 0);
+    whole.sharing_ = sharing;
+    return whole;
+  }
   static absl::Status SetSlice(const Array& array, v1::ArraySlice& message);
 
   static SharedArray MakeShared(std::shared_ptr<SharedRegion> region, ElementType type,

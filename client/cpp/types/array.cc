@@ -85,6 +85,7 @@ absl::Status Access::SetSlice(const Array& array, v1::ArraySlice& message) {
   message.set_offset(array.offset_);
   message.set_count(array.size());
   if (array.version_) message.set_version(*array.version_);
+  message.set_sharing(array.sharing_);
   if (const Description* description = array.description_.get()) {
     if (description->column) message.set_column(*description->column);
     message.set_part(description->part);

@@ -7,7 +7,7 @@ primd_layer(primd_native_headers PUBLIC primd::client absl::cleanup absl::flat_h
   absl::strings)
 nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   arrays.cc calls.cc catalog.cc connection.cc gil.cc histogram_steps.cc module.cc request.cc
-  steps.cc tables.cc values.cc)
+  steps.cc tables.cc tensors.cc values.cc)
 target_link_libraries(_native PRIVATE primd_native_headers)
 set_target_properties(_native PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS _native DESTINATION primd)

@@ -15,11 +15,6 @@
 namespace primd::python {
 namespace {
 
-absl::StatusOr<Answer> NothingUnless(const absl::Status& status) {
-  if (!status.ok()) return status;
-  return Answer();
-}
-
 class Put final : public Request {
  public:
   Put(nb::handle connection, nb::handle values, NewArray where)
@@ -85,6 +80,12 @@ void BindCatalog(nb::class_<Connection>& connection) {
       .def("write", &Make<Write, Array, nb::handle>)
       .def("read", &Make<Read, Array, nb::handle>)
       .def("info", Asking([](auto& client, auto& call) { return client.GetInfo(call); }))
+      .def("devices", Asking([](auto& client, auto& call) { return client.GetDevices(call); }))
+      .def("hand_over",
+           [](const Connection& self, const Array& array) { self.client()->HandOver(array); })
+      .def("take_over", Asking<Text, Text, uint64_t>([](auto& client, auto& call, auto&... parts) {
+             return client.TakeOver(ArrayHandle{parts...}, call);
+           }))
       .def("zeros", Asking<int, Shape, NewArray>(
                         [](auto& client, auto& call, int type, auto& shape, auto& where) {
                           return client.Create(static_cast<ElementType>(type), shape, where, call);

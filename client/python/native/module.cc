@@ -22,11 +22,14 @@ NB_MODULE(_native, module) {      // NOLINT: the macro's own code.
       .value("NOWHERE", To::kNowhere);
   BindArrays(module);
   nb::class_<primd::NewArray>(module, "Home")
-      .def(nb::init<std::optional<primd::Array>, std::string>(), nb::arg("near") = nb::none(),
-           nb::arg("for_name") = "");
+      .def(nb::init<std::optional<primd::Array>, std::string, std::string, std::string>(),
+           nb::arg("near") = nb::none(), nb::arg("for_name") = "", nb::arg("replica") = "",
+           nb::arg("device") = "");
   BindCalls(module);
   nb::class_<Connection> connection = BindConnection(module);
   BindSteps(connection);
   BindCatalog(connection);
   BindTables(module, connection);
+  BindTensors(module, connection);
+  BindQuantileSearch(module, connection);
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "client/python/native/capsules.h"
+#include "client/python/native/tensors.h"
 #include "client/python/native/values.h"
 
 namespace primd::python {
@@ -28,11 +29,17 @@ nb::object Request::Result(Answer answer) const {
   if (auto* arrow = std::get_if<Owned<ArrowArray>>(&answer)) return ToCapsule(std::move(*arrow));
   if (auto* server = std::get_if<ServerInfo>(&answer)) return ToPython(*server);
   if (auto* info = std::get_if<ArrayInfo>(&answer)) return ToPython(*info);
-  if (auto* infos = std::get_if<std::vector<ArrayInfo>>(&answer)) {
+  const auto to_list = [](const auto& items) -> nb::object {
     nb::list list;
-    for (const ArrayInfo& info : *infos) list.append(ToPython(info));
+    for (const auto& item : items) list.append(ToPython(item));
     return list;
-  }
+  };
+  if (auto* infos = std::get_if<std::vector<ArrayInfo>>(&answer)) return to_list(*infos);
+  if (auto* devices = std::get_if<std::vector<ServerInfo::Device>>(&answer))
+    return to_list(*devices);
+  if (auto* found = std::get_if<QuantileResult>(&answer)) return ToPython(std::move(found->output));
+  if (auto* staged = std::get_if<StagedTensor>(&answer)) return nb::cast(std::move(*staged));
+  if (auto* tensor = std::get_if<Tensor>(&answer)) return ToPython(std::move(*tensor));
   return nb::none();
 }
 

@@ -21,10 +21,16 @@ inline constexpr double kLongestWaitSeconds = 1e9;
 // Where a result goes, if not into an array that exists.
 enum class To : uint8_t { kHost, kNewArray, kNowhere };
 
-using Answer = std::variant<std::monostate, ScanResult, HistogramResult, MemcpyResult, FillResult,
-                            RunResult, SelectResult, QuantileResult, HostArray, Array, SharedArray,
-                            ServerInfo, ArrayInfo, std::vector<ArrayInfo>, Filter, Bins, LabelList,
-                            std::vector<HistogramResult>, Owned<ArrowArray>>;
+using Answer =
+    std::variant<std::monostate, ScanResult, HistogramResult, MemcpyResult, FillResult, RunResult,
+                 SelectResult, QuantileResult, HostArray, Array, SharedArray, ServerInfo, ArrayInfo,
+                 std::vector<ArrayInfo>, Filter, Bins, LabelList, std::vector<HistogramResult>,
+                 Owned<ArrowArray>, std::vector<ServerInfo::Device>, Tensor, StagedTensor>;
+
+inline absl::StatusOr<Answer> NothingUnless(const absl::Status& status) {
+  if (!status.ok()) return status;
+  return Answer();
+}
 
 // One call of the C++ client, with its arguments read out of Python's objects, so that it can run
 // without the GIL. It keeps alive the arrays whose memory they use. calls.cc makes the call.
@@ -91,6 +97,8 @@ void BindSteps(nb::class_<Connection>& connection);
 void BindHistogramSteps(nb::class_<Connection>& connection);
 void BindCatalog(nb::class_<Connection>& connection);
 void BindTables(nb::module_& module, nb::class_<Connection>& connection);
+void BindQuantileSearch(nb::module_& module, nb::class_<Connection>& connection);
+void BindTensors(nb::module_& module, nb::class_<Connection>& connection);
 
 template <typename Kind, typename... Arguments>
 std::unique_ptr<Request> Make(nb::handle connection, const Arguments&... arguments) {

@@ -158,18 +158,23 @@ class Select final : public Step {
   SelectOptions options_;
 };
 
+// Without operands.
+QuantileOptions ToQuantiles(nb::handle step) {
+  return {.q = Field<std::vector<double>>(step, "q"),
+          .method = static_cast<QuantileMethod>(Field<int>(step, "method")),
+          .rows = Field<std::optional<uint64_t>>(step, "rows"),
+          .skip_nan = Field<bool>(step, "skip_nan"),
+          .keep_type = Field<bool>(step, "keep_type")};
+}
+
 class Quantile final : public Step {
  public:
   Quantile(nb::handle connection, nb::handle step, const nb::dict& places, nb::handle chain)
       : Step(connection, chain),
         samples_(ToOperand(Attribute(step, "samples"))),
-        options_{.q = Field<std::vector<double>>(step, "q"),
-                 .method = static_cast<QuantileMethod>(Field<int>(step, "method")),
-                 .mask = ToOptionalOperand(Attribute(step, "mask")),
-                 .filter = ToFilter(Attribute(step, "where")),
-                 .rows = Field<std::optional<uint64_t>>(step, "rows"),
-                 .skip_nan = Field<bool>(step, "skip_nan"),
-                 .keep_type = Field<bool>(step, "keep_type")} {
+        options_(ToQuantiles(step)) {
+    options_.mask = ToOptionalOperand(Attribute(step, "mask"));
+    options_.filter = ToFilter(Attribute(step, "where"));
     SetPlaces(kQuantileResults, places, options_);
   }
 
@@ -260,6 +265,23 @@ void BindSteps(nb::class_<Connection>& connection) {
   BindStep<Quantile>(connection, "quantile");
   BindHistogramSteps(connection);
   connection.def("run", &Make<Chain, nb::tuple>);
+}
+
+void BindQuantileSearch(nb::module_& module, nb::class_<Connection>& connection) {
+  using Counts = const std::vector<int64_t>&;
+  nb::class_<QuantileSearch>(module, "QuantileSearch")
+      .def("__init__",
+           [](QuantileSearch* self, nb::handle step, uint64_t array_bytes) {
+             new (self) QuantileSearch(ToElementType(Attribute(step, "samples").attr("dtype")),
+                                       ToQuantiles(step), array_bytes);
+           })
+      .def_prop_ro("done", &QuantileSearch::done)
+      .def("edges", [](const QuantileSearch& self) { return ToPython(Output(self.edges())); })
+      .def("take",
+           [](QuantileSearch& self, Counts counts, Counts flow) { self.Take(counts, flow); });
+  connection.def("found", Asking<QuantileSearch>([](auto& client, auto& call, auto& search) {
+                   return client.Quantile(search, call);
+                 }));
 }
 
 }  // namespace primd::python

@@ -119,14 +119,17 @@ nb::object ToPython(const ArrayInfo& info) {
                     "checkpoint_time"_a = checkpoint_time);
 }
 
+nb::object ToPython(const ServerInfo::Device& device) {
+  return CallPython(imports.info.attr("Device"), "id"_a = device.id, "name"_a = device.name,
+                    "memory_bytes"_a = device.memory_bytes, "lanes"_a = device.lanes,
+                    "max_array_bytes"_a = device.max_array_bytes,
+                    "array_bytes"_a = device.array_bytes, "free_bytes"_a = device.free_bytes,
+                    "uuid"_a = device.uuid, "replica"_a = device.replica);
+}
+
 nb::object ToPython(const ServerInfo& info) {
   nb::list devices;
-  for (const ServerInfo::Device& device : info.devices) {
-    devices.append(CallPython(
-        imports.info.attr("Device"), "id"_a = device.id, "name"_a = device.name,
-        "memory_bytes"_a = device.memory_bytes, "lanes"_a = device.lanes,
-        "max_array_bytes"_a = device.max_array_bytes, "array_bytes"_a = device.array_bytes));
-  }
+  for (const ServerInfo::Device& device : info.devices) devices.append(ToPython(device));
   const nb::dict limits;
   for (const auto& [name, member] : kLimitFields) limits[name] = info.limits.*member;
   return CallPython(imports.info.attr("ServerInfo"), "version"_a = info.version,

@@ -29,6 +29,7 @@ nb::tuple ToTuple(const Shape& shape);
 
 nb::object ToPython(const Execution& execution);
 nb::object ToPython(const ArrayInfo& info);
+nb::object ToPython(const ServerInfo::Device& device);
 nb::object ToPython(const ServerInfo& info);
 
 }  // namespace primd::python

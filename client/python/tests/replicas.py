@@ -19,8 +19,8 @@ _MOST_ROUNDS = 100_000
 class Replicas:
     """Their limits make a few thousand elements a large input. `apart` gives each its own host."""
 
-    def __init__(self, *flags, apart=False):
-        self._flags = ("--max-message-bytes=16KiB", *flags)
+    def __init__(self, *flags, apart=False, message_bytes="16KiB"):
+        self._flags = (f"--max-message-bytes={message_bytes}", *flags)
         self.daemons = {}  # Those that run, by address.
         self.addresses = []
         with ExitStack() as on_failure:

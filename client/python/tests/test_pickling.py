@@ -107,3 +107,13 @@ def test_a_private_daemon_does_not_outlive_a_program_that_is_killed():
         assert socket.exists()
         child.send_signal(signal.SIGKILL)
     until(lambda: not socket.exists())
+
+
+def test_a_pickle_is_passed_on_without_a_call(gpu):
+    array = gpu.put([1, 2])
+    once = pickle.dumps(array[1:])
+    assert pickle.loads(pickle.dumps(pickle.loads(once)))[0] == 2
+    array.delete()
+    twice = pickle.dumps(pickle.loads(once))
+    with pytest.raises(primd.NotFoundError):
+        pickle.loads(twice).numpy()

@@ -48,7 +48,8 @@ bool Histogram::MayBeLinked() const {
   const Selection& selection = counting().selection();
   const auto is_resident = [](const Operand* column) { return (*column)->buffer.on_device; };
   const auto only_reads = [](const Use& use) {
-    return use.mode == Mode::kRead && (*use.operand)->shared == nullptr;
+    return use.mode == Mode::kRead && (*use.operand)->shared == nullptr &&
+           !(*use.operand)->IsSnapshot();
   };
   bool axes_are_resident = true;
   for (uint32_t axis = 0; axis < counting().axis_count(); ++axis)

@@ -53,4 +53,15 @@ Procedure Transfer::Run(Context& context) {
   co_return absl::OkStatus();
 }
 
+Procedure Share::Run(Context& context) {
+  if (whole_->array->sharing != nullptr) co_return absl::OkStatus();
+  moved_ = {whole_->type, whole_->shape};
+  const auto sharing = context.AllocateShared(moved_);
+  PRIMD_CO_RETURN_IF_ERROR(sharing.status());
+  PRIMD_CO_RETURN_IF_ERROR(co_await context.Copy(whole_->buffer, moved_.buffer));
+  co_await context.Sync();
+  whole_->array->MoveTo(*sharing);
+  co_return absl::OkStatus();
+}
+
 }  // namespace primd::plan

@@ -49,4 +49,18 @@ class Transfer final : public Operation {
   uint64_t version_ = 0;
 };
 
+// Moves a whole array into an allocation that clients may map, unless it is in one.
+class Share final : public Operation {
+ public:
+  using Arguments = Operand;
+  explicit Share(Operand whole) : whole_(std::move(whole)) { Uses(whole_, Mode::kWrite); }
+
+  absl::Status Check(const Limits& /*limits*/) override { return absl::OkStatus(); }
+  Procedure Run(Context& context) override;
+
+ private:
+  const Operand whole_;
+  Value moved_;
+};
+
 }  // namespace primd::plan

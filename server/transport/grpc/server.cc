@@ -71,10 +71,10 @@ struct Raw<First, Rest...> {
 using RawService =
     Raw<PRIMD_RAW(Scan), PRIMD_RAW(Histogram), PRIMD_RAW(Memcpy), PRIMD_RAW(Select),
         PRIMD_RAW(Quantile), PRIMD_RAW(Run), PRIMD_RAW(Stream), PRIMD_RAW(CreateArray),
-        PRIMD_RAW(WriteArray), PRIMD_RAW(ReadArray), PRIMD_RAW(GetArray), PRIMD_RAW(ListArrays),
-        PRIMD_RAW(CreateTable), PRIMD_RAW(NameArray), PRIMD_RAW(AcceptCheckpoint),
-        PRIMD_RAW(RenewArrays), PRIMD_RAW(DeleteArray), PRIMD_RAW(ReleaseArrays),
-        PRIMD_RAW(GetInfo), PRIMD_RAW(GetTicket)>::Service;
+        PRIMD_RAW(WriteArray), PRIMD_RAW(ReadArray), PRIMD_RAW(ShareArray), PRIMD_RAW(GetArray),
+        PRIMD_RAW(ListArrays), PRIMD_RAW(CreateTable), PRIMD_RAW(NameArray),
+        PRIMD_RAW(AcceptCheckpoint), PRIMD_RAW(RenewArrays), PRIMD_RAW(DeleteArray),
+        PRIMD_RAW(ReleaseArrays), PRIMD_RAW(GetInfo), PRIMD_RAW(GetTicket)>::Service;
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Woverloaded-virtual"  // Each method hides its blocking form.
@@ -101,6 +101,7 @@ class Service final : public RawService {
   PRIMD_RPC(CreateArray, create_array, kEngine)
   PRIMD_RPC(WriteArray, write_array, kEngine)
   PRIMD_RPC(ReadArray, read_array, kEngine)
+  PRIMD_RPC(ShareArray, share_array, kEngine)
   PRIMD_RPC(GetArray, get_array, kCatalog)
   PRIMD_RPC(ListArrays, list_arrays, kCatalog)
   PRIMD_RPC(CreateTable, create_table, kCatalog)

@@ -174,20 +174,21 @@ grpc::ServerUnaryReactor* AnswerFromCatalog(const IncomingCall& incoming) {
       protocol::IssueTicket(incoming.backend, ShownBy(incoming.context), response);
     } else if constexpr (std::is_same_v<Request, v1::NameArrayRequest> ||
                          std::is_same_v<Request, v1::DeleteArrayRequest>) {
-      PRIMD_ASSIGN_OR_RETURN(changed_name, protocol::ChangeName(incoming.backend, *incoming.tenant,
-                                                                request, response));
+      PRIMD_RETURN_IF_ERROR(protocol::ChangeName(incoming.backend, *incoming.tenant, request,
+                                                 response, changed_name));
     } else {
       PRIMD_RETURN_IF_ERROR(
           protocol::Answer(incoming.backend, *incoming.tenant, request, response));
     }
     return reactor->Hold(response.ByteSizeLong());
   }();
-  if (!status.ok()) return incoming.Refuse(status, reactor);
-  if (changed_name.empty()) return incoming.Reply(response, reactor);
+  if (changed_name.empty())
+    return status.ok() ? incoming.Reply(response, reactor) : incoming.Refuse(status, reactor);
   incoming.backend.keeper.WhenRecorded(
       incoming.tenant->name, changed_name,
-      [incoming, reactor, response = std::move(response)](const absl::Status& recorded) {
-        recorded.ok() ? incoming.Reply(response, reactor) : incoming.Refuse(recorded, reactor);
+      [incoming, reactor, status, response = std::move(response)](absl::Status outcome) {
+        outcome.Update(status);
+        outcome.ok() ? incoming.Reply(response, reactor) : incoming.Refuse(outcome, reactor);
       });
   return reactor;
 }

@@ -116,7 +116,7 @@ void Socket::Accept() {
 void Socket::AnswerHandshake(Connection& connection) {
   v1::AttachResponse response;
   const absl::Status granted = Grant(connection, response);
-  if (!connection.socket.valid()) return;  // A stream has it.
+  if (!connection.socket.valid()) return;  // A stream has it, or it has had its answer.
   if (!granted.ok()) protocol::SetFailure(granted, *response.mutable_failure());
   if (!SendPacket(connection.socket, response.SerializeAsString()).ok() || !granted.ok())
     Close(connection);
@@ -133,6 +133,7 @@ absl::Status Socket::Grant(Connection& connection, v1::AttachResponse& response)
                  kHandshakeVersion);
   }
   PRIMD_RETURN_IF_ERROR(protocol::CheckKnown(request, "the request"));
+  if (request.has_array()) return SendAllocation(request, connection);
   absl::StatusOr<uint64_t> region;
   if (request.ticket().empty()) {
     region = Attach(request, packet->attached);
@@ -150,13 +151,31 @@ absl::Status Socket::Grant(Connection& connection, v1::AttachResponse& response)
   return absl::OkStatus();
 }
 
-absl::StatusOr<uint64_t> Socket::Attach(const v1::AttachRequest& request,
-                                        const Descriptor& file) const {
+absl::StatusOr<const tenants::Tenant*> Socket::Identify(const v1::AttachRequest& request) const {
   if (!request.instance_id().empty() && request.instance_id() != backend_.store.instance_id()) {
     return Error(Reason::kOtherReplica,
                  "this socket is another server's; shared memory needs a server on the same node");
   }
-  PRIMD_ASSIGN_OR_RETURN(const auto* tenant, backend_.guard.IdentifyAtSocket(request.token()));
+  return backend_.guard.IdentifyAtSocket(request.token());
+}
+
+absl::Status Socket::SendAllocation(const v1::AttachRequest& request,
+                                    Connection& connection) const {
+  PRIMD_ASSIGN_OR_RETURN(const auto* tenant, Identify(request));
+  PRIMD_ASSIGN_OR_RETURN(const auto handle, protocol::ToHandle(request.array(), "array"));
+  PRIMD_ASSIGN_OR_RETURN(const auto array, backend_.store.FindUsable(tenant->name, handle));
+  const std::shared_ptr<const arrays::Sharing> sharing = array->Whereabouts().second;
+  if (sharing == nullptr) return Error(Reason::kInvalidValue, "the array needs ShareArray first");
+  v1::AttachResponse response;
+  response.set_sharing(sharing->id);
+  PRIMD_RETURN_IF_ERROR(SendPacket(connection.socket, response.SerializeAsString(), sharing->file));
+  Close(connection);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<uint64_t> Socket::Attach(const v1::AttachRequest& request,
+                                        const Descriptor& file) const {
+  PRIMD_ASSIGN_OR_RETURN(const auto* tenant, Identify(request));
   if (!file.valid()) return protocol::Missing("the descriptor");
   return backend_.regions.Attach(*tenant, file, request.size_bytes());
 }

@@ -44,6 +44,8 @@ class Socket {
   void Accept();
   void AnswerHandshake(Connection& connection);
   absl::Status Grant(Connection& connection, v1::AttachResponse& response);
+  absl::StatusOr<const tenants::Tenant*> Identify(const v1::AttachRequest& request) const;
+  absl::Status SendAllocation(const v1::AttachRequest& request, Connection& connection) const;
   absl::StatusOr<uint64_t> Attach(const v1::AttachRequest& request, const Descriptor& file) const;
   absl::StatusOr<uint64_t> AttachSlot(const guard::Credentials& credentials, uint64_t bytes,
                                       const Descriptor& file) const;

@@ -24,6 +24,7 @@ from floors import FLOORS, GPU_FLOORS, Setup
 from peers import Peer, peers_on
 from state_floors import STATE_FLOORS
 from table_floors import TABLE_FLOORS
+from tensor_floors import TENSOR_FLOORS
 from timing import Cell
 
 import primd
@@ -58,7 +59,8 @@ def cells_over(
             sys.exit(f"calls do not take the transport {transport}")
         setup = Setup(gpu, local, _PROGRAMS, peers)
         cells = [c for n in options.sizes for c in cells_of_size(setup, n, transport, options)]
-        floors = FLOORS if options.device == "cpu" else FLOORS | GPU_FLOORS | ANALYSIS_FLOORS
+        on_gpu = GPU_FLOORS | ANALYSIS_FLOORS | TENSOR_FLOORS
+        floors = FLOORS if options.device == "cpu" else FLOORS | on_gpu
         for name, measure in (floors | TABLE_FLOORS | STATE_FLOORS).items():
             try:
                 if options.seed is None and options.wants(name):

@@ -20,7 +20,7 @@ from timing import Cell
 
 import primd
 
-_TURNS = 5
+_TURNS = 3
 _LEAST_OF_COPY, _MOST_SLOWDOWN = 0.7, 2
 
 

@@ -89,9 +89,9 @@ TEST_F(Store, ATakenNameFailsIsReturnedOrIsReplaced) {
 }
 
 TEST_F(Store, AGroupStaysOnOneDevice) {
-  const size_t elsewhere = 1 - store_.DeviceFor("tenant", "g/a");
+  const size_t elsewhere = 1 - store_.FirstChoiceFor("g/a");
   ValueOf(Name(Add(elsewhere), "g/a"));
-  EXPECT_EQ(store_.DeviceFor("tenant", "g/b/c"), elsewhere);
+  EXPECT_EQ(store_.DeviceOfGroup("tenant", "g/b/c"), elsewhere);
   EXPECT_THAT(Name(Add(1 - elsewhere), "g"), FailsWith(kFailedPrecondition, "the group 'g'"));
   ValueOf(Name(Add(1 - elsewhere), "gg/a"));
 }

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -63,6 +65,45 @@ struct QuantileOptions {
 struct QuantileResult {
   Output output;  // Of the shape [q], or [q, rows].
   Execution execution;
+};
+
+// Finds exact quantiles of samples that no one device holds, from a few histograms of them all.
+//
+//   while (!search.done()) search.Take(the sum of every part's histogram in search.edges());
+//   client.Quantile(search);
+class QuantileSearch {
+ public:
+  // Of the options, it uses only `q`, `method`, `skip_nan` and `keep_type`. Its histograms suit a
+  // device whose quota is `array_bytes`.
+  QuantileSearch(ElementType type, const QuantileOptions& options, uint64_t array_bytes);
+
+  bool done() const { return done_; }
+  // The next histogram has these edges, and an open end.
+  HostArray edges() const;
+  void Take(std::span<const int64_t> counts, std::span<const int64_t> flow);
+
+  // Once it is done: at most two samples, and the options by which they give quantile `index`.
+  std::pair<HostArray, QuantileOptions> Found(size_t index) const;
+  size_t size() const { return options_.q.size(); }
+
+ private:
+  // The sample of a rank lies between these, which number all that the type has in their order.
+  struct Target {
+    uint64_t rank;
+    uint64_t lo;
+    uint64_t hi;
+  };
+
+  void CutTargets();
+
+  ElementType type_;
+  QuantileOptions options_;
+  uint64_t most_edges_;
+  std::vector<Target> targets_;
+  std::vector<uint64_t> edges_;
+  uint64_t total_ = 0;
+  bool done_ = false;
+  bool gives_nan_ = false;
 };
 
 }  // namespace primd

@@ -106,15 +106,20 @@ class Array {
   Shape shape_;
   uint64_t offset_;
   std::optional<uint64_t> version_;
+  uint64_t sharing_ = 0;
   bool in_bounds_ = true;
   std::shared_ptr<const internal::Description> description_;
 };
 
 // Which replica and device a new array goes to. By default those of the call's other arrays, or
-// else the first device of the replica that had this client's first array.
+// else the first device with room, of the replica that had this client's first array. Create and
+// Put try the other replicas if that has none.
 struct NewArray {
   std::optional<Array> near{};
   std::string for_name{};  // The name that it is meant to get.
+  // Or else those of a ServerInfo::Device.
+  std::string replica{};
+  std::string device{};
 };
 
 // What naming does if another array has the name.

@@ -21,6 +21,7 @@
 #include "primd/operations.h"
 #include "primd/run.h"
 #include "primd/table.h"
+#include "primd/tensor.h"
 
 namespace primd {
 
@@ -115,6 +116,8 @@ class Client {
   absl::StatusOr<ServerInfo> GetInfo(const CallOptions& call = {}) const;
   // Asks each replica that the address stands for. It fails only if none answers.
   absl::StatusOr<std::vector<ReplicaInfo>> GetReplicas(const CallOptions& call = {}) const;
+  // Those of all the replicas that answer, and are not stopping.
+  absl::StatusOr<std::vector<ServerInfo::Device>> GetDevices(const CallOptions& call = {}) const;
 
   absl::StatusOr<ScanResult> Scan(const Operand& input, const ScanOptions& options = {},
                                   const CallOptions& call = {}) const;
@@ -130,6 +133,9 @@ class Client {
   absl::StatusOr<SelectResult> Select(const SelectSource& source, const SelectOptions& options,
                                       const CallOptions& call = {}) const;
   absl::StatusOr<QuantileResult> Quantile(const Operand& samples, const QuantileOptions& options,
+                                          const CallOptions& call = {}) const;
+  // Those of a search that is done.
+  absl::StatusOr<QuantileResult> Quantile(const QuantileSearch& search,
                                           const CallOptions& call = {}) const;
 
   absl::StatusOr<RunResult> Execute(const Run& run, const CallOptions& call = {}) const;
@@ -163,7 +169,7 @@ class Client {
                                            const HistogramOptions& options = {},
                                            const CallOptions& call = {}) const;
 
-  // An array of zeros, and one that holds `values`.
+  // An array of zeros, and one that holds `values`, which may be on another device or replica.
   absl::StatusOr<Array> Create(ElementType type, const Shape& shape, const NewArray& where = {},
                                const CallOptions& call = {}) const;
   absl::StatusOr<Array> Put(const Operand& values, const NewArray& where = {},
@@ -183,11 +189,23 @@ class Client {
   absl::Status Read(const Array& array, const SharedArray& into,
                     const CallOptions& call = {}) const;
 
+  // The array's own memory, which must be on this node, and writable. See docs/tensors.md.
+  absl::StatusOr<Tensor> Map(const Array& array, const CallOptions& call = {}) const;
+  // Gives a tensor an Array to stand for it in calls, after the work that its stream has queued.
+  absl::StatusOr<StagedTensor> Stage(const Tensor& tensor, const StageOptions& options = {},
+                                     const CallOptions& call = {}) const;
+  // Once those calls have succeeded: gives the tensor what they wrote. Else just drop it.
+  absl::Status Unstage(StagedTensor staged) const;
+
   // Returns the whole array that has the name afterwards.
   absl::StatusOr<Array> Name(const Array& array, const std::string& name,
                              const NameOptions& options = {}, const CallOptions& call = {}) const;
   absl::StatusOr<Array> Open(const std::string& name, const CallOptions& call = {}) const;
   absl::StatusOr<Array> Open(const ArrayHandle& handle, const CallOptions& call = {}) const;
+  // After the first, this client no longer deletes an array that it made. After the second, it
+  // deletes one as if it had made it. Someone must have the array in between, to renew its lease.
+  void HandOver(const Array& array) const;
+  absl::StatusOr<Array> TakeOver(const ArrayHandle& handle, const CallOptions& call = {}) const;
   absl::StatusOr<ArrayInfo> Describe(const Array& array, const CallOptions& call = {}) const;
   absl::StatusOr<std::vector<ArrayInfo>> List(const std::string& name_prefix = "",
                                               const CallOptions& call = {}) const;

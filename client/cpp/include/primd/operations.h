@@ -116,6 +116,9 @@ struct ServerInfo {
     uint32_t lanes = 0;
     uint64_t max_array_bytes = 0;
     uint64_t array_bytes = 0;  // In use by this tenant.
+    uint64_t free_bytes = 0;   // What it could still take.
+    std::string uuid{};        // Of a GPU.
+    std::string replica{};     // The address that its server advertises.
   };
   struct Limits {
     uint64_t max_message_bytes = 0;

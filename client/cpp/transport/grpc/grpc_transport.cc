@@ -71,7 +71,7 @@ class GrpcCall {
         Try(rpc, &Rpc::GetArray) || Try(rpc, &Rpc::ListArrays) || Try(rpc, &Rpc::NameArray) ||
         Try(rpc, &Rpc::CreateTable) || Try(rpc, &Rpc::RenewArrays) || Try(rpc, &Rpc::DeleteArray) ||
         Try(rpc, &Rpc::ReleaseArrays) || Try(rpc, &Rpc::GetInfo) || Try(rpc, &Rpc::GetTicket) ||
-        Try(rpc, &Rpc::AcceptCheckpoint));
+        Try(rpc, &Rpc::AcceptCheckpoint) || Try(rpc, &Rpc::ShareArray));
   }
 
  private:

@@ -6,6 +6,9 @@ For example:
         counts, edges = gpu.histogram(samples, bins=100)
 """
 
+import importlib
+from typing import Any
+
 from primd import _pickling  # noqa: F401  (It registers itself.)
 from primd._accumulator import Accumulator
 from primd._array import Array
@@ -88,3 +91,9 @@ __all__ = [
     "serve",
     "trace",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "dask":  # It is imported only when it is asked for, since Dask is optional.
+        return importlib.import_module("primd.dask")
+    raise AttributeError(f"module 'primd' has no attribute {name!r}")

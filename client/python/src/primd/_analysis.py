@@ -81,11 +81,11 @@ class Quantile(Step):
     samples: Operand
     q: list[float]
     method: int
-    mask: Operand | None
-    where: Tree | None
-    rows: int | None
     skip_nan: bool
     keep_type: bool
+    mask: Operand | None = None
+    where: Tree | None = None
+    rows: int | None = None
 
     def like(self) -> View | None:
         return typed_like(self.samples)
@@ -166,24 +166,14 @@ class Analysis(Operations[T]):
         or, where it would be an integer, an error.
         """
         with checking_arguments:
-            samples, wanted = to_operand("a", a, nulls_as_nan=True), to_host("q", q)
+            samples = to_operand("a", a, nulls_as_nan=True)
             rows = rows_of(samples.shape, axis)
-            shares = wanted.astype(float, copy=False).ravel().tolist()
-            if not all(0 <= share <= 1 for share in shares):
-                raise InvalidValueError("Quantiles must be in the range [0, 1]")
-            number = choose("method", method, METHODS)
-            step = Quantile(
-                samples,
-                shares,
-                METHODS["lower"] if method == "linear" and wanted.dtype.kind in "biu" else number,
-                *to_selection(mask, where),
-                math.prod(rows) if rows else None,
-                bool(skip_nan),
-                keep_type=type(q) in (int, float),
-            )
+            step, shape = to_quantile(samples, q, method, skip_nan)
+            step.mask, step.where = to_selection(mask, where)
+            step.rows = math.prod(rows) if rows else None
             _check_columns(step.mask, step.where, samples.shape)
         found = (yield from self._perform(step, {"output": To.HOST}))["output"]
-        return found.reshape(wanted.shape + rows)[()] if isinstance(found, np.ndarray) else found
+        return found.reshape(shape + rows)[()] if isinstance(found, np.ndarray) else found
 
     @blocking
     def binned_statistic(
@@ -224,6 +214,18 @@ class Analysis(Operations[T]):
 
     def _select(self, step: Select, beside: Operand, resident: bool | None) -> Routine[Output]:
         return (yield from self._perform(step, {"output": self._place(beside, resident)}))["output"]
+
+
+def to_quantile(samples: Operand, q: object, method: str, skip_nan: bool) -> tuple[Quantile, Shape]:
+    """With the shape of `q`."""
+    wanted = to_host("q", q)
+    shares = wanted.astype(float, copy=False).ravel().tolist()
+    if not all(0 <= share <= 1 for share in shares):
+        raise InvalidValueError("Quantiles must be in the range [0, 1]")
+    number = choose("method", method, METHODS)
+    if method == "linear" and wanted.dtype.kind in "biu":
+        number = METHODS["lower"]
+    return Quantile(samples, shares, number, bool(skip_nan), type(q) in (int, float)), wanted.shape
 
 
 def rows_of(shape: Shape | None, axis: int | None) -> Shape:

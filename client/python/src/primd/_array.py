@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -11,25 +10,22 @@ from numpy.typing import ArrayLike, DTypeLike
 from primd._analysis import Analysis
 from primd._catalog import IfTaken, Kind, Naming
 from primd._comparisons import Column
+from primd._dlpack import exports
 from primd._dtypes import DType
 from primd._errors import (
     InvalidTypeError,
     InvalidValueError,
-    ResourceExhaustedError,
     checking_arguments,
 )
 from primd._filters import Filter
 from primd._indexing import select, stand_in
 from primd._info import ArrayInfo
-from primd._inputs import check_no_nulls_become, to_host
-from primd._like.reductions import REDUCTIONS, reduce
+from primd._inputs import check_no_nulls_become, is_on_gpu, to_host
+from primd._like import dispatch
 from primd._native import Connection, To, View, arrow_schema, columns_of
 from primd._operands import Host, Remote, Shape, to_integer
 from primd._routines import Routine, ask, blocking, routine_of
 from primd._tables.values import decoded, dtype_of, type_name, unmasked, zone_of
-
-_RUN_ON_THE_DAEMON = (np.bincount, np.cumsum, np.histogram, np.histogram2d, np.histogramdd)
-_NEED_ONLY_THE_SHAPE = (np.ndim, np.shape, np.size)
 
 
 class Window(NamedTuple):
@@ -56,7 +52,8 @@ class Array(Column):
     their `nan` forms, over all of it or its last axis. Other functions fetch it. To compare it with
     a number makes a Filter.
 
-    A pickle refers to the same array, and `copy.copy` makes another on the device.
+    A pickle refers to the same array, and `copy.copy` makes another on the device. On the
+    daemon's node, `from_dlpack` of PyTorch, CuPy or NumPy gives its own memory.
     """
 
     _operand: View
@@ -184,6 +181,8 @@ class Array(Column):
             return self._view(view if len(shape) == 1 else view.reshape((rows, *shape[1:])), start)
         if isinstance(key, Filter):
             return self._client.select(self, where=key)
+        if is_on_gpu(key):
+            key = self._client.put(key) if key.ndim else key.item()
         if isinstance(key, (list, Remote)) or (isinstance(key, np.ndarray) and key.ndim > 0):
             is_bools = isinstance(key, list) and key and isinstance(key[0], bool | np.bool_)
             if is_bools or getattr(key, "dtype", None) == np.bool_:
@@ -265,26 +264,26 @@ class Array(Column):
         schema = arrow_schema(self._operand)
         return schema, (yield from ask(self._connection.read_arrow(self._operand)))
 
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return exports.export(self, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return exports.device_of(self)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return dispatch.call_ufunc(Array, ufunc, method, inputs, options)
+
     def __array_function__(
         self, function: Callable[..., Any], types: object, args: Any, kwargs: dict[str, Any]
     ) -> Any:
-        if function in _RUN_ON_THE_DAEMON:
-            return getattr(self._client, function.__name__)(*args, **kwargs)
-        if function in REDUCTIONS:
-            with suppress(ResourceExhaustedError):  # NumPy has no such limits.
-                found = reduce(self._client, function, args, kwargs)
-                if found is not NotImplemented:
-                    return found
-        fetch = Array._stand_in if function in _NEED_ONLY_THE_SHAPE else Array._fetch_read_only
-
-        def on_host(value: Any) -> Any:
-            if isinstance(value, list | tuple):
-                return (list if isinstance(value, list) else tuple)(map(on_host, value))
-            return fetch(value) if isinstance(value, Array) else value
-
-        # This form does not dispatch again, should an Array hide in some other container.
-        plain = getattr(function, "__wrapped__", function)
-        return plain(*on_host(args), **{name: on_host(value) for name, value in kwargs.items()})
+        return dispatch.call_function(Array, self._client, function, args, kwargs)
 
     @property
     def _connection(self) -> Connection:

@@ -16,10 +16,10 @@ from time import monotonic
 from typing import Any, Generic, TypeVar
 
 from primd._call_settings import CallSettings, current_settings, use_settings
-from primd._errors import ClosedError, PreconditionError
+from primd._errors import ClosedError, OnGpuError, PreconditionError
 from primd._future import Future
 from primd._native import Connection, Inbox
-from primd._routines import Routine, finish, is_blocking, routine_of
+from primd._routines import Routine, finish, is_blocking, routine_of, with_tensors
 
 T = TypeVar("T")
 
@@ -136,8 +136,12 @@ class Task(Generic[T]):
             self._background.admit(self)
             try:
                 if is_blocking(function):
-                    self._routine = routine_of(function, *args, **kwargs)
-                    self.resume(None)
+                    try:
+                        self._routine = routine_of(function, *args, **kwargs)
+                        self.resume(None, OnGpuError)
+                    except OnGpuError:
+                        self._routine = with_tensors(function, args, kwargs)
+                        self.resume(None)
                 else:
                     self._move_to_thread(partial(function, *args, **kwargs))
             except Exception as error:
@@ -148,7 +152,7 @@ class Task(Generic[T]):
             raise
         return self.future
 
-    def resume(self, outcome: object) -> None:
+    def resume(self, outcome: object, passed_on: Any = ()) -> None:
         """Takes the result that the routine waits for, or the exception that came instead."""
         try:
             if not isinstance(outcome, BaseException):
@@ -168,6 +172,8 @@ class Task(Generic[T]):
                 self._move_to_thread(rest)
         except StopIteration as end:
             self._end(end.value)
+        except passed_on:
+            raise
         except Exception as error:
             self._end(None, error)
 

@@ -9,6 +9,7 @@ from primd._accumulator import Accumulator, checked
 from primd._analysis import Analysis
 from primd._array import Array
 from primd._comparisons import Column
+from primd._dlpack.operands import ChainTensors
 from primd._dtypes import wire_dtype
 from primd._errors import InvalidTypeError, InvalidValueError
 from primd._exchange import TYPED_FIELDS, Exchange, Place, Places, Results, Step
@@ -55,7 +56,7 @@ class Pending(Column):
 class Chain(Analysis[Pending]):
     """Collects operations, which `run` sends in one request. `Client.chain` makes one.
 
-    Host arrays are read when it runs, which it may do many times. It is not thread-safe.
+    Host arrays and tensors are read when it runs, which may be many times. It is not thread-safe.
     Consecutive `count`s that have a resident column in common are made in one pass.
     """
 
@@ -64,6 +65,7 @@ class Chain(Analysis[Pending]):
     def __init__(self, client: Analysis[Host]) -> None:
         self._client, self._connection = client, client._connection
         self._steps: list[tuple[Step, dict[str, Place]]] = []
+        self._tensors = ChainTensors(client)
         self._identity = object()  # For results, which would make a cycle with the chain itself.
 
     @blocking
@@ -95,13 +97,14 @@ class Chain(Analysis[Pending]):
             exchange.add(_typed(step, places), places)
             for (step, _), places in zip(self._steps, self._places(wanted), strict=True)
         )
+        yield from self._tensors.copy_in()
         results = yield from ask(self._connection.run(steps))
         exchange.conclude(results)
         found = [self._result(pending, results[pending._operand.index]) for pending in wanted]
         for index, pending in enumerate(wanted):
             if pending._place is To.HOST and (column := pending._operand.like):
                 found[index] = yield from decoded(self._connection, column, found[index])
-        return tuple(found)
+        return tuple((yield from self._tensors.copy_out(found)))
 
     def _result(self, pending: Pending, results: Results) -> Output:
         if not isinstance(pending._place, To):

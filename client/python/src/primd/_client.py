@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, ParamSpec, Self, TypeVar
+from typing import Any, ParamSpec, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -19,27 +19,28 @@ from primd._bins import BinsLike, to_axes
 from primd._catalog import IfTaken, Kind
 from primd._chain import Chain
 from primd._dtypes import element_type_of, wire_dtype
-from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments
+from primd._errors import InvalidTypeError, InvalidValueError, NotFoundError, checking_arguments
 from primd._exchange import TYPED_FIELDS, Places, Results, Step, perform
 from primd._filters import Filter, Where
 from primd._future import Future
 from primd._histogram import Count
 from primd._indexing import stand_in
-from primd._info import ArrayInfo, ServerInfo
+from primd._info import ArrayInfo, Device, ServerInfo
 from primd._like import histograms
 from primd._like.histograms import Selection
 from primd._native import Connection, Home, Request, View
-from primd._operands import Elements, Host, Shape, to_integer, to_operand
+from primd._operands import Elements, Host, Shape, StepResult, to_integer, to_operand
 from primd._operations import Output, Target
 from primd._routines import Routine, ask, blocking
 from primd._samples import to_samples
-from primd._tables.inputs import to_upload
+from primd._tables.inputs import is_in_memory, to_upload
 from primd._tables.table import Table
 from primd._tables.values import decoded
 from primd._tls import Tls
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Near: TypeAlias = Array | Table | Device | None
 
 
 class Client(Analysis[Host]):
@@ -63,6 +64,11 @@ class Client(Analysis[Host]):
     def info(self) -> Routine[ServerInfo]:
         """The daemon's version, devices and limits. Of replicas, any one answers."""
         return (yield from ask(self._connection.info()))
+
+    @blocking
+    def devices(self) -> Routine[list[Device]]:
+        """Those of all the replicas that answer. An array can be put `near` one."""
+        return (yield from ask(self._connection.devices()))
 
     def set_token(self, token: str) -> None:
         """Signs the requests from now on with this token, or with none if it is empty.
@@ -176,23 +182,22 @@ class Client(Analysis[Host]):
     @blocking
     def put(
         self,
-        a: ArrayLike,
+        a: Elements,
         name: str | None = None,
         *,
         if_taken: IfTaken = "fail",
-        near: Array | None = None,
+        near: Near = None,
     ) -> Routine[Array]:
         """Uploads an array. With a `name` it is published once it is complete: see `Array.publish`.
 
         Arrays that are used together must share a device. Those whose names agree up to the first
-        "/" do, and an unnamed one can be put `near` another.
+        "/" do, and an unnamed one can be put `near` another, or one of `devices()`. A resident
+        array is copied, also from another device or replica.
         """
         with checking_arguments:
             values = to_operand("a", a)
-        if not isinstance(values, np.ndarray):
-            raise InvalidTypeError(
-                "put takes an array on the host; to name a resident one, publish it"
-            )
+        if isinstance(values, StepResult):
+            raise InvalidTypeError("a is pending; have its chain's run() return it as resident")
         put = partial(self._connection.put, values)
         return Array(self, (yield from self._make(put, name, if_taken, near)))
 
@@ -203,7 +208,7 @@ class Client(Analysis[Host]):
         name: str | None = None,
         *,
         if_taken: IfTaken = "fail",
-        near: Array | Table | None = None,
+        near: Near = None,
     ) -> Routine[Table]:
         """Uploads a table a batch at a time, with the options of `put`.
 
@@ -212,7 +217,8 @@ class Client(Analysis[Host]):
         """
         with checking_arguments:
             upload = to_upload(self._connection, data)
-        return Table(self, (yield from self._make(upload, name, if_taken, near, Kind.TABLE)))
+        made = self._make(upload, name, if_taken, near, Kind.TABLE, once=not is_in_memory(data))
+        return Table(self, (yield from made))
 
     @blocking
     def zeros(
@@ -222,7 +228,7 @@ class Client(Analysis[Host]):
         *,
         name: str | None = None,
         if_taken: IfTaken = "fail",
-        near: Array | None = None,
+        near: Near = None,
     ) -> Routine[Array]:
         """Makes a resident array of zeros, with the options of `put`."""
         with checking_arguments:
@@ -258,7 +264,7 @@ class Client(Analysis[Host]):
         channels: int | None = None,
         name: str | None = None,
         if_taken: IfTaken = "fail",
-        near: Array | None = None,
+        near: Near = None,
     ) -> Routine[Accumulator]:
         """Makes an empty resident histogram, with the options of `put`.
 
@@ -333,19 +339,34 @@ class Client(Analysis[Host]):
         if_taken: object,
         near: object,
         kind: Kind = Kind.ARRAY,
+        *,
+        once: bool = False,
     ) -> Routine[View]:
         if name is not None:
             if near is not None:
                 raise InvalidValueError("name and near are both given; a name decides the device")
             naming = _catalog.Naming.of(name, if_taken, None, kind)
+            try:
+                return (yield from naming.make_and_publish(self._connection, make))
+            except NotFoundError as error:  # A restart loses the array until it has its name.
+                if once or error.reason != "LOST_ARRAY":
+                    raise
             return (yield from naming.make_and_publish(self._connection, make))
         if if_taken != "fail":
             raise InvalidValueError("if_taken needs a name")
-        if near is not None and not isinstance(near, Array | Table):
-            raise InvalidTypeError(f"near is a {type(near).__name__}; it must be a resident array")
         with checking_arguments:
-            request = make(Home(None if near is None else near._operand))
+            request = make(_to_home(near))
         return (yield from ask(request))
+
+
+def _to_home(near: object) -> Home:
+    if isinstance(near, Device):
+        return Home(replica=near.replica, device=near.id)
+    if near is not None and not isinstance(near, Array | Table):
+        raise InvalidTypeError(
+            f"near is a {type(near).__name__}; it must be a resident array, or one of devices()"
+        )
+    return Home(None if near is None else near._operand)
 
 
 def _end(connection: Connection, background: Background, at_end: ExitStack) -> None:

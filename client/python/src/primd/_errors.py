@@ -47,6 +47,10 @@ class InvalidTypeError(Error, TypeError):
     reason = "INVALID_TYPE"
 
 
+class OnGpuError(InvalidTypeError):
+    """A CUDA tensor was met. The call starts again, with an Array for each that it was given."""
+
+
 class OutOfBoundsError(Error, IndexError):
     """An index, offset or range leaves its array."""
 

@@ -7,7 +7,10 @@ from primd._dtypes import DType
 
 @dataclass(frozen=True, kw_only=True)
 class Device:
-    """A GPU, or the host's cores. Its arrays take `array_bytes` of `max_array_bytes`."""
+    """A GPU, or the host's cores. Its arrays take `array_bytes` of `max_array_bytes`.
+
+    They could take `free_bytes` more. `replica` is the address that its daemon advertises.
+    """
 
     id: str
     name: str
@@ -15,6 +18,9 @@ class Device:
     lanes: int
     max_array_bytes: int
     array_bytes: int
+    free_bytes: int = field(default=0, compare=False)
+    uuid: str = field(default="", compare=False)
+    replica: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

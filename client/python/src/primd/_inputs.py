@@ -8,13 +8,14 @@ import datetime
 import inspect
 import re
 from collections.abc import Sequence, Sized
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from primd._dtypes import DType, element_type_of, is_integer
-from primd._errors import InvalidTypeError, InvalidValueError
+from primd._errors import InvalidTypeError, InvalidValueError, OnGpuError
 
 Host: TypeAlias = NDArray[Any]
 
@@ -22,6 +23,7 @@ EXACT_IN_F64 = 2**53
 _PLAIN = frozenset((bool, int, float, np.ndarray, *np.sctypeDict.values()))
 _INTEGER_TYPE = re.compile(r"\bu?int\d", re.IGNORECASE)
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
+_CUDA_DEVICES = (2, 13)  # As DLPack numbers plain and managed memory.
 
 
 def to_host(name: str, value: Any, *, nulls_as_nan: bool = False) -> Host:
@@ -37,6 +39,20 @@ def to_host(name: str, value: Any, *, nulls_as_nan: bool = False) -> Host:
         array = _from_array(name, value, nulls_as_nan)
     _check_type(name, value, array)
     return array
+
+
+def is_on_gpu(value: Any) -> bool:
+    """Whether it is another library's CUDA tensor."""
+    if not hasattr(type(value), "__dlpack_device__") or hasattr(type(value), "_writeable"):
+        return False
+    with suppress(TypeError):  # Arrow's, for what DLPack cannot hold.
+        return value.__dlpack_device__()[0] in _CUDA_DEVICES
+    return False
+
+
+def check_not_on_gpu(name: str, value: object) -> None:
+    if is_on_gpu(value):
+        raise OnGpuError(f"{name} is a CUDA tensor, which cannot be used here; pass gpu.put(it)")
 
 
 def is_arrow_buffer(value: object) -> bool:
@@ -91,6 +107,9 @@ def _check_items(name: str, items: Sequence[Any], nulls_as_nan: bool) -> None:
 def _from_array(name: str, value: Any, nulls_as_nan: bool) -> Host:
     if is_arrow_buffer(value):
         raise untyped(name)
+    check_not_on_gpu(name, value)
+    if hasattr(value, "__dlpack__") and not _is_array(value):
+        value = np.from_dlpack(value)
     if isinstance(value, Sized) and not isinstance(value, Sequence) and not _is_array(value):
         raise InvalidTypeError(
             f"{name} is a {type(value).__name__}, not an array or a list; if its items are the "

@@ -15,6 +15,7 @@ from primd._dtypes import DType, wire_dtype
 from primd._errors import InvalidTypeError, InvalidValueError, checking_arguments, choose
 from primd._exchange import Place, Places, Results, Step
 from primd._histogram import Count
+from primd._inputs import check_not_on_gpu
 from primd._native import Connection, To, View
 from primd._operands import (
     Elements,
@@ -390,11 +391,15 @@ def _to_copy(
     )
 
 
-def to_target(name: str, value: object) -> View | Host:
+def to_target(name: str, value: Any) -> View | Host:
+    check_not_on_gpu(name, value)
+    if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray | Remote):
+        value = np.from_dlpack(value)
     target = to_operand(name, value) if isinstance(value, (np.ndarray, Remote)) else None
     if target is None or isinstance(target, StepResult):
         raise InvalidTypeError(
-            f"{name} is a {type(value).__name__}; it must be a NumPy array or a resident array"
+            f"{name} is a {type(value).__name__}; it must be a NumPy array, a resident array or a "
+            "tensor"
         )
     if not (value._writeable if isinstance(value, Remote) else np.asarray(value).flags.writeable):
         raise InvalidValueError(f"{name} is read-only")

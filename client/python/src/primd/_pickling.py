@@ -23,10 +23,18 @@ _lock = threading.Lock()
 _made: dict[str, Client] = {}  # They stay open, for the tasks to come.
 
 
+def way_to(client: Client) -> tuple[str, Tls | None]:
+    """The arguments with which another process calls `client_for`."""
+    return client.address, client._tls and Tls(
+        ca=client._tls.ca, server_name=client._tls.server_name
+    )
+
+
 def _reduce(array: Array | Table) -> tuple[Any, ...]:
+    if "_operand" not in vars(array):  # It is only passing through, as Dask's scheduler has it.
+        return _restore, (type(array), *vars(array)["_attach"].args)
     client: Any = array._client
-    tls = client._tls and Tls(ca=client._tls.ca, server_name=client._tls.server_name)
-    place = (client.address, tls, array._operand.handle, array._operand.shape)
+    place = (*way_to(client), array._operand.handle, array._operand.shape)
     return _restore, (type(array), array._window, *place)
 
 
@@ -39,7 +47,7 @@ def _restore(kind: type[Any], window: Window, *place: Any) -> Any:
 def _attach(
     window: Window, address: str, tls: Tls | None, handle: tuple[str, str, int], shape: Any
 ) -> tuple[Client, View]:
-    client = _client_for(address, tls)
+    client = client_for(address, tls)
     return client, window.of(_open(client, handle), shape)
 
 
@@ -48,7 +56,7 @@ def _open(client: Client, handle: tuple[str, str, int]) -> Routine[View]:
     return (yield from ask(client._connection.open_handle(*handle)))
 
 
-def _client_for(address: str, tls: Tls | None) -> Client:
+def client_for(address: str, tls: Tls | None) -> Client:
     with _lock:
         for client in open_clients():
             if client.address == address:

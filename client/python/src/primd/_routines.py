@@ -9,6 +9,7 @@ from types import MethodType
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from primd._call_settings import CallSettings, current_settings
+from primd._errors import OnGpuError
 from primd._native import Request
 
 P = ParamSpec("P")
@@ -54,13 +55,25 @@ def blocking(method: Callable[Concatenate[S, P], Routine[T]]) -> Callable[Concat
 
     @functools.wraps(method)
     def run(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return finish(method(self, *args, **kwargs), current_settings(), monotonic(), None)
+        settings, started = current_settings(), monotonic()
+        try:
+            return finish(method(self, *args, **kwargs), settings, started, None)
+        except OnGpuError:
+            again: Routine[T] = with_tensors(MethodType(run, self), args, kwargs)
+        return finish(again, settings, started, None)
 
     signature = inspect.signature(method)
     result = typing.get_args(signature.return_annotation)[-1]
     vars(run)["__signature__"] = signature.replace(return_annotation=result)  # For help().
     _ROUTINES[run] = method
     return run
+
+
+def with_tensors(method: Callable[..., T], args: Any, kwargs: Any) -> Routine[T]:
+    """For a call that has met a CUDA tensor. Other calls thus spend nothing on looking for one."""
+    from primd._dlpack.operands import call  # It needs the classes that are built on this module.
+
+    return call(method, args, kwargs)
 
 
 def is_blocking(function: object) -> bool:

@@ -118,15 +118,12 @@ class World:
     def rename(self, gpu, name, names):
         new = self.random.choice(NAMES)
         named = names[new] = names.pop(name)
-        named.least = "lost" if self.disk_is_full else named.least
         return lambda: open_as(gpu, name, named.kind).publish(new, if_taken="replace")
 
     def write(self, gpu, name, names):
         named, number = names[name], next(self.numbers)
         if named.kind == "table":
             return lambda: None
-        # Its record may have to be written again, and is then emptied.
-        named.least = self.names[name].least = "lost" if self.disk_is_full else named.least
         self.names[name].least = "behind" if named.least == "saved" else named.least
         index = self.random.randrange(named.size)
         if named.kind == "array":
@@ -244,7 +241,12 @@ def run_until_it_ends(server, world, filler, ending):
             if step == full_from:
                 server.trouble("full")
                 world.disk_is_full = True
-            world.step(gpu)
+            try:
+                world.step(gpu)
+            except primd.PreconditionError as error:  # A rename that the disk could not take.
+                if error.reason != "STATE_UNWRITABLE" or not world.disk_is_full:
+                    raise
+                break
     killer.cancel()
     saved = ending == "stop" and server.stop() == 0
     server.kill()

@@ -169,5 +169,29 @@ def test_an_array_for_which_there_is_no_room_stays_on_the_disk(server):
         server.restart("--max-array-bytes=4KiB")
         with pytest.raises(primd.NotFoundError, match="a larger quota would load it"):
             array.numpy()
+        with pytest.raises(primd.NotFoundError, match="a larger quota would load it"):
+            gpu.put([1], "array")
         server.restart()
         assert array[-1] == 9999
+
+
+def test_a_tenant_that_cannot_call_takes_no_memory_and_loses_nothing(server, tmp_path):
+    (tmp_path / "tokens").write_text(f"a {'a' * 16}\n")
+    with primd.connect(server.start(f"--token-file={tmp_path}/tokens").address, "a" * 16) as gpu:
+        array = gpu.put([1, 2], "array")
+        server.restart()
+        with primd.connect(server.address) as other:
+            assert other.info().devices[0].array_bytes == 0
+        server.restart(f"--token-file={tmp_path}/tokens")
+        assert array[1] == 2
+
+
+def test_tables_that_came_to_share_labels_on_fewer_devices_open_on_more(server):
+    pa = pytest.importorskip("pyarrow")
+    with primd.connect(server.start("--device=cpu,cpu").address) as gpu:
+        table = gpu.put_table(labelled(), near=gpu.devices()[1]).publish("whole")
+        server.restart("--device=cpu")
+        table.take([0]).publish("part")
+        server.restart("--device=cpu,cpu")
+        assert pa.table(gpu.open_table("part")).equals(labelled().take([0]))
+        assert pa.table(table).equals(labelled())

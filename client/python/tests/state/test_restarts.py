@@ -181,6 +181,51 @@ def test_saving_goes_on_once_the_disk_has_room(server, gpu):
     assert array.numpy().tolist() == [1, 2]
 
 
+def test_a_full_disk_costs_no_array_that_was_saved(server, gpu):
+    written, renamed, same = (gpu.put([n], name) for n, name in enumerate(("w", "r", "s")))
+    for array in (written, renamed, same):
+        await_state(array)
+    server.trouble("full")
+    written[0] = 7
+    same.publish("s")
+    assert reason_of(renamed.publish, "new") == "STATE_UNWRITABLE"
+    server.kill()
+    server.trouble("")
+    server.start()
+    assert states(gpu) == {"w": "behind", "r": "saved", "s": "saved"}
+
+
+def test_a_deletion_that_cannot_be_recorded_fails_each_time_and_so_does_the_stop(server, gpu):
+    await_state(gpu.put([1], "array"))
+    server.trouble("read-only")
+    assert reason_of(gpu.delete, "array") == "STATE_UNWRITABLE"
+    assert server.stop() == 1
+
+
+def test_fills_from_before_the_name_count_as_lost_writes(server, gpu):
+    server.restart("--max-state-bytes=4KiB")
+    accumulator = gpu.accumulator(primd.EvenBins(1000, (0, 1)))
+    accumulator.fill([0.5])
+    accumulator.publish("counts")
+    server.crash()
+    assert reason_of(gpu.accumulator, BINS, name="counts", if_taken="existing") == "LOST_ARRAY"
+
+
+def test_a_put_that_meets_a_restart_before_it_has_its_name_is_made_again(server, gpu):
+    server.restart("--max-message-bytes=64KiB")
+    restarts = [server.restart]
+
+    def restart_at_the_end(done, total):
+        if done == total and restarts:
+            restarts.pop()("--max-message-bytes=64KiB")
+
+    with primd.connect(server.address) as client:
+        client.put([1], "other")
+        with primd.progress(restart_at_the_end):
+            array = client.put(np.arange(100_000), "array")
+        assert (restarts, array[-1]) == ([], 99_999)
+
+
 def test_a_write_is_refused_if_a_restart_would_undo_it_in_silence(server, gpu):
     array = gpu.put([1, 2], "array")
     await_state(array)

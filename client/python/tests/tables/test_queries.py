@@ -114,6 +114,16 @@ def test_a_null_passes_no_comparison(gpu):
     assert (np.sum(column), np.mean(column), np.min(column), np.median(column)) == (4, 2, 1, 2)
 
 
+def test_nor_does_it_as_a_ufunc(gpu):
+    column = gpu.put_table({"x": [2**60 + 1, None, 3]})["x"]
+    assert np.not_equal(column, 3).tolist() == [True, False, False]
+    assert (np.array([2**60, 0, 3]) != column).tolist() == [True, False, False]
+    assert np.less(2**60, column).tolist() == [True, False, False]
+    assert np.isnan(np.sqrt(column)).tolist() == [False, True, False]
+    with pytest.raises(primd.InvalidValueError, match="nulls"):
+        np.logical_and(column, True)
+
+
 def test_nor_does_it_between_columns(gpu):
     table = gpu.put_table({"n": [2**60 + 1, None, 3], "m": [2**60, 2, None], "s": ["a", None, "b"]})
     assert (table["n"] != table["m"]).tolist() == [True, False, False]

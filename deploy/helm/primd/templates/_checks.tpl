@@ -86,7 +86,7 @@
   "max-message-bytes" "limits.messageBytes" "max-queued-bytes" "limits.queuedBytes"
   "max-buffered-bytes" "limits.bufferedBytes" "max-array-bytes" "limits.arrayBytes"
   "max-region-bytes" "limits.regionBytes" "max-slots" "limits.slots"
-  "state-dir" "state.enabled" "max-state-bytes" "state.size" -}}
+  "state-dir" "state.enabled" "max-state-bytes" "state.size" "replicas" "replicaCount" -}}
 {{- range $flag, $owner := $owners -}}
   {{- range $v.extraArgs -}}
     {{- if regexMatch (printf "^--%s(=|$)" $flag) . -}}

@@ -21,6 +21,8 @@
 - --state-dir=/var/lib/primd/state
 {{- /* A volume may be larger than its claim, from which the times to save and load follow. */}}
 - --max-state-bytes={{ .Values.state.size }}B
+{{- /* DNS lacks a pod while it is replaced, and clients must not take its names to be free. */}}
+- --replicas={{ max 1 .Values.replicaCount }}
 {{- else }}
 - --state-dir=none
 {{- end }}

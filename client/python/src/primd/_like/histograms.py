@@ -40,6 +40,7 @@ class Selection(NamedTuple):
     weights: object
     mask: object
     where: Where
+    is_part: bool = False  # Its sums stay as wide as they came, to be added to others.
 
 
 def histogram(
@@ -61,9 +62,8 @@ def histogram(
 
     counts, (edges,) = yield from _count(connection, samples, (axis,))
     if density:
-        counts = counts.astype(float, copy=False)
-        return counts / _widths(edges, axis) / counts.sum(), edges
-    if samples.weights is not None:
+        return densities(counts, [edges], [axis]), edges
+    if samples.weights is not None and not selection.is_part:
         dtype = known("weights", samples.weights).dtype
         # NumPy keeps the weights' byte order only for even bins.
         counts = in_type(counts, dtype if _is_number(bins) else dtype.newbyteorder("="))
@@ -135,12 +135,14 @@ def _count_many(
     samples.axes = yield from stacked(connection, samples.axes, common, axes)
 
     counts, edges = yield from _count(connection, samples, axes)
-    if not density:
-        return in_floats(counts), edges
-    densities = counts = counts.astype(float, copy=False)
+    return densities(counts, edges, axes) if density else in_floats(counts), edges
+
+
+def densities(counts: Host, edges: Sequence[Host], axes: Sequence[Bins | None]) -> Host:
+    found = counts = counts.astype(float, copy=False)
     for axis, own in enumerate(edges):
-        densities = densities / _widths(own, axes[axis]).reshape(-1, *[1] * (len(edges) - axis - 1))
-    return densities / counts.sum(), edges
+        found = found / _widths(own, axes[axis]).reshape(-1, *[1] * (len(edges) - axis - 1))
+    return np.asarray(found / counts.sum())
 
 
 def bincount(
@@ -173,11 +175,11 @@ def bincount(
     return counts if samples.weights is None else in_floats(counts)
 
 
-def _widths(edges: Host, bins: Bins) -> Host:
+def _widths(edges: Host, bins: Bins | None) -> Host:
     """NumPy's, except where the edges' own type cannot hold them."""
     if isinstance(bins, ColumnBins):
         edges = np.asarray(bins.edges)[: bins.count + 1]
-    if edges.dtype.kind == "i":
+    if edges.dtype.kind in "imM":
         return np.diff(edges.astype(np.uint64)).astype(float)
     with np.errstate(over="ignore"):
         narrow = np.diff(edges).astype(float)

@@ -44,6 +44,13 @@ def to_upload(connection: Connection, data: Any) -> Callable[[Home], Request[Vie
     return partial(connection.put_columns, columns)
 
 
+def is_in_memory(data: Any) -> bool:
+    """Whether it can be read again. The streams of a dict's columns cannot."""
+    if not isinstance(data, Mapping):
+        return _rows_of(data) is not None
+    return all(isinstance(column, np.ndarray | list) for column in data.values())
+
+
 def _with_index_as_values(data: Any) -> Any:
     """Arrow would keep only the ends of a range, which a selection of rows makes untrue."""
     index = getattr(data, "index", None) if hasattr(type(data), "iloc") else None

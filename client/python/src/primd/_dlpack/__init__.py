@@ -1,0 +1,1 @@
+"""Other libraries' CUDA tensors as operands, and resident arrays as their tensors."""
