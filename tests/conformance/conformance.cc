@@ -46,9 +46,10 @@ void Conformance::SetUp() {
     return;
   }
   device_ = ValueOf(std::move(device));
-  heap_ =
-      std::make_unique<arrays::Heap>(0, arrays::Heap::Limits{1 << 20, uint64_t{1} << 34},
-                                     [this](uint64_t bytes) { return device_->Allocate(bytes); });
+  heap_ = std::make_unique<arrays::Heap>(
+      0, arrays::Heap::Limits{1 << 20, uint64_t{1} << 34},
+      [this](uint64_t bytes) { return device_->Allocate(bytes); },
+      std::bind_front(&engine::Device::AllocateShared, &*device_));
   lane_ = NewLane();
 }
 

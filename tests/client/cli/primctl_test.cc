@@ -45,8 +45,9 @@ TEST_F(Primctl, KeepsArraysByName) {
               ExitsWith(0, R"({"name": "g/a", )"));
   EXPECT_EQ(Run("primctl rm g/sums && primctl ls g/ | awk '{ print $1, $2, $3 }'").output,
             "NAME TYPE SHAPE\ng/a u8 5\n");
-  EXPECT_THAT(Run("primctl get g/sums -o out; ls"),
-              ExitsWith(0, "no array is called 'g/sums'\na.npy\nbytes\n"));
+  EXPECT_THAT(Run("primctl get g/sums -o out; ls").output,
+              testing::MatchesRegex(
+                  "primctl: no array is called 'g/sums' \\(request [0-9a-f]+\\)\na.npy\nbytes\n"));
 }
 
 TEST_F(Primctl, ShowsProgressOnlyOnATerminal) {

@@ -15,6 +15,10 @@ class Tensors : public testing::Test {
   static Tensor Of(std::vector<int64_t>& values) {
     return {reinterpret_cast<std::byte*>(values.data()), ElementType::kI64, {values.size()}};
   }
+  int64_t SumOf(const Array& array) const {
+    const ScanResult sums = ValueOf(client_.Scan(array));
+    return sums.output.values<int64_t>().back();
+  }
 
   SharingDaemon daemon_{{"--device=cpu,cpu"}};
   Client client_ = ValueOf(Client::Connect(daemon_.address()));
@@ -43,7 +47,8 @@ TEST_F(Tensors, AreStagedOnTheDeviceOfTheArrayThatTheyAreUsedWith) {
   for (const ServerInfo::Device& device : ValueOf(client_.GetDevices())) {
     const Array source = ValueOf(client_.Put(std::vector{4, 5}, {.device = device.id}));
     const StagedTensor staged = ValueOf(client_.Stage(Of(indices), {.near = source}));
-    EXPECT_EQ(ValueOf(client_.Memcpy(source, Items{staged.array})).output.values<int>()[0], 5);
+    const MemcpyResult taken = ValueOf(client_.Memcpy(source, Items{staged.array}));
+    EXPECT_EQ(taken.output.values<int>()[0], 5);
     ExpectOk(client_.Unstage(staged));
   }
 }
@@ -53,12 +58,12 @@ TEST_F(Tensors, ThatWereMappedAreUsedWhereTheyAreUntilTheirArrayGoes) {
   const Tensor tensor = ValueOf(client_.Map(array.Slice(1, 2)));
   const Array same = ValueOf(client_.Stage(tensor)).array;
   EXPECT_EQ(same.handle().id, array.handle().id);
-  EXPECT_EQ(ValueOf(client_.Scan(same)).output.values<int64_t>()[1], 5);
+  EXPECT_EQ(SumOf(same), 5);
 
   ExpectOk(client_.Delete(array));
   EXPECT_TRUE(absl::IsNotFound(client_.Scan(same).status()));
   const StagedTensor copy = ValueOf(client_.Stage(tensor, {.afresh = true}));
-  EXPECT_EQ(ValueOf(client_.Scan(copy.array)).output.values<int64_t>()[1], 5);
+  EXPECT_EQ(SumOf(copy.array), 5);
 }
 
 }  // namespace

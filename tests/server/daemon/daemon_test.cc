@@ -200,7 +200,7 @@ TEST(Daemon, RefusesBadSettings) {
   EXPECT_THAT(RunDaemon("--listen [::]:0", "PRIMD_INSECURE=false"),
               ExitsWith(1, "pass --insecure"));
   EXPECT_THAT(RunDaemon("--listen 50051"), ExitsWith(2, "is not HOST:PORT"));
-  EXPECT_THAT(RunDaemon("--device tpu"), ExitsWith(2, "auto, cpu or cuda:N"));
+  EXPECT_THAT(RunDaemon("--device tpu"), ExitsWith(2, "auto, all, cpu or cuda:N"));
   EXPECT_THAT(RunDaemon("--max-message-bytes 2GiB"), ExitsWith(2, "--max-message-bytes is 2GiB"));
   EXPECT_THAT(RunDaemon("", "PRIMD_LANES=-1"), ExitsWith(2, "--lanes is -1"));
 }

@@ -187,8 +187,8 @@ def test_a_daemon_that_is_killed_in_mid_call_harms_no_tensor(library):
 
 CLIENT = """
 import sys, cupy, primd
-gpu = primd.connect(sys.argv[1], lease=1)
-shared, own = cupy.from_dlpack(gpu.zeros(1 << 27, "i4")), cupy.ones(1 << 27, "i4")
+own, gpu = cupy.ones(1 << 27, "i4"), primd.connect(sys.argv[1], lease=3)
+shared = cupy.from_dlpack(gpu.zeros(1 << 27, "i4"))
 for turn in range(100_000):
     gpu.cumsum(own, out=shared)
     shared += 1

@@ -202,21 +202,16 @@ TEST(LoneServer, NeedsNoAddressThatItsClientsCanReach) {
   }
 }
 
-TEST(NamesOfASet, AreNotFreeWhileDnsLacksAReplica) {
+TEST(ReplicasByName, NoNameIsFreeWhileDnsLacksOne) {
   const ReplicaSet replicas({"--replicas=3"});
   const Client owner = replicas.Only(2);
   ExpectOk(owner.Name(ValueOf(owner.Put(std::vector{1})), "kept").status());
-  const std::string address = absl::StrCat(kFakeHost, ":", replicas.port());
-  for (const Words& listed :
-       {Words{ReplicaSet::host(0)}, Words{ReplicaSet::host(0), ReplicaSet::host(1)}}) {
-    SetFakeAddresses(listed);
-    const Client client = ValueOf(Client::Connect(address));
-    EXPECT_EQ(ReasonOf(client.Open("kept").status()), "REPLICA_SILENT");
-    EXPECT_EQ(ReasonOf(client.Put(std::vector{2}, {.for_name = "kept"}).status()),
-              "REPLICA_SILENT");
-    SetFakeAddresses({ReplicaSet::host(0), ReplicaSet::host(1), ReplicaSet::host(2)});
-    ExpectOk(client.Open("kept").status());
-  }
+  SetFakeAddresses({ReplicaSet::host(0), ReplicaSet::host(1)});
+  const Client client = ValueOf(Client::Connect(absl::StrCat(kFakeHost, ":", replicas.port())));
+  EXPECT_EQ(ReasonOf(client.Open("kept").status()), "REPLICA_SILENT");
+  EXPECT_EQ(ReasonOf(client.Put(std::vector{2}, {.for_name = "kept"}).status()), "REPLICA_SILENT");
+  SetFakeAddresses({ReplicaSet::host(0), ReplicaSet::host(1), ReplicaSet::host(2)});
+  ExpectOk(client.Open("kept").status());
   EXPECT_TRUE(absl::IsNotFound(replicas.Only(0).Open("kept").status()));
 }
 

@@ -42,7 +42,7 @@ _SPARE_SHARDS = 2  # After a loss, room for so many stays free: one that visits,
 _FAN_IN = 16
 # It takes a call a second to give up on a replica, so its other shards then count as lost at once.
 _SHUNNED_SECONDS = 10
-_shunned_until: dict[str, float] = {}
+_shunned_until: dict[str, float] = {}  # By instance.
 
 
 class _Recipe:
@@ -64,7 +64,7 @@ class _Shard:
 
     def __init__(self, index: int, rows: int, nbytes: int, parts: Parts | None) -> None:
         self.index, self.rows, self.nbytes, self.parts = index, rows, nbytes, parts
-        self.replica: str = parts[0]._operand.handle[0] if parts else ""
+        self.instance: str = parts[0]._operand.handle[1] if parts else ""
 
 
 class Shards:
@@ -197,7 +197,7 @@ def _hand_over(box: _Box, index: int, chunks: Sequence[Any]) -> tuple[_Shard, li
 
 def _run(shard: _Shard, recipe: _Recipe, work: Callable[..., Any], *args: Any) -> Any:
     """Returns the answer, and a list with the shard's index if that was not resident."""
-    is_shunned = time.monotonic() < _shunned_until.get(shard.replica, 0)
+    is_shunned = time.monotonic() < _shunned_until.get(shard.instance, 0)
     parts, chunks, end = None if is_shunned else shard.parts, None, math.inf
     while True:
         try:
@@ -212,7 +212,7 @@ def _run(shard: _Shard, recipe: _Recipe, work: Callable[..., Any], *args: Any) -
             if error.reason == "LIMIT_EXCEEDED" or time.monotonic() > end:
                 raise
             if parts is not None and isinstance(error, UnavailableError):
-                _shunned_until[shard.replica] = time.monotonic() + _SHUNNED_SECONDS
+                _shunned_until[shard.instance] = time.monotonic() + _SHUNNED_SECONDS
             parts = None if isinstance(error, _LOSSES) else parts
         time.sleep(random.uniform(0, _LONGEST_PAUSE_SECONDS))
 
