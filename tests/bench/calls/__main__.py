@@ -20,6 +20,7 @@ from analysis_cases import ANALYSIS_CASES
 from analysis_floors import ANALYSIS_FLOORS
 from cases import CASES
 from daemon_process import daemon
+from dask_floors import DASK_FLOORS
 from floors import FLOORS, GPU_FLOORS, Setup
 from peers import Peer, peers_on
 from state_floors import STATE_FLOORS
@@ -59,7 +60,7 @@ def cells_over(
             sys.exit(f"calls do not take the transport {transport}")
         setup = Setup(gpu, local, _PROGRAMS, peers)
         cells = [c for n in options.sizes for c in cells_of_size(setup, n, transport, options)]
-        on_gpu = GPU_FLOORS | ANALYSIS_FLOORS | TENSOR_FLOORS
+        on_gpu = GPU_FLOORS | ANALYSIS_FLOORS | TENSOR_FLOORS | DASK_FLOORS
         floors = FLOORS if options.device == "cpu" else FLOORS | on_gpu
         for name, measure in (floors | TABLE_FLOORS | STATE_FLOORS).items():
             try:
