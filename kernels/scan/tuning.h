@@ -43,7 +43,6 @@ struct ColumnScanTuning {
 // cuda/narrow_columns.cu
 struct NarrowColumnsTuning {
   static constexpr int kThreads = 256;
-  static constexpr int kBlocksPerMultiprocessor = 6;
   static constexpr uint64_t kMostColumns = 16;
   static constexpr uint64_t kLeastSlabItems = 2048;
 };

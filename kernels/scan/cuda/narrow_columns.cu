@@ -150,7 +150,7 @@ __device__ Carry ScanRuns(Carry* totals, uint32_t runs, uint32_t stride, Carry r
 }
 
 template <typename Math>
-__global__ void __launch_bounds__(Tuning::kThreads, Tuning::kBlocksPerMultiprocessor)
+__global__ void __launch_bounds__(Tuning::kThreads, kResidentThreads / Tuning::kThreads)
     NarrowKernel(const __grid_constant__ Table table, const __grid_constant__ Math math,
                  uint32_t* tickets, PublishedTotal<typename Math::Carry>* totals) {
   using Carry = Math::Carry;
