@@ -99,6 +99,22 @@ absl::StatusOr<std::shared_ptr<Array>> Store::FindUsable(const std::string& tena
   return record->array;
 }
 
+absl::StatusOr<Entry> Store::TakeOver(const std::string& tenant, const Reference& reference,
+                                      uint64_t hold) {
+  const std::scoped_lock lock(mutex_);
+  Shelf& shelf = shelves_[tenant];
+  PRIMD_ASSIGN_OR_RETURN(Record* const record, Use(tenant, shelf, reference));
+  PRIMD_RETURN_IF_ERROR(record->array->CheckUsable());
+  if (shelf.holds.try_emplace(hold, record).first->second != record)
+    return Error(Reason::kInvalidValue, "hold is ", hold, ", which holds another array");
+  if (const uint64_t former = std::exchange(record->owner, hold); former != hold) {
+    shelf.holds.erase(former);
+    record->holds.erase(former);
+  }
+  record->holds.insert(hold);
+  return Entry(*record);
+}
+
 std::vector<std::shared_ptr<Array>> Store::AllNamed() const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::shared_ptr<Array>> named;
@@ -181,7 +197,7 @@ absl::StatusOr<std::string> Store::Delete(const std::string& tenant, const Refer
   Shelf& shelf = shelves_[tenant];
   PRIMD_ASSIGN_OR_RETURN(const Record* record, Use(tenant, shelf, reference));
   std::string name = record->name;
-  if (unless_named && !name.empty()) return "";
+  if (unless_named && (!name.empty() || record->owner != 0)) return "";
   freed_after_unlocking = shelf.Erase(*record);
   NoteGone(tenant, name);
   return name;
@@ -192,8 +208,10 @@ void Store::LetGo(const std::string& tenant, uint64_t hold) {
   const std::scoped_lock lock(mutex_);
   Shelf& shelf = shelves_[tenant];
   if (const auto held = shelf.holds.extract(hold)) {
-    held.mapped()->holds.erase(hold);
-    freed_after_unlocking = shelf.EraseIfUnreachable(*held.mapped());
+    Record& record = *held.mapped();
+    record.holds.erase(hold);
+    const bool deletes = hold == record.owner && record.name.empty() && !record.replaced;
+    freed_after_unlocking = deletes ? shelf.Erase(record) : shelf.EraseIfUnreachable(record);
   }
 }
 

@@ -94,6 +94,9 @@ class Store {
   // The same for a use of its contents, and so an error if it is lost or behind.
   absl::StatusOr<std::shared_ptr<Array>> FindUsable(const std::string& tenant,
                                                     const Reference& reference);
+  // From now on it is letting go of `hold` that deletes the array unless it is named.
+  absl::StatusOr<Entry> TakeOver(const std::string& tenant, const Reference& reference,
+                                 uint64_t hold);
   std::vector<std::shared_ptr<Array>> AllNamed() const;
   // Up to `most` arrays with ids above `after`, in order.
   std::vector<Entry> List(const std::string& tenant, const std::string& name_prefix, uint64_t after,
@@ -127,6 +130,7 @@ class Store {
   struct Record : Entry {
     Clock::time_point expiry{};
     std::set<uint64_t> holds{};
+    uint64_t owner = 0;  // The hold that has taken it over, if any.
     bool has_other_holders = false;
     bool replaced = false;
   };

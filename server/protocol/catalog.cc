@@ -77,7 +77,11 @@ absl::Status Answer(const Backend& backend, const tenants::Tenant& tenant,
                     const v1::GetArrayRequest& request, v1::GetArrayResponse& response) {
   PRIMD_ASSIGN_OR_RETURN(const auto reference, ToReference(request.array(), "array"));
   PRIMD_ASSIGN_OR_RETURN(const arrays::Hold hold, HoldOf(request));
-  PRIMD_ASSIGN_OR_RETURN(const auto entry, backend.store.Find(tenant.name, reference, hold));
+  if (request.take_over() && request.hold() == 0) return Missing("hold");
+  PRIMD_ASSIGN_OR_RETURN(const auto entry,
+                         request.take_over()
+                             ? backend.store.TakeOver(tenant.name, reference, request.hold())
+                             : backend.store.Find(tenant.name, reference, hold));
   Describe(backend, entry, *response.mutable_array());
   return absl::OkStatus();
 }

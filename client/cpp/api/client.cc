@@ -11,6 +11,7 @@
 #include "client/cpp/requests/exchange.h"
 #include "client/cpp/requests/large.h"
 #include "client/cpp/routing/client_core.h"
+#include "client/cpp/routing/room.h"
 #include "client/cpp/types/fork.h"
 
 namespace primd {
@@ -177,7 +178,10 @@ absl::StatusOr<Array> Client::CreateAccumulator(ElementType sample_type, const B
 absl::StatusOr<Array> Client::CreateAccumulator(const Samples& samples, const Axes& axes,
                                                 const NewArray& where,
                                                 const CallOptions& call) const {
-  return internal::CreateAccumulator(*core_, samples, axes, where, CallSettings(call));
+  const CallSettings settings(call);
+  return WhereThereIsRoom(*core_, where, /*least_bytes=*/0, settings, [&](const NewArray& place) {
+    return internal::CreateAccumulator(*core_, samples, axes, place, settings);
+  });
 }
 
 absl::StatusOr<Array> Client::CreateAccumulatorLike(const Array& model,

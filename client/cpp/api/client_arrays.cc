@@ -12,6 +12,7 @@
 #include "client/cpp/requests/exchange.h"
 #include "client/cpp/routing/client_core.h"
 #include "client/cpp/routing/placement.h"
+#include "client/cpp/routing/room.h"
 #include "client/cpp/routing/sharing.h"
 #include "client/cpp/types/access.h"
 #include "client/cpp/types/errors.h"
@@ -68,6 +69,10 @@ absl::StatusOr<ArrayInfo> ToInfo(const v1::ArrayInfo& message) {
   return info;
 }
 
+bool IsApart(const absl::Status& status) {
+  return ReasonOf(status) == "OTHER_DEVICE" || ReasonOf(status) == "OTHER_REPLICA";
+}
+
 // Naming an array whose group is on another replica. No server can answer that, as each sees half.
 absl::StatusOr<Array> NameFromAfar(ClientCore& core, const std::string& name, IfTaken if_taken,
                                    const std::string& address, const CallSettings& settings) {
@@ -109,16 +114,25 @@ absl::StatusOr<Array> Client::Put(const Operand& values, const NewArray& where,
   if (original->logical() == nullptr) {
     PRIMD_ASSIGN_OR_RETURN(Array copy, Create(original->type(), original->shape(), home, call));
     absl::Status status = Write(copy, values, call);
-    if (ReasonOf(status) == "OTHER_DEVICE" || ReasonOf(status) == "OTHER_REPLICA")
-      status = internal::Relay(*core_, *original, copy, CallSettings(call));
+    if (IsApart(status)) status = internal::Relay(*core_, *original, copy, CallSettings(call));
     PRIMD_RETURN_IF_ERROR(status);
     return copy;
   }
   // Only a new result takes on a logical type.
-  const Operand size = std::vector<uint64_t>{original->size() * SizeOf(original->type())};
-  PRIMD_ASSIGN_OR_RETURN(const MemcpyResult copy, Memcpy(values, {std::vector<uint64_t>{0}, size},
-                                                         {.output_to = home}, call));
-  return copy.output.array().Reshape(original->shape());
+  const auto copy_of = [&](const Array& column, const NewArray& to) -> absl::StatusOr<Array> {
+    const Operand size = std::vector<uint64_t>{column.size() * SizeOf(column.type())};
+    PRIMD_ASSIGN_OR_RETURN(const MemcpyResult copy, Memcpy(column, {std::vector<uint64_t>{0}, size},
+                                                           {.output_to = to}, call));
+    return copy.output.array().Reshape(original->shape());
+  };
+  if (absl::StatusOr<Array> copy = copy_of(*original, home); !IsApart(copy.status())) return copy;
+  // A table takes the labels along.
+  PRIMD_ASSIGN_OR_RETURN(const Array anchor, Create(ElementType::kU8, {0}, home, call));
+  const NewArray there{.near = anchor};
+  PRIMD_ASSIGN_OR_RETURN(
+      const Table table,
+      PutTable({{"values", original->Reshape({original->size()})}}, there, call));
+  return copy_of(table.columns().front().values, there);
 }
 
 absl::Status Client::Write(const Array& into, const Operand& values,
@@ -200,14 +214,14 @@ absl::StatusOr<Array> Client::Open(const ArrayHandle& handle, const CallOptions&
   return core_->Hold(info, hold);
 }
 
-void Client::HandOver(const Array& array) const {
-  Access::LeaseOf(array)->Disown(core_->options().lease, internal::NewHold(), /*saved=*/false);
-}
-
 absl::StatusOr<Array> Client::TakeOver(const ArrayHandle& handle, const CallOptions& call) const {
-  PRIMD_ASSIGN_OR_RETURN(const v1::ArrayInfo info,
-                         core_->directory().Find(handle, /*hold=*/0, CallSettings(call)));
-  return core_->Hold(info, handle.id);
+  v1::GetArrayRequest request;
+  *request.mutable_array() = RefTo(handle);
+  const uint64_t hold = internal::NewHold();
+  request.set_hold(hold);
+  request.set_take_over(true);
+  PRIMD_ASSIGN_OR_RETURN(const auto response, core_->Call(std::move(request), CallSettings(call)));
+  return core_->Hold(response.array(), hold);
 }
 
 absl::StatusOr<ArrayInfo> Client::Describe(const Array& array, const CallOptions& call) const {

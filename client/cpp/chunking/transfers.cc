@@ -8,7 +8,7 @@
 #include "base/status_macros.h"
 #include "client/cpp/chunking/parallel.h"
 #include "client/cpp/chunking/payload.h"
-#include "client/cpp/routing/placement.h"
+#include "client/cpp/routing/room.h"
 #include "client/cpp/types/access.h"
 #include "client/cpp/types/errors.h"
 
@@ -68,44 +68,13 @@ absl::StatusOr<Array> CreateInOneRequest(ClientCore& core, ElementType type, con
   return core.Hold(response.array(), response.array().handle().id());
 }
 
-// The device of any replica that has most room, unless something ties the array to its place, or
-// the `present` one has enough.
-absl::StatusOr<std::optional<NewArray>> Roomier(ClientCore& core, const NewArray& where,
-                                                uint64_t bytes, const NewArray& present,
-                                                const CallSettings& settings) {
-  if (where.near || !where.replica.empty() || !where.device.empty()) return std::nullopt;
-  if (!where.for_name.empty()) {
-    const std::string group = GroupOf(where.for_name);
-    PRIMD_ASSIGN_OR_RETURN(const auto listed, core.directory().List(group, settings));
-    for (const v1::ArrayInfo& array : listed.arrays) {
-      if (GroupOf(array.name()) == group) return std::nullopt;
-    }
-  }
-  PRIMD_ASSIGN_OR_RETURN(const auto servers, core.directory().Servers(settings));
-  std::optional<NewArray> best;
-  uint64_t most = 0;
-  for (const v1::GetInfoResponse& server : servers) {
-    for (const v1::Device& device : server.devices()) {
-      const bool is_present = server.address() == present.replica && device.id() == present.device;
-      if (is_present && device.free_bytes() >= bytes) return std::nullopt;
-      if (device.free_bytes() <= most) continue;
-      most = device.free_bytes();
-      best = NewArray{.replica = server.address(), .device = device.id()};
-    }
-  }
-  return best;
-}
-
-// A server chooses among its own devices, but knows nothing of other replicas.
 absl::StatusOr<Array> CreateWithRoom(ClientCore& core, ElementType type, const Shape& shape,
                                      const Reader* values, const NewArray& where,
                                      const CallSettings& settings) {
-  absl::StatusOr<Array> made = CreateInOneRequest(core, type, shape, values, where, settings);
-  const std::string reason = ReasonOf(made.status());
-  if (reason != "QUOTA_FULL" && reason != "LIMIT_EXCEEDED") return made;
-  const std::optional<NewArray> elsewhere =
-      Roomier(core, where, 0, {}, settings).value_or(std::nullopt);
-  return elsewhere ? CreateInOneRequest(core, type, shape, values, *elsewhere, settings) : made;
+  const uint64_t bytes = CountOf(shape) * SizeOf(type);
+  return WhereThereIsRoom(core, where, bytes, settings, [&](const NewArray& place) {
+    return CreateInOneRequest(core, type, shape, values, place, settings);
+  });
 }
 
 }  // namespace
@@ -133,11 +102,14 @@ absl::StatusOr<Array> CreateAnchor(ClientCore& core, const NewArray& where,
   PRIMD_ASSIGN_OR_RETURN(const Sizes sizes, core.GetSizes(settings));
   if (sizes.devices == 1 && !core.router().knows_several()) return anchor;
   PRIMD_ASSIGN_OR_RETURN(const auto info, core.directory().Find(anchor.handle(), 0, settings));
-  const NewArray present{.replica = anchor.handle().address, .device = info.device()};
-  PRIMD_ASSIGN_OR_RETURN(
-      const auto elsewhere,
-      Roomier(core, where, bytes.value_or(sizes.array_bytes / 2), present, settings));
-  return elsewhere ? Create(core, ElementType::kU8, {0}, *elsewhere, settings) : anchor;
+  const uint64_t wanted = bytes.value_or(sizes.array_bytes / 2);
+  PRIMD_ASSIGN_OR_RETURN(const std::vector<Room> rooms, RoomsFor(core, where, wanted, settings));
+  const auto suffices = [&](const Room& room) {
+    return room.place.replica == anchor.handle().address && room.place.device == info.device() &&
+           room.free_bytes >= wanted;
+  };
+  if (rooms.empty() || std::ranges::any_of(rooms, suffices)) return anchor;
+  return Create(core, ElementType::kU8, {0}, rooms.front().place, settings);
 }
 
 absl::StatusOr<Array> CreateToShare(ClientCore& core, ElementType type, uint64_t count,

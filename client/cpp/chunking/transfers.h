@@ -13,10 +13,6 @@
 
 namespace primd::internal {
 
-// Whether it says where.
-inline bool IsGiven(const NewArray& where) {
-  return where.near || !where.for_name.empty() || !where.replica.empty() || !where.device.empty();
-}
 // Empty unless it says which.
 std::string ReplicaOf(const NewArray& where);
 void SetNewArray(const ClientCore& core, const NewArray& where, v1::NewArray& message);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "client/cpp/chunking/scan_chunks.h"
 #include "client/cpp/chunking/transfers.h"
+#include "client/cpp/routing/room.h"
 #include "client/cpp/routing/sharing.h"
 #include "client/cpp/types/access.h"
 #include "client/cpp/types/errors.h"

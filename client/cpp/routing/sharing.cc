@@ -51,6 +51,14 @@ absl::StatusOr<v1::GetInfoResponse> AskIfItShares(const Route& route,
   return server;
 }
 
+absl::StatusOr<v1::ShareArrayResponse> WithWhyRoom(absl::StatusOr<v1::ShareArrayResponse> shared) {
+  if (!absl::IsResourceExhausted(shared.status())) return shared;
+  return Reworded(shared.status(),
+                  absl::StrCat(shared.status().message(),
+                               " (an array moves when it is first shared, and needs its room twice "
+                               "meanwhile; keep the data in smaller arrays)"));
+}
+
 struct Answered {
   Descriptor connection;
   v1::AttachResponse response;
@@ -130,7 +138,7 @@ absl::StatusOr<std::shared_ptr<Mapping>> MapArray(ClientCore& core, const Array&
   PRIMD_RETURN_IF_ERROR(CheckOnThisNode(core, server));
   v1::ShareArrayRequest share;
   PRIMD_RETURN_IF_ERROR(Access::SetSlice(array, *share.mutable_slice()));
-  PRIMD_ASSIGN_OR_RETURN(const auto shared, core.Call(std::move(share), settings));
+  PRIMD_ASSIGN_OR_RETURN(const auto shared, WithWhyRoom(core.Call(std::move(share), settings)));
   if (std::shared_ptr<Mapping> known = core.mappings().Of(shared.sharing())) return known;
 
   v1::AttachRequest request;

@@ -1,4 +1,5 @@
 #include "client/cpp/tables/upload.h"
+#include "client/cpp/routing/room.h"
 
 #include <algorithm>
 #include <deque>
@@ -13,6 +14,7 @@
 #include "base/text.h"
 #include "client/cpp/chunking/transfers.h"
 #include "client/cpp/tables/arrow_input.h"
+#include "client/cpp/tables/arrow_output.h"
 #include "client/cpp/types/access.h"
 #include "client/cpp/types/operands.h"
 
@@ -53,12 +55,11 @@ absl::Status CheckNames(const std::vector<std::string>& names) {
 }
 
 // The first array settles the replica and the device of all, before their sizes are known.
-absl::StatusOr<NewArray> Settled(const Job& job, const NewArray& where, size_t columns,
-                                 std::optional<uint64_t> rows) {
-  if (where.near) return where;
+absl::StatusOr<Array> AnchorFor(const Job& job, const NewArray& where, size_t columns,
+                                std::optional<uint64_t> rows) {
+  if (where.near) return *where.near;
   const auto bytes = rows ? std::optional(*rows * columns * sizeof(uint64_t)) : std::nullopt;
-  PRIMD_ASSIGN_OR_RETURN(Array first, CreateAnchor(job.core, where, bytes, job.settings));
-  return NewArray{.near = std::move(first)};
+  return CreateAnchor(job.core, where, bytes, job.settings);
 }
 
 absl::StatusOr<Table> CreateTable(const Job& job, const std::vector<Made>& columns,
@@ -106,8 +107,9 @@ class ArrowUpload {
 
   absl::Status Open() {
     PRIMD_RETURN_IF_ERROR(CheckNames(names_));
-    PRIMD_ASSIGN_OR_RETURN(const NewArray where,
-                           Settled(job_, options_.where, names_.size(), options_.rows));
+    PRIMD_ASSIGN_OR_RETURN(const Array anchor,
+                           AnchorFor(job_, options_.where, names_.size(), options_.rows));
+    const NewArray where{.near = anchor};
     return ForEachColumn([&](size_t i) {
       PRIMD_ASSIGN_OR_RETURN(auto input,
                              ArrowInput::For(*fields_[i], job_, where, options_.rows.value_or(0)));
@@ -287,6 +289,28 @@ absl::StatusOr<Made> PutColumn(const Job& job, const NewArray& where, const NewC
   return std::move(made.front());
 }
 
+absl::StatusOr<bool> AreApart(const Job& job, const Array& one, const Array& other) {
+  if (one.handle().address != other.handle().address) return true;
+  PRIMD_ASSIGN_OR_RETURN(const Sizes sizes, job.core.GetSizes(job.settings));
+  if (sizes.devices == 1) return false;
+  PRIMD_ASSIGN_OR_RETURN(const auto its, job.core.directory().Find(one.handle(), 0, job.settings));
+  PRIMD_ASSIGN_OR_RETURN(const auto others,
+                         job.core.directory().Find(other.handle(), 0, job.settings));
+  return its.device() != others.device();
+}
+
+// One that is resident on another device goes by way of the host.
+absl::StatusOr<Made> PutColumnNear(const Job& job, const Array& near, const NewColumn& column) {
+  const NewArray where{.near = near};
+  const auto* const resident = std::get_if<Array>(&column.source);
+  if (resident == nullptr) return PutColumn(job, where, column);
+  PRIMD_ASSIGN_OR_RETURN(const bool are_apart, AreApart(job, *resident, near));
+  if (!are_apart) return PutColumn(job, where, column);
+  PRIMD_ASSIGN_OR_RETURN(const Owned<ArrowSchema> schema, SchemaOf(*resident));
+  PRIMD_ASSIGN_OR_RETURN(const Owned<ArrowArray> values, ReadArrow(job, *resident));
+  return PutColumn(job, where, NewColumn{column.name, ArrowColumn{&*schema, &*values}});
+}
+
 }  // namespace
 
 absl::StatusOr<Table> PutTable(const Job& job, ArrowArrayStream& stream,
@@ -307,13 +331,14 @@ absl::StatusOr<Table> PutTable(const Job& job, const std::vector<NewColumn>& col
     if (const auto* host = std::get_if<HostColumn>(&column.source))
       rows = Measure(host->values).count;
     names.push_back(column.name);
-    if (const auto* resident = std::get_if<Array>(&column.source)) where = {.near = *resident};
+    const auto* resident = std::get_if<Array>(&column.source);
+    if (resident != nullptr && !IsTied(where)) where = {.near = *resident};
   }
   PRIMD_RETURN_IF_ERROR(CheckNames(names));
-  PRIMD_ASSIGN_OR_RETURN(where, Settled(job, where, columns.size(), rows));
+  PRIMD_ASSIGN_OR_RETURN(const Array anchor, AnchorFor(job, where, columns.size(), rows));
   std::vector<Made> made;
   for (const NewColumn& column : columns) {
-    PRIMD_ASSIGN_OR_RETURN(Made one, PutColumn(job, where, column));
+    PRIMD_ASSIGN_OR_RETURN(Made one, PutColumnNear(job, anchor, column));
     made.push_back(std::move(one));
   }
   return CreateTable(job, made, "");

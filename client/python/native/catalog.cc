@@ -81,8 +81,6 @@ void BindCatalog(nb::class_<Connection>& connection) {
       .def("read", &Make<Read, Array, nb::handle>)
       .def("info", Asking([](auto& client, auto& call) { return client.GetInfo(call); }))
       .def("devices", Asking([](auto& client, auto& call) { return client.GetDevices(call); }))
-      .def("hand_over",
-           [](const Connection& self, const Array& array) { self.client()->HandOver(array); })
       .def("take_over", Asking<Text, Text, uint64_t>([](auto& client, auto& call, auto&... parts) {
              return client.TakeOver(ArrayHandle{parts...}, call);
            }))

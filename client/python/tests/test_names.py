@@ -51,7 +51,7 @@ def test_a_group_stays_where_it_already_lives(replicas, gpu):
 
     gpu.delete("old/a")
     gpu.delete("old/b")
-    with pytest.raises(primd.NotFoundError, match=r'no array is called "?.old/a.$'):
+    with pytest.raises(primd.NotFoundError, match=r'no array is called "?.old/a.\n'):
         gpu.delete("old/a")
     assert gpu.put([5], name="old/c").info().address == first
 

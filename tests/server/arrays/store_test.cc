@@ -44,6 +44,19 @@ class Store : public testing::Test {
   arrays::Store store_{{"instance", 2, [this] { return now_; }}};
 };
 
+TEST_F(Store, AnArrayThatIsTakenOverGoesWithItsLastOwnerAlone) {
+  const arrays::Handle handle = Add();
+  const uint64_t first = uint64_t{1} << 63;
+  for (const uint64_t hold : {first, first + 1, first + 1})
+    EXPECT_THAT(store_.TakeOver("tenant", handle, hold).status(), absl::OkStatus());
+  EXPECT_FALSE(store_.TakeOver("tenant", Add(), first + 1).ok());
+  EXPECT_THAT(store_.Delete("tenant", handle, /*unless_named=*/true).status(), absl::OkStatus());
+  store_.LetGo("tenant", first);
+  EXPECT_EQ(WhyNot(handle), "");
+  store_.LetGo("tenant", first + 1);
+  EXPECT_EQ(WhyNot(handle), "UNKNOWN_ARRAY");
+}
+
 TEST_F(Store, UseExtendsALeaseAndListingDoesNot) {
   const arrays::Handle used = Add();
   const arrays::Handle idle = Add();

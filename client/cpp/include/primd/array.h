@@ -112,8 +112,8 @@ class Array {
 };
 
 // Which replica and device a new array goes to. By default those of the call's other arrays, or
-// else the first device with room, of the replica that had this client's first array. Create and
-// Put try the other replicas if that has none.
+// else the first device with room, of the replica that had this client's first array. Create,
+// CreateAccumulator, Put and PutTable try the other replicas if that has none.
 struct NewArray {
   std::optional<Array> near{};
   std::string for_name{};  // The name that it is meant to get.

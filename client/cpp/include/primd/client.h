@@ -202,9 +202,7 @@ class Client {
                              const NameOptions& options = {}, const CallOptions& call = {}) const;
   absl::StatusOr<Array> Open(const std::string& name, const CallOptions& call = {}) const;
   absl::StatusOr<Array> Open(const ArrayHandle& handle, const CallOptions& call = {}) const;
-  // After the first, this client no longer deletes an array that it made. After the second, it
-  // deletes one as if it had made it. Someone must have the array in between, to renew its lease.
-  void HandOver(const Array& array) const;
+  // Opens an unnamed array, which this client then deletes in the end, and no longer its maker.
   absl::StatusOr<Array> TakeOver(const ArrayHandle& handle, const CallOptions& call = {}) const;
   absl::StatusOr<ArrayInfo> Describe(const Array& array, const CallOptions& call = {}) const;
   absl::StatusOr<std::vector<ArrayInfo>> List(const std::string& name_prefix = "",

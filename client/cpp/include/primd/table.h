@@ -65,7 +65,8 @@ struct ArrowColumn {
 
 struct NewColumn {
   std::string name;
-  // A stream is only borrowed too. An Array is copied, unless it is all of a table's column.
+  // A stream is only borrowed too. An Array is copied, unless it is all of a table's column, and on
+  // the new one's device.
   std::variant<HostColumn, ArrowColumn, ArrowArrayStream*, Array> source;
 };
 

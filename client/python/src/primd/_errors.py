@@ -60,6 +60,9 @@ class OutOfBoundsError(Error, IndexError):
 class AxisError(InvalidValueError, np.exceptions.AxisError):
     """The array has no such axis."""
 
+    axis = ndim = None
+    __str__ = InvalidValueError.__str__  # NumPy's needs what only its own constructor sets.
+
 
 class NotFoundError(Error, LookupError):
     """The array or shared region is unknown, or was lost in a restart."""

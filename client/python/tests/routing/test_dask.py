@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 
 import primd
 
-from daemons import PATIENCE, until
+from daemons import PATIENCE, Daemon, until
 from replicas import Replicas
 
 dask, da = pytest.importorskip("dask"), pytest.importorskip("dask.array")
@@ -140,6 +141,71 @@ def test_a_table_gives_what_one_resident_table_does(three, rng):
     pd.testing.assert_frame_equal(sharded.to_dask().compute(), dd.from_pandas(frame, 5).compute())
 
 
+def test_nulls_never_come_back_as_values(three):
+    given = {"Int64": [1, 2, None, 4], "UInt8": [1, 2, None, 4], "boolean": [1, 0, None, 1]}
+    frame = pd.DataFrame({kind: pd.array(values, kind) for kind, values in given.items()})
+    table = primd.dask.persist(three, dd.from_pandas(frame.assign(none=np.nan), 2))
+    for kind, values in given.items():
+        same(table[kind].to_dask().compute(), np.array(values, float))
+        with pytest.raises(primd.InvalidValueError, match="fillna"):
+            np.cumsum(table[kind])
+    same((np.max(table["boolean"]), np.min(table["none"])), (np.True_, np.float64("nan")))
+    assert table.crossfilter({"boolean": 2})["boolean"].counts.tolist() == [1, 2]
+
+
+def test_series_of_one_shuffle_keep_their_rows_together(three, rng):
+    frame = pd.DataFrame({"key": rng.integers(0, 50, 3000), "x": np.arange(3000)})
+    shuffled = dd.from_pandas(frame, 12).shuffle("key", shuffle_method="disk")
+    x, key = primd.dask.persist(three, shuffled["x"], shuffled["key"])
+    same(np.histogram2d(x, key, 5), np.histogram2d(frame["x"], frame["key"], 5))
+
+
+def test_selected_rows_keep_their_index(three):
+    frame = pd.DataFrame({0: np.arange(8) % 2, 7: np.arange(8)})
+    table = primd.dask.persist(three, dd.from_pandas(frame, 2))
+    assert table[table[0] > 0].to_dask().compute().index.tolist() == [1, 3, 5, 7]
+    assert np.max(table[7]) == 7
+
+
+def test_chunks_are_held_to_their_type_and_to_one_length(three):
+    def of(*parts, dtype):
+        frames = [dask.delayed(pd.DataFrame)({"a": part}) for part in parts]
+        return dd.from_delayed(frames, {"a": dtype}, verify_meta=False)
+
+    table = primd.dask.persist(three, of([1, 2], [2.5, 3.75], dtype="f8"))
+    same(np.quantile(table["a"], 0.7), np.quantile([1, 2, 2.5, 3.75], 0.7))
+    quarters = da.arange(6, chunks=3).map_blocks(lambda chunk: chunk / 4, dtype=int)
+    for untrue in (of([1, 2], [2.5, np.nan], dtype="i8")["a"], quarters):
+        with pytest.raises(primd.InvalidTypeError, match=r"astype\('float64'\)"):
+            primd.dask.persist(three, untrue)
+        assert np.nanmax(primd.dask.persist(three, untrue.astype("float64"))) in (2.5, 1.25)
+    with pytest.raises(primd.InvalidValueError, match="1 and 2 rows"):
+        primd.dask.persist(three, of([1, 2], dtype="i8"), of([1], dtype="i8"))
+
+
+def test_it_behaves_as_an_array_or_says_why_not(three):
+    x, w = primd.dask.persist(three, *[da.arange(9.0, chunks=4)] * 2)
+    some = x > 2
+    few = x[some] < 6
+    assert (len(x), len(x[some]), np.sum(some), (np.float64(3) < x).sum()) == (9, 6, 6, 5)
+    assert np.histogram(x[some][few], 1, weights=w[some][few])[0].tolist() == [12]
+    for call in (np.asarray, partial(np.min, keepdims=True), lambda x: np.asarray(x > 1)):
+        with pytest.raises(primd.InvalidTypeError, match="to_dask"):
+            call(x)
+
+
+def test_shards_are_their_own_clients(tmp_path):
+    tokens = {"alice": "a" * 20, "bob": "b" * 20}
+    (tmp_path / "tokens").write_text("".join(f"{who} {token}\n" for who, token in tokens.items()))
+    with (
+        Daemon(f"--token-file={tmp_path / 'tokens'}") as daemon,
+        primd.connect(daemon.address, tokens["alice"]) as alice,
+        primd.connect(daemon.address, tokens["bob"]) as bob,
+    ):
+        x = primd.dask.persist(alice, da.arange(100, chunks=50))
+        assert (np.max(x), len(alice.arrays()), bob.arrays()) == (99, 2, [])
+
+
 def test_shards_spread_by_room_and_go_with_their_array(three):
     until(lambda: used(three) == [0] * 3)
     ballast = three.zeros(QUOTA // 2, "u1", near=three.devices()[0])
@@ -217,3 +283,35 @@ def test_a_shuffled_frame_that_dask_holds_is_computed_again(cluster, rng):
         replicas.kill(replicas.addresses[0])
         for table in tables:
             same(np.histogram(table["x"]), np.histogram(frame["x"].to_numpy()))
+
+
+def slow_ones(failing=None):
+    def slowly(chunk, block_id=None):
+        time.sleep(1 if block_id == (failing,) else 0.05)
+        if block_id == (failing,):
+            raise ZeroDivisionError
+        return chunk
+
+    return da.ones(QUOTA * 5 // 2, chunks=QUOTA // 16, dtype="u1").map_blocks(slowly, dtype="u1")
+
+
+def test_a_chunk_that_fails_leaves_no_shard(cluster, three):
+    with pytest.raises(ZeroDivisionError):
+        primd.dask.persist(three, slow_ones(failing=0))
+    until(lambda: used(three) == [0] * 3)
+
+
+@pytest.mark.slow  # It waits for the dead worker's leases.
+def test_a_worker_may_die_while_it_uploads(cluster):
+    with start_replicas() as replicas, primd.connect(replicas.addresses) as gpu:
+        worker = min(cluster.run(os.getpid).values())
+
+        def harm():
+            until(lambda: sum(used(gpu)) > 1.8 * QUOTA)
+            os.kill(worker, signal.SIGKILL)
+
+        thread = threading.Thread(target=harm)
+        thread.start()
+        x = primd.dask.persist(gpu, slow_ones())
+        thread.join(PATIENCE)
+        assert np.histogram(x, 1, (0, 2))[0].tolist() == [QUOTA * 5 // 2]

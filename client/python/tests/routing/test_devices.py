@@ -67,6 +67,51 @@ def test_arrays_and_tables_are_copied_to_any_device(three):
         assert (place(other), [*other["label"]]) == (place(copy), ["a", None, "b"])
 
 
+def test_columns_are_copied_with_their_nulls_times_and_labels(three):
+    given = {"n": [1, None], "day": np.array(["2024-01-01", "NaT"], "M8[s]"), "label": [None, "b"]}
+    table = three.put_table(given)
+    for device in three.devices():
+        copies = [three.put(table[name], near=device) for name in given]
+        other = three.put_table({name: table[name] for name in given}, near=device)
+        assert {*map(place, [other, *copies])} == {(device.replica, device.id)}
+        for name, copy in zip(given, copies, strict=True):
+            assert (
+                copy.numpy().tolist()
+                == other[name].numpy().tolist()
+                == table[name].numpy().tolist()
+            )
+
+
+@pytest.mark.parametrize("name", [None, "sums"])
+def test_an_accumulator_goes_where_there_is_room(three, name):
+    for roomy in three.devices():
+        ballast = [three.put(LARGE, near=each) for each in three.devices() if each != roomy]
+        made = three.accumulator(primd.EvenBins(30_000, (0, 1)), name=name)
+        assert place(made) == (roomy.replica, roomy.id)
+        for each in (made, *ballast):
+            each.delete()
+
+
+def test_arrays_that_are_made_at_once_all_find_room():
+    with Replicas(QUOTA) as replicas, primd.connect(replicas.addresses) as gpu:
+        gpu.zeros(0)  # It settles the client's home.
+        for _ in range(5):
+            started = [gpu.submit(gpu.zeros, LARGE.shape) for _ in range(3)]
+            for made in [each.result() for each in started]:
+                made.delete()
+
+
+def test_clients_agree_on_a_groups_second_choice():
+    with Replicas(QUOTA) as replicas, primd.connect(replicas.addresses) as gpu:
+        first = gpu.put([1], "group/first")
+        ballast = gpu.put(np.zeros(2**20 - 8, "u1"), near=first)
+        first.delete()
+        second = gpu.put(LARGE[:9], "group/second")
+        unnamed = gpu.put(LARGE, near=second)  # As another client's upload would be.
+        second.delete()
+        assert place(gpu.put(LARGE[:9], "group/third")) == place(unnamed) != place(ballast)
+
+
 def test_devices_say_what_is_free(three):
     device = three.devices()[1]
     held = three.put(LARGE, near=device)

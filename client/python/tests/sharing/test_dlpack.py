@@ -86,7 +86,17 @@ def test_a_daemon_that_shares_nothing_gives_copies_on_request():
         array = gpu.put([1, 2])
         with pytest.raises(BufferError, match=r"--shm-socket.*numpy\(\)"):
             np.from_dlpack(array)
-        assert np.from_dlpack(array, device="cpu", copy=True).tolist() == [1, 2]
+        for copy in (True, None):
+            assert np.from_dlpack(array, device="cpu", copy=copy).tolist() == [1, 2]
+
+
+def test_an_array_that_has_no_room_to_move_says_so():
+    with (
+        Daemon("--max-array-bytes=1MiB") as daemon,
+        primd.connect(daemon.address) as gpu,
+        pytest.raises(primd.ResourceExhaustedError, match="room twice"),
+    ):
+        gpu.zeros(600_000, "u1").__dlpack__()
 
 
 def test_no_write_is_lost_when_an_array_moves(cpu):

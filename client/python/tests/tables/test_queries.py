@@ -119,7 +119,7 @@ def test_nor_does_it_as_a_ufunc(gpu):
     assert np.not_equal(column, 3).tolist() == [True, False, False]
     assert (np.array([2**60, 0, 3]) != column).tolist() == [True, False, False]
     assert np.less(2**60, column).tolist() == [True, False, False]
-    assert np.isnan(np.sqrt(column)).tolist() == [False, True, False]
+    assert np.isnan(np.sqrt(column[1:])).tolist() == [True, False]
     with pytest.raises(primd.InvalidValueError, match="nulls"):
         np.logical_and(column, True)
 

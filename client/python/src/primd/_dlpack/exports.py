@@ -40,6 +40,8 @@ def export(array: Any, max_version: Any, device: Any, copy: bool | None) -> Any:
     except BehindError:
         raise
     except PreconditionError as error:
+        if device == _CPU and copy is not False:
+            return array.to_numpy().__dlpack__(max_version=max_version)
         raise BufferError(f"{error}; for a copy, call numpy()") from error
     return mapped.__dlpack__(max_version=max_version, dl_device=device)
 

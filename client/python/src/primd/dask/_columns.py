@@ -13,6 +13,7 @@ from primd._dtypes import DType
 from primd._errors import InvalidTypeError, InvalidValueError
 from primd._filters import Bound, Filter, Inclusive
 from primd._operands import Shape
+from primd._tables.values import unmasked
 from primd.dask._shards import Parts, Shards
 
 Keep: TypeAlias = Callable[[Parts], Filter]
@@ -45,8 +46,10 @@ class ShardedFilter:
     _among: Keep | None = None  # The selection that it was made of.
     _item_shape: Shape = ()
 
-    def sum(self) -> Any:
-        """How many pass."""
+    def sum(self, axis: None = None, dtype: None = None, out: None = None) -> Any:
+        """How many pass. `numpy.sum` gives these arguments."""
+        if (axis, dtype, out) != (None, None, None):
+            raise InvalidTypeError("a sharded filter's sum takes no options")
         keep = both(self._among, self._keep)
         return self._shards.reduce(lambda parts: keep(parts).sum(), operator.add)
 
@@ -63,14 +66,28 @@ class ShardedFilter:
     def __bool__(self) -> NoReturn:
         raise InvalidValueError("the truth of a filter is ambiguous; write (a > 0) & (a < 1)")
 
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        raise InvalidTypeError("a sharded filter is no array; compare its array's to_dask()")
+
     def _joined(self, join: Callable[[Filter, Filter], Filter], other: object) -> "ShardedFilter":
         one, two = self._keep, keep_of(other, self._shards, self._among)
         return replace(self, _keep=lambda parts: join(one(parts), two(parts)))
 
 
+@dataclass(frozen=True)
+class _Both:
+    """Two selections by the same filters are equal."""
+
+    one: Keep
+    other: Keep
+
+    def __call__(self, parts: Parts) -> Any:
+        return self.one(parts) & self.other(parts)
+
+
 def keep_of(given: object, shards: Shards, among: Keep | None) -> Keep:
     if not isinstance(given, ShardedFilter):
-        raise InvalidTypeError(f"a {type(given).__name__} is no filter of a sharded array")
+        raise InvalidTypeError(f"a filter of a sharded array is needed, not {type(given).__name__}")
     check_together(shards, among, given._shards, given._among)
     return given._keep
 
@@ -78,12 +95,12 @@ def keep_of(given: object, shards: Shards, among: Keep | None) -> Keep:
 def check_together(ours: Shards, our_rows: object, theirs: Shards, their_rows: object) -> None:
     if ours is not theirs:
         raise InvalidValueError("arrays that are used together must be given to one persist")
-    if our_rows is not their_rows:
+    if our_rows != their_rows:
         raise InvalidValueError("arrays that are used together must be selected by one filter")
 
 
 def both(one: Keep | None, other: Keep) -> Keep:
-    return other if one is None else lambda parts: one(parts) & other(parts)
+    return other if one is None else _Both(one, other)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,6 +116,8 @@ class ShardedArray:
     dtype: DType
     _item_shape: Shape = ()
 
+    __array_ufunc__ = None  # So that NumPy's numbers leave a comparison to this class.
+
     @property
     def shape(self) -> tuple[float, ...]:
         """As in Dask, the length of a selection is NaN."""
@@ -109,14 +128,15 @@ class ShardedArray:
         return 1 + len(self._item_shape)
 
     def to_dask(self) -> dask.array.Array:
-        """Its chunks are fetched when it is computed."""
-        column = self._column
+        """Its chunks are fetched when it is computed. Nulls become NaN, and so integers floats."""
+        column, dtype = self._column, np.dtype(float) if self._has_nulls() else self.dtype
 
         def fetch(parts: Parts) -> Any:
-            return column.selected(parts).to_numpy()
+            values = column.selected(parts).numpy()
+            return values if values.dtype == dtype else unmasked(np.ma.asarray(values))
 
         tasks = (self._shards.task(index, fetch) for index in range(len(self._rows())))
-        return joined(tasks, [(rows, *self._item_shape) for rows in self._rows()], self.dtype)
+        return joined(tasks, [(rows, *self._item_shape) for rows in self._rows()], dtype)
 
     def between(self, lo: Bound | None, hi: Bound | None, inclusive: Inclusive = "both") -> Any:
         return self._filter("between", lo, hi, inclusive)
@@ -159,17 +179,26 @@ class ShardedArray:
         raise InvalidTypeError("a sharded array may not fit here; call to_dask()")
 
     def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
-        from primd.dask._functions import FUNCTIONS  # They need this class.
+        from primd.dask._functions import call  # It needs this class.
 
-        if function not in FUNCTIONS:
-            raise InvalidTypeError(f"{function.__name__} takes no sharded array; call to_dask()")
-        return FUNCTIONS[function](*args, **kwargs)
+        return call(function, args, kwargs)
+
+    def __bool__(self) -> NoReturn:
+        raise InvalidValueError("the truth of a sharded array is ambiguous")
+
+    def __len__(self) -> int:
+        if self._column.keep is None:
+            return sum(self._shards.rows)
+        return int(ShardedFilter(self._shards, self._column.keep).sum())
 
     def __repr__(self) -> str:
         return f"primd.dask.ShardedArray(shape={self.shape}, dtype={self.dtype})"
 
     def _rows(self) -> list[float]:
         return [rows if self._column.keep is None else np.nan for rows in self._shards.rows]
+
+    def _has_nulls(self) -> bool:
+        return self._shards.has_nulls(self._column.part, self._column.name)
 
     def _compared(self, method: str, other: Any) -> ShardedFilter:
         if isinstance(other, ShardedArray) or np.ndim(other) != 0:

@@ -1,6 +1,7 @@
 """NumPy's functions of sharded arrays. Only counts, extremes and carries leave a replica."""
 
 import copy
+import inspect
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -56,7 +57,7 @@ def _extremes(a: Array, where: object) -> Routine[Host | None]:
         if not results["counts"].any():
             return None
         found.append(results["statistic"][0])
-    return np.array(found)
+    return np.array(found, bool if a.dtype == bool else None)
 
 
 def _of_columns(matrix: Array) -> Host | None:
@@ -64,10 +65,13 @@ def _of_columns(matrix: Array) -> Host | None:
     return np.stack([scan("min")[1].numpy(), scan("max")[1].numpy()]) if matrix.size else None
 
 
-def _extreme(end: int, a: ShardedArray) -> Any:
-    if (ends := extent(a)) is None:
+def _extreme(end: int, a: ShardedArray, axis: int | None = None, *, skip_nan: bool = False) -> Any:
+    _check_axis(a, axis)
+    if (ends := extent(a[~a.isnull()] if skip_nan and a.dtype.kind == "f" else a)) is not None:
+        return ends[end]
+    if len(a) == 0:
         raise InvalidValueError("the array has no elements, and so no least or greatest")
-    return ends[end]
+    return np.array(None, a.dtype if a.dtype.kind in "fmM" else float)[()]  # NaN or NaT.
 
 
 def needs_extent(bins: Any, span: Any) -> bool:
@@ -82,6 +86,8 @@ def fixed(bins: Any, ends: Host | None) -> tuple[Any, Any]:
         return bins, None if ends is None else tuple(ends)
     if ends.dtype.kind in "mM":
         return replace(bins, range=tuple(ends)), None
+    if ends.dtype == bool:  # Which a shard keeps as bytes, if it has nulls.
+        return replace(bins, range=tuple(ends.astype(int).tolist())), None
     return replace(bins, range_of=ends), None
 
 
@@ -186,6 +192,8 @@ def histogram2d(
 def cumsum(a: ShardedArray, axis: int | None = None, dtype: Any = None) -> Any:
     """A Dask array. Only the carries go from shard to shard, so chunks are fetched at once."""
     _check_flat(a, axis)
+    if a._has_nulls():
+        raise InvalidValueError("the column has nulls; call fillna before persist, or to_dask()")
     column, shards = a._column, a._shards
     result_type = np.cumsum(np.empty(0, a.dtype), dtype=dtype).dtype
 
@@ -197,10 +205,11 @@ def cumsum(a: ShardedArray, axis: int | None = None, dtype: Any = None) -> Any:
             flat._client.scan(flat[at : at + piece], dtype=dtype, carry=carry, out=out)
         return sums if fetch else carry
 
-    carries: list[Any] = [Carry()]
-    for index in range(len(shards.rows) - 1):
-        carries.append(shards.task(index, partial(scan, fetch=False), carries[-1]))
-    tasks = (shards.task(i, partial(scan, fetch=True), carry) for i, carry in enumerate(carries))
+    def fetched(parts: Parts, carries: list[Carry], index: int) -> Any:
+        return scan(parts, carries[index], fetch=True)
+
+    carries = shards.carries(partial(scan, fetch=False), Carry())
+    tasks = (shards.task(index, fetched, carries, index) for index in range(len(shards.rows)))
     return joined(tasks, [(rows * math.prod(a._item_shape),) for rows in a._rows()], result_type)
 
 
@@ -233,10 +242,16 @@ def quantile(
     return found.reshape(shape)[()]
 
 
-def percentile(a: ShardedArray, q: Any, *args: Any, **options: Any) -> Any:
-    return quantile(
-        a, q / 100 if type(q) in (int, float) else np.true_divide(q, 100), *args, **options
-    )
+def percentile(
+    a: ShardedArray,
+    q: Any,
+    axis: int | None = None,
+    *,
+    method: str = "linear",
+    skip_nan: bool = False,
+) -> Any:
+    share = q / 100 if type(q) in (int, float) else np.true_divide(q, 100)
+    return quantile(a, share, axis, method=method, skip_nan=skip_nan)
 
 
 def median(a: ShardedArray, axis: int | None = None, *, skip_nan: bool = False) -> Any:
@@ -246,13 +261,17 @@ def median(a: ShardedArray, axis: int | None = None, *, skip_nan: bool = False) 
 def _check_flat(a: ShardedArray, axis: int | None) -> None:
     if a.dtype.kind in "mMO":
         raise InvalidTypeError("the column holds times or labels; call to_dask()")
+    _check_axis(a, axis)
+
+
+def _check_axis(a: ShardedArray, axis: int | None) -> None:
     if axis is not None and (a.ndim > 1 or axis not in (0, -1)):
         raise InvalidValueError(
             f"axis is {axis}; a sharded array counts as flat, so call to_dask()"
         )
 
 
-FUNCTIONS: dict[Any, Callable[..., Any]] = {
+_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.histogram: histogram,
     np.histogram2d: histogram2d,
     np.histogramdd: histogramdd,
@@ -265,4 +284,23 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.nanmedian: partial(median, skip_nan=True),
     np.min: partial(_extreme, 0),
     np.max: partial(_extreme, 1),
+    np.amin: partial(_extreme, 0),
+    np.amax: partial(_extreme, 1),
+    np.nanmin: partial(_extreme, 0, skip_nan=True),
+    np.nanmax: partial(_extreme, 1, skip_nan=True),
+    np.shape: lambda a: a.shape,
+    np.ndim: lambda a: a.ndim,
 }
+
+
+def call(function: Any, args: Any, kwargs: Any) -> Any:
+    if function not in _FUNCTIONS:
+        raise InvalidTypeError(f"{function.__name__} takes no sharded array; call to_dask()")
+    ours = _FUNCTIONS[function]
+    try:
+        inspect.signature(ours).bind(*args, **kwargs)
+    except TypeError as error:
+        raise InvalidTypeError(
+            f"{function.__name__} of a sharded array {error}; call to_dask()"
+        ) from None
+    return ours(*args, **kwargs)

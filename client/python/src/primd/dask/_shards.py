@@ -8,22 +8,22 @@ import functools
 import math
 import random
 import time
+import traceback
 import uuid
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 
 import dask
-import numpy as np
 from dask.delayed import Delayed
-from dask.optimization import cull
-from dask.sizeof import sizeof
 
 from primd._array import Array
 from primd._client import Client
 from primd._errors import (
     InvalidValueError,
     NotFoundError,
+    PreconditionError,
     ResourceExhaustedError,
     UnavailableError,
 )
@@ -31,6 +31,7 @@ from primd._info import Device
 from primd._pickling import client_for, way_to
 from primd._routines import Routine, ask, blocking
 from primd._tables.table import Table
+from primd.dask._chunks import Facts, Layout, Recipe, is_array, tasks_of
 
 T = TypeVar("T")
 Parts: TypeAlias = Sequence[Any]  # A resident array or table for each collection.
@@ -43,61 +44,75 @@ _FAN_IN = 16
 # It takes a call a second to give up on a replica, so its other shards then count as lost at once.
 _SHUNNED_SECONDS = 10
 _shunned_until: dict[str, float] = {}  # By instance.
+_clients: weakref.WeakValueDictionary[str, Client] = weakref.WeakValueDictionary()
 
 
-class _Recipe:
-    """A shard's own graph, in a box that Dask does not look into."""
+class _Source:
+    """What a task needs to make any of the shards resident."""
 
-    def __init__(self, way: Any, chunks: Sequence[Delayed], graphs: Sequence[Any]) -> None:
-        self.way = way
-        self._keys = [chunk.key for chunk in chunks]
-        self._graph: dict[Any, Any] = {}
-        for key, graph in zip(self._keys, graphs, strict=True):
-            self._graph |= cull(graph, [key])[0]
+    def __init__(self, gpu: Client, layout: Layout) -> None:
+        self.layout, self._way, self._tenant = layout, way_to(gpu), gpu.info().tenant
+        self._key = uuid.uuid4().hex
+        _clients[self._key] = gpu
 
-    def compute(self) -> Any:
-        return dask.compute(*(Delayed(key, self._graph) for key in self._keys))
+    def client(self) -> Client:
+        """The caller's own, in its process."""
+        if (gpu := _clients.get(self._key)) is not None:
+            return gpu
+        gpu = client_for(*self._way)
+        if (tenant := gpu.info().tenant) != self._tenant:
+            raise PreconditionError(
+                f"a worker is the tenant {tenant!r}, and the caller {self._tenant!r}; give the "
+                "workers the caller's PRIMD_TOKEN, or its certificate"
+            )
+        return _clients.setdefault(self._key, gpu)
 
 
 class _Shard:
     """It has no `parts` while it is not resident."""
 
-    def __init__(self, index: int, rows: int, nbytes: int, parts: Parts | None) -> None:
-        self.index, self.rows, self.nbytes, self.parts = index, rows, nbytes, parts
-        self.instance: str = parts[0]._operand.handle[1] if parts else ""
+    def __init__(self, index: int, facts: Facts, parts: Parts | None = None) -> None:
+        self.index, self.facts, self.parts = index, facts, parts
+        self.handles = [part._operand.handle for part in parts or ()]
+        self.instance: str = self.handles[0][1] if parts else ""
 
 
 class Shards:
-    def __init__(self, gpu: Client, chunks: Sequence[Sequence[Delayed]], nbytes: float) -> None:
-        """`nbytes` is that of all chunks, or NaN."""
+    def __init__(self, gpu: Client, given: list[Any]) -> None:
         self.gpu, devices = gpu, gpu.devices()
         room = sum(device.free_bytes for device in devices)
-        if nbytes > room:
-            raise _no_room(nbytes, devices)
-        self._chunks = chunks  # Their graphs may hold futures, which the recipes need.
-        graphs = [dict(chunk.dask) for chunk in chunks[0]]
-        boxes = (_Recipe(way_to(gpu), shard, graphs) for shard in chunks)
-        self._recipes = dask.persist(*map(_opaque, boxes))
-        self._shards = [_Shard(index, 0, 0, None) for index in range(len(chunks))]
-        share = room // len(chunks) // 2  # Any size gives the same proportions.
-        places = _plan(dict.fromkeys(range(len(chunks)), share), devices, reserve=-math.inf)
-        self._upload({index: (chunks[index], places[index]) for index in places})
-        # Unless a replica has just gone, what is missing will never fit.
-        if any(s.parts is None for s in self._shards) and len(gpu.devices()) == len(devices):
-            self._shards, nbytes = [], sum(shard.nbytes for shard in self._shards)
-            raise _no_room(nbytes, devices)
+        if all(map(is_array, given)) and sum(each.nbytes for each in given) > room:
+            raise _no_room([sum(each.nbytes for each in given)], devices)
+        self._source = _Source(gpu, Layout(given))
+        self._tasks = tasks = tasks_of(given)  # They may hold futures, which the recipes need.
+        graphs = [dict(task.dask) for task in tasks[0]]
+        self._recipes = dask.persist(*(_opaque(Recipe(own, graphs)) for own in tasks))
+        self._shards = [_Shard(index, Facts()) for index in range(len(tasks))]
+        share = room // len(tasks) // 2  # Any size gives the same proportions.
+        places = _plan(dict.fromkeys(range(len(tasks)), share), devices, reserve=-math.inf)
+        self._upload({index: (tasks[index], places[index]) for index in places})
+        # What would have fitted lacks a replica that has just gone, or a dead worker's room.
+        sizes = {shard.index: shard.facts.nbytes for shard in self._shards}
+        if any(s.parts is None for s in self._shards) and len(_plan(sizes, devices)) < len(sizes):
+            self._shards = []
+            raise _no_room([*sizes.values()], devices)
 
     @property
     def rows(self) -> list[int]:
-        return [shard.rows for shard in self._shards]
+        return [shard.facts.rows for shard in self._shards]
+
+    def has_nulls(self, part: int, name: str | None) -> bool:
+        """Whether that is a column of integers or bools with any."""
+        return any((part, name) in shard.facts.with_nulls for shard in self._shards)
 
     def task(self, index: int, work: Callable[..., Any], *args: Any) -> Delayed:
         """For `work(parts, *args)`."""
-        return dask.delayed(_answer)(self._task(index, work, *args))
+        return dask.delayed(_answer)(self._source, *self._pair(index), work, *args)
 
     def reduce(self, work: Callable[[Parts], T], add: Callable[[T, T], T]) -> T:
         """Adds up, in order, what `work` finds in each. Then it replaces what was lost."""
-        level = [self._task(index, work) for index in range(len(self._shards))]
+        run = dask.delayed(_run)
+        level = [run(self._source, *self._pair(i), work) for i in range(len(self._shards))]
         while len(level) > 1:
             groups = (level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN))
             level = [dask.delayed(_added)(add, *group) for group in groups]
@@ -107,41 +122,50 @@ class Shards:
         found: T = answer
         return found
 
-    def _task(self, index: int, work: Callable[..., Any], *args: Any) -> Delayed:
-        return dask.delayed(_run)(self._shards[index], self._recipes[index], work, *args)
+    def carries(self, work: Callable[[Parts, T], T], first: T) -> Delayed:
+        """For a list of what goes into each shard, where `work` gives what comes out of one."""
+        pairs = [self._pair(index) for index in range(len(self._shards) - 1)]
+        return dask.delayed(_carried)(self._source, pairs, work, first)
+
+    def _pair(self, index: int) -> list[Any]:
+        return [self._shards[index], self._recipes[index]]
 
     def _replace(self, lost: list[_Shard]) -> None:
         for shard in lost:
-            self._shards[shard.index] = _Shard(shard.index, shard.rows, shard.nbytes, None)
-        reserve = _SPARE_SHARDS * max(shard.nbytes for shard in self._shards)
-        places = _plan({shard.index: shard.nbytes for shard in lost}, self.gpu.devices(), reserve)
-        compute = dask.delayed(_Recipe.compute)
+            self._shards[shard.index] = _Shard(shard.index, shard.facts)
+        reserve = _SPARE_SHARDS * max(shard.facts.nbytes for shard in self._shards)
+        sizes = {shard.index: shard.facts.nbytes for shard in lost}
+        places, compute = _plan(sizes, self.gpu.devices(), reserve), dask.delayed(Recipe.compute)
         self._upload({i: (compute(self._recipes[i]), devices[:1]) for i, devices in places.items()})
 
     def _upload(self, wanted: dict[int, tuple[Any, list[Device]]]) -> None:
-        upload, way = dask.delayed(_hand_over), way_to(self.gpu)
-        tasks = (
-            upload(_Box(way, devices), index, chunks) for index, (chunks, devices) in wanted.items()
-        )
-        for shard, handles in dask.compute(*tasks):
-            shard.parts = None
+        upload = dask.delayed(_uploaded)
+        try:
+            self._take_over(
+                upload(self._source, self._shards[index], _opaque(devices), computed)
+                for index, (computed, devices) in wanted.items()
+            )
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # They would keep what was uploaded.
+            raise
+
+    def _take_over(self, uploads: Iterable[Delayed]) -> None:
+        """Until then the arrays are the workers', and go with the results of these tasks."""
+        kept = dask.persist(*uploads)
+        for shard in dask.compute(*kept):
+            parts = None
             with suppress(*_LOSSES):
-                shard.parts = [_take_over(self.gpu, handle) for handle in handles] or None
-            self._shards[shard.index] = shard
-
-
-class _Box:
-    """Dask would take a list of dataclasses apart."""
-
-    def __init__(self, *contents: Any) -> None:
-        self.contents = contents
+                parts = [_taken_over(self.gpu, handle) for handle in shard.handles] or None
+            self._shards[shard.index] = _Shard(shard.index, shard.facts, parts)
 
 
 def _opaque(value: object) -> Delayed:
-    return dask.delayed(value, name=f"primd-recipe-{uuid.uuid4().hex}", traverse=False)
+    return dask.delayed(value, name=f"primd-{uuid.uuid4().hex}", traverse=False)
 
 
-def _plan(sizes: dict[int, int], devices: list[Device], reserve: float) -> dict[int, list[Device]]:
+def _plan(
+    sizes: dict[int, int], devices: list[Device], reserve: float = 0
+) -> dict[int, list[Device]]:
     """For each shard that fits, the devices from the best on. All fill up at the same rate."""
     left = {device: device.free_bytes for device in devices}
     places = {}
@@ -154,17 +178,18 @@ def _plan(sizes: dict[int, int], devices: list[Device], reserve: float) -> dict[
     return places
 
 
-def _no_room(nbytes: float, devices: list[Device]) -> ResourceExhaustedError:
+def _no_room(sizes: list[int], devices: list[Device]) -> ResourceExhaustedError:
     rooms = ", ".join(f"{each.free_bytes} on {each.id} of {each.replica}" for each in devices)
+    largest = f", the largest {max(sizes)}" if len(sizes) > 1 else ""
     return ResourceExhaustedError(
-        f"the chunks have about {nbytes} bytes, and do not fit the room that is free ({rooms}); "
-        "free some, add a replica, or make the chunks smaller",
+        f"the chunks have about {sum(sizes)} bytes{largest}, and do not fit the room that is free "
+        f"({rooms}); free some, add a replica, or give each chunk fewer rows",
         reason="QUOTA_FULL",
     )
 
 
 @blocking
-def _take_over(gpu: Client, handle: tuple[str, str, int]) -> Routine[Array | Table]:
+def _taken_over(gpu: Client, handle: tuple[str, str, int]) -> Routine[Array | Table]:
     view = yield from ask(gpu._connection.take_over(*handle))
     return Table(gpu, view) if view.is_table else Array(gpu, view)
 
@@ -182,31 +207,23 @@ def _put(gpu: Client, chunks: Sequence[Any], devices: Iterable[Device]) -> Parts
     return None
 
 
-def _hand_over(box: _Box, index: int, chunks: Sequence[Any]) -> tuple[_Shard, list[Any]]:
-    """The shard renews their leases until the client takes them over."""
-    way, devices = box.contents
-    gpu = client_for(*way)
-    parts = _put(gpu, chunks, devices)
-    for part in parts or ():
-        gpu._connection.hand_over(part._operand)
-    nbytes = sum(
-        chunk.nbytes if isinstance(chunk, np.ndarray) else sizeof(chunk) for chunk in chunks
-    )
-    return _Shard(index, len(chunks[0]), nbytes, parts), [p._operand.handle for p in parts or ()]
+def _uploaded(source: _Source, old: _Shard, devices: list[Device], computed: Any) -> _Shard:
+    chunks = _checked(old, source.layout.chunks(computed))
+    return _Shard(old.index, Facts.of(chunks), _put(source.client(), chunks, devices))
 
 
-def _run(shard: _Shard, recipe: _Recipe, work: Callable[..., Any], *args: Any) -> Any:
+def _run(
+    source: _Source, shard: _Shard, recipe: Recipe, work: Callable[..., Any], *args: Any
+) -> Any:
     """Returns the answer, and a list with the shard's index if that was not resident."""
-    is_shunned = time.monotonic() < _shunned_until.get(shard.instance, 0)
+    gpu, is_shunned = source.client(), time.monotonic() < _shunned_until.get(shard.instance, 0)
     parts, chunks, end = None if is_shunned else shard.parts, None, math.inf
     while True:
         try:
             if parts is not None:
                 return work(parts, *args), []
-            chunks = chunks or _computed(shard, recipe)
-            return work(_visiting(client_for(*recipe.way), chunks, shard.nbytes), *args), [
-                shard.index
-            ]
+            chunks = chunks or _checked(shard, source.layout.chunks(recipe.compute()))
+            return work(_visiting(gpu, chunks, shard.facts.nbytes), *args), [shard.index]
         except (ResourceExhaustedError, *_LOSSES) as error:
             end = min(end, time.monotonic() + _PATIENCE_SECONDS)
             if error.reason == "LIMIT_EXCEEDED" or time.monotonic() > end:
@@ -217,12 +234,11 @@ def _run(shard: _Shard, recipe: _Recipe, work: Callable[..., Any], *args: Any) -
         time.sleep(random.uniform(0, _LONGEST_PAUSE_SECONDS))
 
 
-def _computed(shard: _Shard, recipe: _Recipe) -> Any:
-    chunks = recipe.compute()
-    if len(chunks[0]) != shard.rows:
+def _checked(shard: _Shard, chunks: list[Any]) -> list[Any]:
+    if shard.facts != Facts() and len(chunks[0]) != shard.facts.rows:
         raise InvalidValueError(
             f"chunk {shard.index} was lost, and its graph now gives {len(chunks[0])} rows in place "
-            f"of {shard.rows}; persist the collection again"
+            f"of {shard.facts.rows}; persist the collection again"
         )
     return chunks
 
@@ -230,12 +246,20 @@ def _computed(shard: _Shard, recipe: _Recipe) -> Any:
 def _visiting(gpu: Client, chunks: Sequence[Any], nbytes: int) -> Parts:
     devices = sorted(gpu.devices(), key=lambda device: -device.free_bytes)
     if (parts := _put(gpu, chunks, devices)) is None:
-        raise _no_room(nbytes, devices)
+        raise _no_room([nbytes], devices)
     return parts
 
 
-def _answer(outcome: tuple[Any, list[int]]) -> Any:
-    return outcome[0]
+def _answer(*arguments: Any) -> Any:
+    return _run(*arguments)[0]
+
+
+def _carried(source: _Source, pairs: list[Any], work: Callable[..., T], first: T) -> list[T]:
+    """In one task, since a step on a device is far quicker than one of Dask's."""
+    carries = [first]
+    for pair in pairs:
+        carries.append(_answer(source, *pair, work, carries[-1]))
+    return carries
 
 
 def _added(add: Callable[[Any, Any], Any], *outcomes: tuple[Any, list[int]]) -> Any:

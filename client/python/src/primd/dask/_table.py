@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from primd._bins import EvenBins, IntegerBins, LogBins
-from primd._errors import NoColumnError
+from primd._errors import InvalidTypeError, NoColumnError
 from primd._operands import Host
 from primd._result import Histogram, to_histogram
 from primd._tables.bins import ColumnBins
@@ -40,10 +40,12 @@ class ShardedTable:
 
     def __getitem__(self, key: Any) -> Any:
         """A name gives that column. A filter gives the rows that pass, and copies nothing."""
-        if not isinstance(key, str):
+        if isinstance(key, list):
+            raise InvalidTypeError("choose a sharded table's columns before persist")
+        if isinstance(key, ShardedFilter):
             keep = both(self._keep, keep_of(key, self._shards, self._keep))
             return replace(self, _keep=keep, _extents={})
-        if key not in self.columns:
+        if (key := str(key)) not in self.columns:
             raise NoColumnError(f"the table has no column {key!r}; it has {self.columns[:30]}")
         return ShardedArray(self._shards, Column(self._part, key, self._keep), self._dtypes[key])
 
@@ -77,7 +79,10 @@ class ShardedTable:
         rows = Column(self._part, None, self._keep)
 
         def fetch(parts: Parts) -> Any:
-            return pyarrow.table(rows.selected(parts)).to_pandas()
+            frame = pyarrow.table(rows.selected(parts)).to_pandas()
+            if rows.keep is not None and type(frame.index).__name__ == "RangeIndex":
+                frame.index = np.asarray(rows.keep(parts)).nonzero()[0]  # It was not stored.
+            return frame
 
         tasks = [self._shards.task(index, fetch) for index in range(len(self._shards.rows))]
         return dask.dataframe.from_delayed(tasks, self._meta, self._divisions, verify_meta=False)
