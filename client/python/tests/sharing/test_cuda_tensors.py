@@ -81,7 +81,9 @@ def test_any_operand_may_be_one(gpu, library, rng):
     assert np.array_equal(gpu.histogramdd([on_x, on_w], 4)[0], np.histogramdd([x, w], 4)[0])
     assert gpu.submit(gpu.quantile, on_x, 0.3).result() == np.quantile(x, 0.3)
     assert np.array_equal(gpu.put(x)[order], x[[3, 1]])
-    assert np.array_equal(gpu.put_table({"x": on_x})["x"], x)
+    table = gpu.put_table({"x": on_x})
+    for rows, expected in ((order, x[[3, 1]]), (on_x > 0.5, x[x > 0.5])):
+        assert np.array_equal(table[rows]["x"], expected)
     accumulator = gpu.accumulator(primd.EvenBins(4, (0, 1)))
     accumulator.fill(on_x)
     assert np.array_equal(accumulator, np.histogram(x, 4, (0, 1))[0])

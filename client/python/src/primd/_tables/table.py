@@ -20,6 +20,7 @@ from primd._errors import (
 )
 from primd._filters import Filter, Where, to_selection
 from primd._info import ArrayInfo
+from primd._inputs import is_on_gpu
 from primd._native import Home, View, arrow_schema, columns_of
 from primd._operands import Elements, Host, to_indices, to_integer
 from primd._result import Histogram, to_histogram
@@ -112,6 +113,8 @@ class Table:
             return self._with_columns(key)
         if isinstance(key, Filter):
             return self.select(where=key)
+        if is_on_gpu(key):
+            return self.select(mask=key) if "bool" in str(key.dtype) else self.take(key)
         with checking_arguments:
             given = to_indices("the index", key)
         is_bools = getattr(key if isinstance(key, Array) else given, "dtype", None) == np.bool_

@@ -41,6 +41,8 @@ _PATIENCE_SECONDS = 90  # For room. It outlasts the leases of a worker that has 
 _LONGEST_PAUSE_SECONDS = 0.2
 _SPARE_SHARDS = 2  # After a loss, room for so many stays free: one that visits, and its results.
 _FAN_IN = 16
+# A task costs Dask more than a shard costs a GPU. But lost shards of one task are computed in turn.
+_MOST_SHARDS_IN_A_TASK, _LEAST_TASKS = 4, 4
 # It takes a call a second to give up on a replica, so its other shards then count as lost at once.
 _SHUNNED_SECONDS = 10
 _shunned_until: dict[str, float] = {}  # By instance.
@@ -107,12 +109,15 @@ class Shards:
 
     def task(self, index: int, work: Callable[..., Any], *args: Any) -> Delayed:
         """For `work(parts, *args)`."""
-        return dask.delayed(_answer)(self._source, *self._pair(index), work, *args)
+        return dask.delayed(_answer)(self._source, self._pair(index), work, *args)
 
     def reduce(self, work: Callable[[Parts], T], add: Callable[[T, T], T]) -> T:
         """Adds up, in order, what `work` finds in each. Then it replaces what was lost."""
-        run = dask.delayed(_run)
-        level = [run(self._source, *self._pair(i), work) for i in range(len(self._shards))]
+        pairs, run = [*map(self._pair, range(len(self._shards)))], dask.delayed(_reduced)
+        step = min(_MOST_SHARDS_IN_A_TASK, max(len(pairs) // _LEAST_TASKS, 1))
+        level = [
+            run(self._source, pairs[at : at + step], work, add) for at in range(0, len(pairs), step)
+        ]
         while len(level) > 1:
             groups = (level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN))
             level = [dask.delayed(_added)(add, *group) for group in groups]
@@ -212,10 +217,9 @@ def _uploaded(source: _Source, old: _Shard, devices: list[Device], computed: Any
     return _Shard(old.index, Facts.of(chunks), _put(source.client(), chunks, devices))
 
 
-def _run(
-    source: _Source, shard: _Shard, recipe: Recipe, work: Callable[..., Any], *args: Any
-) -> Any:
+def _run(source: _Source, pair: list[Any], work: Callable[..., Any], *args: Any) -> Any:
     """Returns the answer, and a list with the shard's index if that was not resident."""
+    shard, recipe = pair
     gpu, is_shunned = source.client(), time.monotonic() < _shunned_until.get(shard.instance, 0)
     parts, chunks, end = None if is_shunned else shard.parts, None, math.inf
     while True:
@@ -254,11 +258,14 @@ def _answer(*arguments: Any) -> Any:
     return _run(*arguments)[0]
 
 
+def _reduced(source: _Source, pairs: list[Any], work: Callable[..., Any], add: Any) -> Any:
+    return _added(add, *(_run(source, pair, work) for pair in pairs))
+
+
 def _carried(source: _Source, pairs: list[Any], work: Callable[..., T], first: T) -> list[T]:
-    """In one task, since a step on a device is far quicker than one of Dask's."""
     carries = [first]
     for pair in pairs:
-        carries.append(_answer(source, *pair, work, carries[-1]))
+        carries.append(_answer(source, pair, work, carries[-1]))
     return carries
 
 
