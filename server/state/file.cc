@@ -72,17 +72,16 @@ absl::Status File::Read(uint64_t offset, std::span<std::byte> bytes) const {
 }
 
 absl::StatusOr<uint64_t> File::ReadRecord(google::protobuf::MessageLite& record) const {
-  const absl::Status damaged = absl::DataLossError("its file is damaged");
   const off_t end = lseek(descriptor_.get(), 0, SEEK_END);
   Trailer trailer;
-  if (std::cmp_less(end, sizeof trailer)) return damaged;
+  if (std::cmp_less(end, sizeof trailer)) return Damaged();
   const uint64_t before = end - sizeof trailer;
   PRIMD_RETURN_IF_ERROR(Read(before, std::as_writable_bytes(std::span(&trailer, 1))));
-  if (trailer.record_bytes > std::min<uint64_t>(before, INT32_MAX)) return damaged;
+  if (trailer.record_bytes > std::min<uint64_t>(before, INT32_MAX)) return Damaged();
   std::string text(trailer.record_bytes, '\0');
   const std::span bytes = std::as_writable_bytes(std::span(text));
   PRIMD_RETURN_IF_ERROR(Read(before - text.size(), bytes));
-  if (ChecksumOf(bytes) != trailer.checksum || !record.ParseFromString(text)) return damaged;
+  if (ChecksumOf(bytes) != trailer.checksum || !record.ParseFromString(text)) return Damaged();
   return before - text.size();
 }
 

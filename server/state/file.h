@@ -21,6 +21,8 @@ class MessageLite;
 
 namespace primd::state {
 
+inline absl::Status Damaged() { return absl::DataLossError("its file is damaged"); }
+
 // An error for the system call that has just failed. It has no path, since clients may see it.
 absl::Status SystemFailure(const char* action);
 

@@ -41,12 +41,12 @@ absl::StatusOr<std::vector<uint64_t>> Porter::Write(const File& file, uint64_t b
 
 absl::Status Porter::Read(const File& file, uint64_t bytes, std::span<const uint64_t> checksums,
                           Move deliver) {
-  const absl::Status damaged = absl::DataLossError("its file is damaged");
-  if (checksums.size() != CeilDiv(bytes, kChunkBytes)) return damaged;
+  if (checksums.size() != CeilDiv(bytes, kChunkBytes)) return Damaged();
   return ForEachChunk(bytes, [&](uint64_t offset, std::span<std::byte> chunk) {
     file.StartReading(offset + kWindowBytes, kChunkBytes);
     PRIMD_RETURN_IF_ERROR(file.Read(offset, chunk));
-    return ChecksumOf(chunk) == checksums[offset / kChunkBytes] ? deliver(offset, chunk) : damaged;
+    return ChecksumOf(chunk) == checksums[offset / kChunkBytes] ? deliver(offset, chunk)
+                                                                : Damaged();
   });
 }
 

@@ -39,7 +39,6 @@ struct Access {
   static Array PartOf(const Array& column, v1::Part part, ElementType type, uint64_t count);
   static const Description* DescriptionOf(const Array& array) { return array.description_.get(); }
   static const std::shared_ptr<Lease>& LeaseOf(const Array& array) { return array.lease_; }
-  static bool DemandsVersion(const Array& array) { return array.version_.has_value(); }
   static uint64_t OffsetOf(const Array& array) { return array.offset_; }
   // All that an allocation has room for. Calls on it fail unless the array is still in that.
   static Array InSharing(const Array& array, uint64_t sharing, uint64_t bytes) {

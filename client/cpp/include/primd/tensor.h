@@ -21,7 +21,7 @@ struct Mapping;
 // Elements that are packed in row-major order.
 struct Tensor {
   std::byte* data = nullptr;
-  ElementType type{};
+  ElementType type = ElementType::kU8;
   Shape shape{};
   std::optional<int> gpu{};  // Its ordinal in this process. Without one, they are on the host.
   void* stream = nullptr;    // A cudaStream_t. Null is the legacy default stream.
