@@ -64,7 +64,7 @@ absl::Status File::Read(uint64_t offset, std::span<std::byte> bytes) const {
   while (!bytes.empty()) {
     const ssize_t read = pread(descriptor_.get(), bytes.data(), bytes.size(), ToOffset(offset));
     if (read < 0) return SystemFailure("read its file");
-    if (read == 0) return absl::DataLossError("its file is damaged");
+    if (read == 0) return Damaged();
     bytes = bytes.subspan(read);
     offset += read;
   }
