@@ -12,6 +12,7 @@ import re
 import statistics
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -49,44 +50,66 @@ _COUNTERPARTS = {
 }
 
 
-def cells_over(
-    transport: str, address: str, peers: Sequence[Peer], options: argparse.Namespace
-) -> list[Cell]:
+@contextmanager
+def connected(transport: str, address: str, peers: Sequence[Peer]) -> Iterator[Setup]:
     local = transport == "local"
     with primd.connect(address, "", tls=False, local=local) as gpu:
         with primd.executions() as executions:
             gpu.cumsum([1])
         if executions[0].transport != transport:
             sys.exit(f"calls do not take the transport {transport}")
-        setup = Setup(gpu, local, _PROGRAMS, peers)
-        cells = [c for n in options.sizes for c in cells_of_size(setup, n, transport, options)]
-        on_gpu = GPU_FLOORS | ANALYSIS_FLOORS | TENSOR_FLOORS | DASK_FLOORS
-        floors = FLOORS if options.device == "cpu" else FLOORS | on_gpu
-        for name, measure in (floors | TABLE_FLOORS | STATE_FLOORS).items():
-            try:
-                if options.seed is None and options.wants(name):
-                    cells += measure(setup)
-            except ModuleNotFoundError as error:
-                print(f"{name} is not measured: {error}")
-    if options.device == "cpu":
-        cells = [replace(c, floor_met=meets_cpu_floor(c)) for c in cells]
-    return [replace(c, name=f"{transport}/{c.name}") for c in cells]
+        yield Setup(gpu, local, _PROGRAMS, peers)
+
+
+def all_cells(address: str, peers: Sequence[Peer], options: argparse.Namespace) -> Iterator[Cell]:
+    with ExitStack() as stack:
+        setups = [stack.enter_context(connected(t, address, peers)) for t in options.transports]
+        grids = {log2: grid_of(setups, log2, options) for log2 in options.sizes}
+        for index, (transport, setup) in enumerate(zip(options.transports, setups, strict=True)):
+            cells = [
+                cell
+                for log2, each in grids.items()
+                for cell in cells_of_size(setup, each[index], log2, transport, options)
+            ]
+            for cell in [*cells, *floor_cells(setup, options)]:
+                met = meets_cpu_floor(cell) if options.device == "cpu" else cell.floor_met
+                yield replace(cell, name=f"{transport}/{cell.name}", floor_met=met)
+
+
+def floor_cells(setup: Setup, options: argparse.Namespace) -> Iterator[Cell]:
+    on_gpu = GPU_FLOORS | ANALYSIS_FLOORS | TENSOR_FLOORS | DASK_FLOORS
+    floors = FLOORS if options.device == "cpu" else FLOORS | on_gpu
+    for name, measure in (floors | TABLE_FLOORS | STATE_FLOORS).items():
+        try:
+            if options.seed is None and options.wants(name):
+                yield from measure(setup)
+        except ModuleNotFoundError as error:
+            print(f"{name} is not measured: {error}")
 
 
 def meets_cpu_floor(cell: Cell) -> bool:
     return not _CPU_FLOORS.fullmatch(cell.name) or (cell.speed or 0) >= _LEAST_CPU_SPEED
 
 
-def cells_of_size(
-    setup: Setup, log2: int, transport: str, options: argparse.Namespace
-) -> list[Cell]:
-    size, label = 1 << log2, f"2^{log2}"
+def grid_of(setups: Sequence[Setup], log2: int, options: argparse.Namespace) -> list[list[Cell]]:
+    size = 1 << log2
     if options.seed is not None:
         size = round(size * random.Random(options.seed + log2).uniform(0.7, 1.4))
-    cases = [case for case in _CASES if options.wants(f"{case.name}/{label}")]
-    cells = grid.measure(setup.gpu, setup.peers, cases, size, label) if cases else []
+    if cases := [case for case in _CASES if options.wants(f"{case.name}/2^{log2}")]:
+        return grid.measure([setup.gpu for setup in setups], setups[0].peers, cases, size)
+    return [[] for _ in setups]
+
+
+def cells_of_size(
+    setup: Setup, timed: Sequence[Cell], log2: int, transport: str, options: argparse.Namespace
+) -> list[Cell]:
+    """Those of the grid with their floors, their mean, and those of C++ and primctl."""
+    label = f"2^{log2}"
     least, least_mean = (each[transport].get(log2, 0) for each in (_LEAST_OF_EACH, _LEAST_MEAN))
-    cells = [replace(cell, floor_met=(cell.speed or least) >= least) for cell in cells]
+    cells = [
+        replace(cell, name=f"{cell.name}/{label}", floor_met=(cell.speed or least) >= least)
+        for cell in timed
+    ]
     speeds = [cell.speed for cell in cells if cell.speed]
     if len(speeds) == len(_CASES):
         mean = statistics.geometric_mean(speeds)
@@ -145,9 +168,7 @@ def main() -> None:
         if not (peers := peers_on(options.device)):
             sys.exit("no peer is installed; set PRIMD_PYTHON to a Python with CuPy or PyTorch")
         print(f"{info.devices[0].name}, commit {info.commit}, beside", *(p.name for p in peers))
-        cells = [
-            c for each in options.transports for c in cells_over(each, address, peers, options)
-        ]
+        cells = list(all_cells(address, peers, options))
     show(cells)
     if options.json:
         report = {"device": info.devices[0].name, "commit": info.commit}

@@ -30,7 +30,7 @@ def linked_histograms(setup: Setup) -> Iterator[Cell]:
 def _linked_of(setup: Setup, torch: Any, log2: int) -> Cell:
     """The limit is the time that PyTorch's `sum` takes to read as many bytes."""
     table = torch.rand(_COLUMNS, 1 << log2, device="cuda")
-    held = [setup.gpu.put(column.cpu().numpy()) for column in table]
+    held = [setup.gpu.put(column if setup.local else column.cpu()) for column in table]
     expected = linked_by(torch, table, 0).cpu().numpy()  # Its edges are not quite NumPy's.
     require(np.allclose(linked(setup.gpu, held, 0), expected, 1e-4), "linked histograms")
     ours = microseconds(partial(linked, setup.gpu, held))

@@ -18,25 +18,37 @@ _FLOAT_TOLERANCE = 1e-3
 
 
 def measure(
-    gpu: primd.Client, peers: Sequence[Peer], cases: Sequence[Case], size: int, label: str
-) -> list[Cell]:
+    clients: Sequence[primd.Client], peers: Sequence[Peer], cases: Sequence[Case], size: int
+) -> list[list[Cell]]:
+    """The cells of each client. They share NumPy's answers and the peers' times, which are slow."""
     inputs = make_inputs(size, seed=size)
-    held = copied(inputs, gpu.put)
+    callers = [(gpu, copied(inputs, gpu.put)) for gpu in clients]
     with ThreadPoolExecutor() as pool:
-        list(pool.map(partial(_check, gpu, inputs, held), cases))
-    cells = [
-        Cell(f"{case.name}/{label}", microseconds(partial(case.ours, gpu, held)), None, None, "us")
-        for case in cases
+        list(pool.map(partial(_check, callers, inputs), cases))
+    ours = [[microseconds(partial(case.ours, *caller)) for case in cases] for caller in callers]
+    best = _fastest_of(peers, cases, inputs)
+    return [
+        [
+            Cell(case.name, time, best.get(case.name), None, "us")
+            for case, time in zip(cases, times, strict=True)
+        ]
+        for times in ours
     ]
+
+
+def _fastest_of(
+    peers: Sequence[Peer], cases: Sequence[Case], inputs: SimpleNamespace
+) -> dict[str, float]:
+    best: dict[str, float] = {}
     for peer in peers:
         own = copied(inputs, peer.upload)
-        for case, cell in zip(cases, cells, strict=True):
+        for case in cases:
             if form := peer.form_of(case):
                 time = microseconds(partial(peer.call, form, case, own))
-                cell.peer = min(time, cell.peer or time)
+                best[case.name] = min(time, best.get(case.name, time))
         del own
         peer.release()
-    return cells
+    return best
 
 
 def through_primctl(gpu: primd.Client, primctl: Sequence[str], size: int) -> float:
@@ -53,15 +65,19 @@ def through_primctl(gpu: primd.Client, primctl: Sequence[str], size: int) -> flo
     return time
 
 
-def _check(gpu: primd.Client, inputs: SimpleNamespace, held: SimpleNamespace, case: Case) -> None:
+def _check(
+    callers: Sequence[tuple[primd.Client, SimpleNamespace]], inputs: SimpleNamespace, case: Case
+) -> None:
     if case.name.startswith("scan"):  # NumPy's own sums of f32 stop growing at 2^24.
         wide = inputs.x.astype(float)
         inputs = SimpleNamespace(**vars(inputs) | {"x": wide, "host": SimpleNamespace(x=wide)})
-    ours, expected = np.ravel(case.ours(gpu, held, 0)), np.ravel(case.array_api(np, inputs, 0))
+    expected = np.ravel(case.array_api(np, inputs, 0))
     rounds = case.name.startswith(("scan", "statistic")) or "weights" in case.name
-    if rounds and ours.dtype.kind == "f":
-        same = np.allclose(ours, expected, _FLOAT_TOLERANCE, equal_nan=True)
-    else:
-        same = np.array_equal(ours, expected)
-    if not same:
-        sys.exit(f"{case.name} differs from NumPy")
+    for gpu, held in callers:
+        ours = np.ravel(case.ours(gpu, held, 0))
+        if rounds and ours.dtype.kind == "f":
+            same = np.allclose(ours, expected, _FLOAT_TOLERANCE, equal_nan=True)
+        else:
+            same = np.array_equal(ours, expected)
+        if not same:
+            sys.exit(f"{case.name} differs from NumPy")

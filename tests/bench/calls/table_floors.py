@@ -82,6 +82,13 @@ def _brush_in_sql(database: Any, count: int, turn: int) -> dict[str, Any]:
     }
 
 
+def _timed_in_sql(database: Any, count: int) -> tuple[float, int, dict[str, Any]]:
+    """With the last turn and its answer, since each takes seconds."""
+    answers: dict[int, Any] = {}
+    time = microseconds(lambda turn: answers.update({turn: _brush_in_sql(database, count, turn)}))
+    return time, *answers.popitem()
+
+
 def brushes(setup: Setup) -> Iterator[Cell]:
     """The flights are tiled, to 10^9 rows on a GPU and 10^7 on the CPU."""
     gpu, wide = setup.gpu, _flights()
@@ -101,10 +108,9 @@ def brushes(setup: Setup) -> Iterator[Cell]:
     rows = gpu.put(np.tile(np.arange(len(wide), dtype=np.int32), tiles))
     tables = {"narrow": gpu.put_table(narrow).take(rows), "int64": gpu.put_table(wide).take(rows)}
     for count in (1, 3, 6):
-        expected = _brush_in_sql(database, count, 0)
-        peer = microseconds(partial(_brush_in_sql, database, count))
+        peer, turn, expected = _timed_in_sql(database, count)
         for types, table in tables.items():
-            for name, found in _brush(table, count, 0).items():
+            for name, found in _brush(table, count, turn).items():
                 _check(found, expected[name])
             ours = microseconds(partial(_brush, table, count), 0.5)
             met = log10 < 9 or ours <= _MOST_BRUSH_MICROSECONDS
