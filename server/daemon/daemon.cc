@@ -285,12 +285,15 @@ int Main(int argc, const char* const* argv, const DeviceWrapper& wrap) {
   AllowAllDescriptors();
   StartLogging(flags->log_format);
 
-  if (const absl::Status status = Assemble(stop_signals, *flags, wrap); !status.ok()) {
+  int code = EXIT_SUCCESS;
+  if (const absl::Status status = Assemble(stop_signals, *flags, wrap); status.ok()) {
+    spdlog::info("stopped");
+  } else {
     spdlog::error("{}", std::string(status.message()));
-    return absl::IsInvalidArgument(status) ? kUsageError : EXIT_FAILURE;
+    code = absl::IsInvalidArgument(status) ? kUsageError : EXIT_FAILURE;
   }
-  spdlog::info("stopped");
-  return EXIT_SUCCESS;
+  if (!FlushLog()) std::_Exit(code);  // An ordinary exit would wait for standard error.
+  return code;
 }
 
 }  // namespace primd::daemon

@@ -2,6 +2,7 @@
 
 #include <grpc/support/log.h>
 #include <grpcpp/version_info.h>
+#include <spdlog/async.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
@@ -11,6 +12,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <utility>
 
 #include "base/text.h"
@@ -29,6 +31,17 @@ namespace {
 
 // Callers can make the libraries log, as with a bad handshake, and must not fill the disk so.
 constexpr int kLibraryLinesPerMinute = 60;
+constexpr size_t kMostWaitingLines = 4096;  // Beyond that the oldest are dropped.
+constexpr std::chrono::seconds kLongestFlush(2);
+
+using Clock = std::chrono::steady_clock;
+
+// It is never destroyed, since gRPC's threads may log while the process exits.
+const std::shared_ptr<spdlog::details::thread_pool>& Writer() {
+  static const auto& writer =
+      *new auto(std::make_shared<spdlog::details::thread_pool>(kMostWaitingLines, 1));
+  return writer;
+}
 
 class EscapedMessage final : public spdlog::custom_flag_formatter {
  public:
@@ -50,12 +63,10 @@ class EscapedMessage final : public spdlog::custom_flag_formatter {
 };
 
 void Relay(bool is_trouble, std::string_view message) {
-  using Clock = std::chrono::steady_clock;
   static std::mutex mutex;
   static Clock::time_point minute_ends;
   static int lines = 0;
-  // Its own reference, since gRPC's threads may log while the process exits.
-  static const auto& logger = *new auto(spdlog::default_logger());
+  static const auto& logger = *new auto(spdlog::default_logger());  // As for Writer.
 
   const std::scoped_lock lock(mutex);
   if (Clock::now() >= minute_ends) {
@@ -99,9 +110,20 @@ void StartLogging(LogFormat format) {
       .set_pattern(format == LogFormat::kJson
                        ? R"({"time": "%Y-%m-%dT%H:%M:%S.%eZ", "level": "%l", "message": %*})"
                        : "%Y-%m-%dT%H:%M:%S.%eZ %l %*");
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("primd"));
+  spdlog::set_default_logger(std::make_shared<spdlog::async_logger>(
+      "primd", std::make_shared<spdlog::sinks::stderr_sink_mt>(), Writer(),
+      spdlog::async_overflow_policy::overrun_oldest));
   spdlog::set_formatter(std::move(formatter));
   RelayLibraries();
+}
+
+bool FlushLog() {
+  spdlog::default_logger()->flush();  // It leaves the queue once all before it are written.
+  for (const Clock::time_point end = Clock::now() + kLongestFlush; Writer()->queue_size() != 0;) {
+    if (Clock::now() > end) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return true;
 }
 
 }  // namespace primd::daemon

@@ -8,6 +8,8 @@
 #include <string>
 #include <utility>
 
+#include "server/daemon/log.h"
+
 namespace primd::daemon {
 namespace {
 
@@ -24,6 +26,7 @@ void Watch(const std::stop_token& stop, const engine::Fleet& fleet,
   }
   spdlog::error("{}; exiting", std::string(fleet.health().message()));
   farewell();
+  FlushLog();
   std::_Exit(EXIT_FAILURE);
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <exception>
 #include <functional>
@@ -43,6 +44,7 @@ class Verdict {
  public:
   void Expect(bool holds, const std::string& fact) {
     absl::PrintF("%s  %s\n", holds ? "ok    " : "FAILED", fact);
+    std::fflush(stdout);  // So that a run which hangs shows how far it came.
     passed_ &= holds;
   }
 

@@ -1,5 +1,7 @@
 """An operator can find a request by the id that its client has, or by the client's trace."""
 
+import fcntl
+import os
 import re
 import subprocess
 
@@ -7,7 +9,7 @@ import pytest
 
 import primd
 
-from daemons import PROGRAMS, Daemon, until
+from daemons import PATIENCE, PROGRAMS, Daemon, until
 
 TRACE = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
 
@@ -58,6 +60,23 @@ def test_the_log_is_bounded_and_says_what_it_left_out(daemon):
             future.result()
         until(lambda: gpu.cumsum([1]).any() and "left_out=" in daemon.log())
     assert daemon.log().count("slow request") < 1000 < daemon.metric("primd_slow_requests_total")
+
+
+def test_a_log_that_no_one_reads_holds_up_neither_calls_nor_the_stop():
+    command = [PROGRAMS / "primd", "--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"]
+    command += ["--device=cpu", "--grace-seconds=0", "--slow-request-seconds=0"]
+    reader, writer = os.pipe()
+    with open(reader) as log, subprocess.Popen(command, stderr=writer) as daemon:
+        try:
+            address = next(m[1] for line in log if (m := re.search(r"gRPC on (\S+)", line)))
+            os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))  # Now it is full.
+            with primd.connect(address, timeout=PATIENCE) as gpu:
+                assert all(gpu.cumsum([1, turn])[1] == 1 + turn for turn in range(100))
+            daemon.terminate()
+            assert daemon.wait(PATIENCE) == 0
+        finally:
+            daemon.kill()
+            os.close(writer)
 
 
 def test_a_quick_request_is_not_logged():
