@@ -20,7 +20,7 @@ import primd
 
 with primd.connect(sys.argv[1]) if sys.argv[1:] else primd.serve(device="cpu") as gpu:
     sums, daemon_version = gpu.cumsum([1, 2, 3]).tolist(), gpu.info().version
-requirements = importlib.metadata.requires("primd")
+requirements = [line for line in importlib.metadata.requires("primd") if "extra ==" not in line]
 maps = Path("/proc/self/maps").read_text()
 libraries = re.findall(r" (/.*lib(?:primd_)?(?:grpc|proto|absl).*)", maps)
 print(json.dumps({
