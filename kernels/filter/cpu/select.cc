@@ -88,12 +88,12 @@ void InPieces(const Problem<Spec>& problem, auto work) {
 
 template <>
 void Run(const Problem<SiftSpec>& problem) {
-  InPieces(problem, HWY_DYNAMIC_POINTER(SiftBundles));
+  InPieces(problem, HWY_DYNAMIC_DISPATCH(SiftBundles));
 }
 
 template <>
 void Run(const Problem<PackSpec>& problem) {
-  InPieces(problem, HWY_DYNAMIC_POINTER(PackBundles));
+  InPieces(problem, HWY_DYNAMIC_DISPATCH(PackBundles));
 }
 
 }  // namespace primd::kernels::cpu
