@@ -132,10 +132,11 @@ TEST_F(Primctl, ACommandThatASignalEndsLeavesNoArray) {
               ExitsWith(0, "0"));
   EXPECT_THAT(ValueOf(client.List()), testing::IsEmpty());
 
-  EXPECT_THAT(
-      Run("truncate -s 2G huge; set -m; primctl put huge --dtype u8 --name huge & "
-          "until primctl ls --json | grep -q 2147483648; do :; done; kill -INT $!; wait $!"),
-      ExitsWith(128 + SIGINT, ""));
+  // Once it writes, since it cannot delete an array whose id is still on its way.
+  EXPECT_THAT(Run("truncate -s 2G huge; set -m; primctl put huge --dtype u8 --name huge & "
+                  R"(until primctl ls --json | grep -Eq '"version": [0-9]{2}'; do :; done; )"
+                  "kill -INT $!; wait $!"),
+              ExitsWith(128 + SIGINT, ""));
   EXPECT_THAT(ValueOf(client.List()), testing::IsEmpty());
 }
 
