@@ -77,9 +77,9 @@ def all_cells(address: str, peers: Sequence[Peer], options: argparse.Namespace) 
 
 
 def floor_cells(setup: Setup, options: argparse.Namespace) -> Iterator[Cell]:
-    on_gpu = GPU_FLOORS | ANALYSIS_FLOORS | TENSOR_FLOORS | DASK_FLOORS
+    on_gpu = GPU_FLOORS | ANALYSIS_FLOORS | TENSOR_FLOORS
     floors = FLOORS if options.device == "cpu" else FLOORS | on_gpu
-    for name, measure in (floors | TABLE_FLOORS | STATE_FLOORS).items():
+    for name, measure in (floors | DASK_FLOORS | TABLE_FLOORS | STATE_FLOORS).items():
         try:
             if options.seed is None and options.wants(name):
                 yield from measure(setup)

@@ -10,7 +10,8 @@ from floors import Setup, require
 from timing import Cell, microseconds
 
 _WORKERS, _THREADS, _CHUNKS = 4, 2, 16
-_SIZES = {"2^20": 1_000_003, "2^28": 270_000_001}
+_GPU_SIZES = {"2^20": 1_000_003, "2^28": 270_000_001}
+_CPU_SIZES = {"2^20": 1_000_003, "2^26": 67_000_001}
 
 
 def _computed(result: Any) -> Any:
@@ -54,8 +55,9 @@ def sharded(setup: Setup) -> Iterator[Cell]:
         return
     start = importlib.import_module("distributed").Client
     options = {"host": "127.0.0.1", "dashboard_address": None}
+    sizes = _CPU_SIZES if setup.gpu.info().devices[0].id == "cpu" else _GPU_SIZES
     with start(n_workers=_WORKERS, threads_per_worker=_THREADS, **options):
-        for label, size in _SIZES.items():
+        for label, size in sizes.items():
             yield from _of_size(setup, label, size)
 
 
