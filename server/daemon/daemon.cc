@@ -173,7 +173,8 @@ absl::Status Serve(const sigset_t& stop_signals, const Flags& flags, const Addre
                                                    keeper, backend.pools.streams}));
   PRIMD_ASSIGN_OR_RETURN(const auto server,
                          rpc::Server::Start(at.grpc.ToString(), backend, metrics, sessions));
-  if (flags.advertise.empty()) backend.store.Advertise(at.grpc.ForClients(server->port()));
+  if (flags.advertise.empty() && at.grpc.port == 0)  // No client knows it yet.
+    backend.store.Advertise(at.grpc.ForClients(server->port()));
   if (at.health) {
     PRIMD_ASSIGN_OR_RETURN(const int port, server->ServeHealthAt(at.health->ToString()));
     spdlog::info("serving health on {}", at.health->WithPort(port));
@@ -240,7 +241,8 @@ absl::Status Assemble(const sigset_t& stop_signals, const Flags& flags, const De
       {.instance_id = absl::StrFormat("%016x", absl::Uniform<uint64_t>(absl::BitGen())),
        .devices = devices.size(),
        .longest_gap = kLongestSweepGap});
-  store.Advertise(flags.advertise);
+  store.Advertise(flags.advertise.empty() ? addresses.grpc.ForClients(addresses.grpc.port)
+                                          : flags.advertise);
   state::Keeper keeper(store);
   if (!directory.ok()) {
     spdlog::warn("a restart will lose all named arrays: {}; give another --state-dir, or none",
