@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -16,7 +17,13 @@
 namespace primd::test {
 namespace {
 
+using namespace std::string_view_literals;
+
 constexpr int kPollMilliseconds = 2;
+
+// HTTP/2 frames: a length, a type, flags, a stream, and what follows.
+constexpr std::string_view kSettings = "\0\0\0\4\0\0\0\0\0"sv;
+constexpr std::string_view kGoaway = "\0\0\x08\7\0\0\0\0\0\x7f\xff\xff\xff\0\0\0\0"sv;
 
 struct Link {
   Descriptor client;
@@ -30,6 +37,10 @@ Descriptor NewSocket() {
   const int on = 1;
   setsockopt(result.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
   return result;
+}
+
+void Say(const Descriptor& to, std::string_view bytes) {
+  send(to.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
 }
 
 // Moves up to `most` of the bytes that are ready. Closes the link if either end has.
@@ -66,8 +77,12 @@ Relay::Relay(int server_port) : listener_(NewSocket()) {
 }
 
 void Relay::Serve(const std::stop_token& stop, int server_port) {
+  std::vector<Descriptor> turned_away;
   for (std::vector<Link> links; !stop.stop_requested();) {
     if (cutting_) {
+      if (says_goaway_.exchange(false)) {
+        for (const Link& link : links) Say(link.client, kGoaway);
+      }
       links.clear();
       Resume();
       cutting_ = false;
@@ -81,8 +96,13 @@ void Relay::Serve(const std::stop_token& stop, int server_port) {
     }
     pollfd knock{listener_.get(), POLLIN, 0};
     if (poll(&knock, 1, moved == 0 ? kPollMilliseconds : 0) <= 0) continue;
-    Link link{Descriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)),
-              ConnectToPort(server_port)};
+    Descriptor client(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (to_turn_away_ > 0) {
+      --to_turn_away_;
+      Say(turned_away.emplace_back(std::move(client)), std::string(kSettings).append(kGoaway));
+      continue;
+    }
+    Link link{std::move(client), ConnectToPort(server_port)};
     if (link.server.valid()) links.push_back(std::move(link));
   }
 }
@@ -94,6 +114,11 @@ void Relay::AwaitStall() const {
 void Relay::Resume() {
   allowance_ = kUnlimited;
   holding_ = false;
+}
+
+void Relay::CutAfterGoaway() {
+  says_goaway_ = true;
+  Cut();
 }
 
 void Relay::Cut() {

@@ -27,6 +27,12 @@ class Relay {
   void Resume();
   // Closes the connections that it has, and resumes for new ones.
   void Cut();
+  // The same, after an HTTP/2 GOAWAY that admits to having seen every call. No response may be
+  // half passed on.
+  void CutAfterGoaway();
+  // Greets so many new connections with a GOAWAY, and leaves them open.
+  void TurnAway(int connections) { to_turn_away_ = connections; }
+  int left_to_turn_away() const { return to_turn_away_; }
 
  private:
   static constexpr uint64_t kUnlimited = std::numeric_limits<int64_t>::max();
@@ -38,6 +44,8 @@ class Relay {
   std::atomic<uint64_t> allowance_ = kUnlimited;
   std::atomic<bool> holding_ = false;
   std::atomic<bool> cutting_ = false;
+  std::atomic<bool> says_goaway_ = false;
+  std::atomic<int> to_turn_away_ = 0;
   std::jthread thread_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "absl/random/random.h"
 #include "absl/strings/match.h"
@@ -63,6 +64,9 @@ std::optional<Retries::Time> Retries::After(const absl::Status& failure, const M
   // A server that took the message and then said nothing is frozen, rather than restarting.
   if (met_silence && sent != nullptr && !IsUnsent(failure)) may_wait_ = false;
   if (!safe) return std::nullopt;
+  // Proxies close sound connections from time to time, so to meet one counts as no attempt.
+  if (IsTurnedAway(failure) && !std::exchange(was_turned_away_, true))
+    return AfterPause(0, {}, deadline);
   if (awaits_restart && may_wait_) {
     verdict_ = WithoutUnsent(verdict_);  // So that no caller starts the wait again.
     return WhileAway(deadline);

@@ -56,6 +56,7 @@ class Retries {
   Time waits_until_;
   int made_ = 0;
   int silences_ = 0;
+  bool was_turned_away_ = false;
   bool has_left_ = false;  // In any attempt.
   Time attempted_ = Time::clock::now();
   absl::Status verdict_;

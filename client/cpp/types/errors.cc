@@ -11,6 +11,7 @@ namespace primd {
 namespace {
 
 constexpr const char* kUnsentKey = "primd-unsent";
+constexpr const char* kTurnedAway = "turned away";  // A value of that key.
 constexpr const char* kSilenceKey = "primd-silence";
 
 std::string PayloadOf(const absl::Status& status, const char* key) {
@@ -56,6 +57,15 @@ bool IsUnsent(const absl::Status& status) { return status.GetPayload(kUnsentKey)
 absl::Status WithoutUnsent(absl::Status status) {
   status.ErasePayload(kUnsentKey);
   return status;
+}
+
+absl::Status TurnedAway(absl::Status status) {
+  status.SetPayload(kUnsentKey, absl::Cord(kTurnedAway));
+  return status;
+}
+
+bool IsTurnedAway(const absl::Status& status) {
+  return PayloadOf(status, kUnsentKey) == kTurnedAway;
 }
 
 absl::Status AfterSilence(absl::Status status) {

@@ -24,6 +24,9 @@ absl::Status ToStatus(const v1::Failure& failure);
 absl::Status Unsent(absl::Status status);
 bool IsUnsent(const absl::Status& status);
 absl::Status WithoutUnsent(absl::Status status);
+// Unsent, because its connection was closing. A new one may well take it.
+absl::Status TurnedAway(absl::Status status);
+bool IsTurnedAway(const absl::Status& status);
 // Marks a failure after which connections to that server may look sound, and be as silent.
 absl::Status AfterSilence(absl::Status status);
 bool IsAfterSilence(const absl::Status& status);

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "absl/strings/cord.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "base/check.h"
 #include "base/contract.h"
 #include "client/cpp/types/errors.h"
@@ -24,11 +26,18 @@ void Sign(grpc::ClientContext& context, const std::string& token) {
   if (!token.empty()) context.AddMetadata("authorization", "Bearer " + token);
 }
 
-// gRPC has no other sign that it found no socket for a call. Any other words mean "perhaps sent".
-bool FoundNoSocket(const grpc::Status& status) {
-  const std::string message = status.error_message();
-  return message.starts_with("failed to connect to all addresses") ||
-         message.starts_with("connections to all backends failing");
+// Its words are gRPC's only sign that no server has seen a call. Any others mean "perhaps".
+bool FoundNoSocket(absl::string_view message) {
+  return absl::StartsWith(message, "failed to connect to all addresses") ||
+         absl::StartsWith(message, "connections to all backends failing");
+}
+
+// A call that was seen may also tell of a GOAWAY, but only after how its connection broke.
+bool FoundSocketClosing(absl::string_view message) {
+  message = absl::StripPrefix(message, "Stream removed (");
+  return absl::StartsWith(message, "GOAWAY received") ||
+         absl::StartsWith(message, "Transport closed (") ||
+         absl::StrContains(message, "subchannel lost all connections");
 }
 
 absl::Status StatusOf(const grpc::Status& from, const grpc::ClientContext& context,
@@ -47,7 +56,8 @@ absl::Status StatusOf(const grpc::Status& from, const grpc::ClientContext& conte
     status = absl::UnavailableError("it dropped the call");
   if (!absl::IsUnavailable(status) || !ReasonOf(status).empty()) return status;
   status = Reworded(status, absl::StrCat("no daemon answers at ", address, ": ", status.message()));
-  return FoundNoSocket(from) ? Unsent(status) : status;
+  if (FoundNoSocket(from.error_message())) return Unsent(status);
+  return FoundSocketClosing(from.error_message()) ? TurnedAway(status) : status;
 }
 
 // One unary RPC. It deletes itself when it has finished.

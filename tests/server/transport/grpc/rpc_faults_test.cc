@@ -17,6 +17,9 @@ namespace {
 
 using enum absl::StatusCode;
 
+// It bounds the memory that a call would take if it were retried without end.
+constexpr std::chrono::seconds kLongerThanAnyRetry(10);
+
 // The client calls through a relay.
 class Relayed : public RpcFixture {
  protected:
@@ -178,6 +181,16 @@ TEST_P(Retries, ACallThatMayHaveWrittenIsNeverRepeated) {
   EXPECT_EQ(device_.batches_started(), 3);
 }
 
+TEST_P(Retries, NorIsOneWhoseServerSaidGoawayBeforeItsConnectionBroke) {
+  const Array array = MakeArray();
+  auto cut_off = Echo("abcd", {}, {.output_to = array});
+  device_.AwaitBatch(1);
+  relay_.CutAfterGoaway();
+  device_.ReleaseAll();
+  EXPECT_EQ(cut_off.get().status().code(), kUnavailable);
+  EXPECT_EQ(device_.batches_started(), 2);
+}
+
 TEST_P(Retries, NorIsACopyIntoADestination) {
   const Array array = MakeArray();
   const std::vector<uint8_t> source = {1, 2};
@@ -213,6 +226,25 @@ TEST_P(Retries, AFillIsRepeatedOnlyIfItHasAnId) {
   EXPECT_EQ(fill_unheard({}), kUnavailable);
   const HistogramResult snapshot = ValueOf(client_.Snapshot(counts));
   EXPECT_EQ(snapshot.counts.values<int64_t>()[0], 2);
+}
+
+TEST_P(Retries, AWriteThatAClosingConnectionTurnsAwayTakesAnotherEvenIfTheyAreOff) {
+  const Array array = MakeArray();
+  device_.ReleaseAll();
+  const Client maker = std::move(client_);
+  relay_.TurnAway(1);
+  client_ = ValueOf(Client::Connect(relay_.address(), {.streams = GetParam(), .retries = 0}));
+  EXPECT_EQ(Echo("abcd", {.timeout = kLongerThanAnyRetry}, {.output_to = array}).get().status(),
+            absl::OkStatus());
+  EXPECT_EQ(relay_.left_to_turn_away(), 0);
+  EXPECT_EQ(device_.batches_started(), 2);
+}
+
+TEST_P(Retries, ACallThatEveryConnectionTurnsAwayEnds) {
+  relay_.TurnAway(100);
+  client_ = ValueOf(Client::Connect(relay_.address(), {.streams = GetParam(), .retries = 2}));
+  EXPECT_THAT(Echo("abcd", {.timeout = kLongerThanAnyRetry}).get(),
+              FailsWith(kUnavailable, "no daemon answers"));
 }
 
 TEST_P(Retries, ALostDeviceKeepsItsReasonThroughThem) {
