@@ -22,9 +22,11 @@ absl::Status Put(const Client& client, const Arguments& arguments) {
     PRIMD_ASSIGN_OR_RETURN(const Array array, client.Put(input.operand, home, arguments.call));
     return Publish(client, array, name, arguments);
   };
-  // A restart loses the array until it has its name.
+  // Until it has its name, a restart loses it, and its group may start elsewhere.
   const absl::Status status = put();
-  return ReasonOf(status) == "LOST_ARRAY" ? put() : status;
+  const std::string reason = ReasonOf(status);
+  const bool is_astray = !input.array && (reason == "OTHER_REPLICA" || reason == "OTHER_DEVICE");
+  return reason == "LOST_ARRAY" || is_astray ? put() : status;
 }
 
 absl::Status Get(const Client& client, const Arguments& arguments) {

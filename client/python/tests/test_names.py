@@ -56,6 +56,19 @@ def test_a_group_stays_where_it_already_lives(replicas, gpu):
     assert gpu.put([5], name="old/c").info().address == first
 
 
+def test_an_upload_follows_a_group_that_starts_elsewhere_meanwhile(replicas, gpu):
+    last = ranked("late", replicas.addresses)[-1]
+
+    def start_the_group(done, total):
+        with primd.connect(last) as rival, primd.progress(lambda *_: None):
+            rival.accumulator([0, 1], name="late/a", if_taken="existing")
+
+    with primd.progress(start_the_group):
+        array = gpu.put(range(5000), name="late/b")
+    assert array.info().address == last
+    assert gpu.open("late/b").numpy().tolist() == [*range(5000)]
+
+
 def test_an_array_cannot_join_a_group_that_lives_on_another_replica(replicas, gpu):
     mine = gpu.put([2])
     home = mine.info().address

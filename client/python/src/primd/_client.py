@@ -19,7 +19,13 @@ from primd._bins import BinsLike, to_axes
 from primd._catalog import IfTaken, Kind
 from primd._chain import Chain
 from primd._dtypes import element_type_of, wire_dtype
-from primd._errors import InvalidTypeError, InvalidValueError, NotFoundError, checking_arguments
+from primd._errors import (
+    InvalidTypeError,
+    InvalidValueError,
+    NotFoundError,
+    PreconditionError,
+    checking_arguments,
+)
 from primd._exchange import TYPED_FIELDS, Places, Results, Step, perform
 from primd._filters import Filter, Where
 from primd._future import Future
@@ -348,8 +354,9 @@ class Client(Analysis[Host]):
             naming = _catalog.Naming.of(name, if_taken, None, kind)
             try:
                 return (yield from naming.make_and_publish(self._connection, make))
-            except NotFoundError as error:  # A restart loses the array until it has its name.
-                if once or error.reason != "LOST_ARRAY":
+            except (NotFoundError, PreconditionError) as error:
+                # Until it has its name, a restart loses it, and its group may start elsewhere.
+                if once or error.reason not in ("LOST_ARRAY", "OTHER_REPLICA", "OTHER_DEVICE"):
                     raise
             return (yield from naming.make_and_publish(self._connection, make))
         if if_taken != "fail":
