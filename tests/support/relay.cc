@@ -23,7 +23,10 @@ constexpr int kPollMilliseconds = 2;
 
 // HTTP/2 frames: a length, a type, flags, a stream, and what follows.
 constexpr std::string_view kSettings = "\0\0\0\4\0\0\0\0\0"sv;
-constexpr std::string_view kGoaway = "\0\0\x08\7\0\0\0\0\0\x7f\xff\xff\xff\0\0\0\0"sv;
+std::string Goaway(bool admits) {
+  const std::string_view last_stream = admits ? "\x7f\xff\xff\xff"sv : "\0\0\0\0"sv;
+  return std::string("\0\0\x08\7\0\0\0\0\0"sv).append(last_stream).append(4, '\0');
+}
 
 struct Link {
   Descriptor client;
@@ -80,9 +83,8 @@ void Relay::Serve(const std::stop_token& stop, int server_port) {
   std::vector<Descriptor> turned_away;
   for (std::vector<Link> links; !stop.stop_requested();) {
     if (cutting_) {
-      if (says_goaway_.exchange(false)) {
-        for (const Link& link : links) Say(link.client, kGoaway);
-      }
+      for (const Link& link : links) Say(link.client, last_words_);
+      last_words_.clear();
       links.clear();
       Resume();
       cutting_ = false;
@@ -99,7 +101,7 @@ void Relay::Serve(const std::stop_token& stop, int server_port) {
     Descriptor client(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (to_turn_away_ > 0) {
       --to_turn_away_;
-      Say(turned_away.emplace_back(std::move(client)), std::string(kSettings).append(kGoaway));
+      Say(turned_away.emplace_back(std::move(client)), std::string(kSettings) + Goaway(true));
       continue;
     }
     Link link{std::move(client), ConnectToPort(server_port)};
@@ -116,8 +118,8 @@ void Relay::Resume() {
   holding_ = false;
 }
 
-void Relay::CutAfterGoaway() {
-  says_goaway_ = true;
+void Relay::CutAfterGoaway(bool admits) {
+  last_words_ = Goaway(admits);
   Cut();
 }
 

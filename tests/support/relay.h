@@ -27,9 +27,9 @@ class Relay {
   void Resume();
   // Closes the connections that it has, and resumes for new ones.
   void Cut();
-  // The same, after an HTTP/2 GOAWAY that admits to having seen every call. No response may be
-  // half passed on.
-  void CutAfterGoaway();
+  // The same, after an HTTP/2 GOAWAY that admits to having seen every call, or none. No response
+  // may be half passed on.
+  void CutAfterGoaway(bool admits);
   // Greets so many new connections with a GOAWAY, and leaves them open.
   void TurnAway(int connections) { to_turn_away_ = connections; }
   int left_to_turn_away() const { return to_turn_away_; }
@@ -44,7 +44,7 @@ class Relay {
   std::atomic<uint64_t> allowance_ = kUnlimited;
   std::atomic<bool> holding_ = false;
   std::atomic<bool> cutting_ = false;
-  std::atomic<bool> says_goaway_ = false;
+  std::string last_words_;  // `cutting_` guards them.
   std::atomic<int> to_turn_away_ = 0;
   std::jthread thread_;
 };

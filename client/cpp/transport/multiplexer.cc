@@ -250,8 +250,9 @@ void Multiplexer::OnEnd(const Stream& stream, const absl::Status& status) {
   Retire(stream);
   if (NeedsNewConnection(status)) connection_.Abandon(stream.transport);
   std::vector<uint64_t> lost;
+  const absl::Status loss = WithoutUnsent(status);  // Calls go only on a stream that was answered.
   for (auto& [tag, pending] : pending_) {
-    if (pending.sent_on == &stream && !RetryLater(tag, pending, status)) lost.push_back(tag);
+    if (pending.sent_on == &stream && !RetryLater(tag, pending, loss)) lost.push_back(tag);
   }
   for (const uint64_t tag : lost) {
     const Pending& pending = pending_.at(tag);

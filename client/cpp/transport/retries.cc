@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "absl/random/random.h"
 #include "absl/strings/match.h"
@@ -21,6 +20,7 @@ constexpr Seconds kLongestPause(1);
 // worth the wait, since the first may have been a long call.
 constexpr Seconds kSilence(2);
 constexpr int kMostSilences = 2;
+constexpr std::chrono::milliseconds kRedialPause(1);  // In which a balancer drops the connection.
 
 // The server gives a reason for whatever it refuses, so these come from gRPC.
 bool IsLostConnection(const absl::Status& status) {
@@ -64,9 +64,8 @@ std::optional<Retries::Time> Retries::After(const absl::Status& failure, const M
   // A server that took the message and then said nothing is frozen, rather than restarting.
   if (met_silence && sent != nullptr && !IsUnsent(failure)) may_wait_ = false;
   if (!safe) return std::nullopt;
-  // Proxies close sound connections from time to time, so to meet one counts as no attempt.
-  if (IsTurnedAway(failure) && !std::exchange(was_turned_away_, true))
-    return AfterPause(0, {}, deadline);
+  if (IsTurnedAway(failure) && redials_left_-- > 0)
+    return attempted_ = Time::clock::now() + kRedialPause;
   if (awaits_restart && may_wait_) {
     verdict_ = WithoutUnsent(verdict_);  // So that no caller starts the wait again.
     return WhileAway(deadline);

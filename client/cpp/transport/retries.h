@@ -42,12 +42,16 @@ class Retries {
   void Stop() {
     most_ = made_;
     may_wait_ = false;
+    redials_left_ = 0;
   }
 
   // What to report in the end. A server's own refusal says more than its absence afterwards.
   const absl::Status& verdict() const { return verdict_; }
 
  private:
+  // Proxies close sound connections from time to time, so to meet a few counts as no attempt.
+  static constexpr int kFreeRedials = 8;
+
   std::optional<Time> AfterPause(int earlier_pauses, std::chrono::milliseconds least, Time end);
 
   int most_;
@@ -56,7 +60,7 @@ class Retries {
   Time waits_until_;
   int made_ = 0;
   int silences_ = 0;
-  bool was_turned_away_ = false;
+  int redials_left_ = kFreeRedials;
   bool has_left_ = false;  // In any attempt.
   Time attempted_ = Time::clock::now();
   absl::Status verdict_;

@@ -185,7 +185,7 @@ TEST_P(Retries, NorIsOneWhoseServerSaidGoawayBeforeItsConnectionBroke) {
   const Array array = MakeArray();
   auto cut_off = Echo("abcd", {}, {.output_to = array});
   device_.AwaitBatch(1);
-  relay_.CutAfterGoaway();
+  relay_.CutAfterGoaway(/*admits=*/!GetParam());  // A stream knows better than a denial.
   device_.ReleaseAll();
   EXPECT_EQ(cut_off.get().status().code(), kUnavailable);
   EXPECT_EQ(device_.batches_started(), 2);
@@ -232,7 +232,7 @@ TEST_P(Retries, AWriteThatAClosingConnectionTurnsAwayTakesAnotherEvenIfTheyAreOf
   const Array array = MakeArray();
   device_.ReleaseAll();
   const Client maker = std::move(client_);
-  relay_.TurnAway(1);
+  relay_.TurnAway(3);
   client_ = ValueOf(Client::Connect(relay_.address(), {.streams = GetParam(), .retries = 0}));
   EXPECT_EQ(Echo("abcd", {.timeout = kLongerThanAnyRetry}, {.output_to = array}).get().status(),
             absl::OkStatus());
