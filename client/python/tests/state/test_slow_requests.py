@@ -66,7 +66,7 @@ def test_a_log_that_no_one_reads_holds_up_neither_calls_nor_the_stop():
     command = [PROGRAMS / "primd", "--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"]
     command += ["--device=cpu", "--grace-seconds=0", "--slow-request-seconds=0"]
     reader, writer = os.pipe()
-    with open(reader) as log, subprocess.Popen(command, stderr=writer) as daemon:
+    with os.fdopen(reader) as log, subprocess.Popen(command, stderr=writer) as daemon:
         try:
             address = next(m[1] for line in log if (m := re.search(r"gRPC on (\S+)", line)))
             os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))  # Now it is full.
