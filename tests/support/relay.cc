@@ -118,8 +118,8 @@ void Relay::Resume() {
   holding_ = false;
 }
 
-void Relay::CutAfterGoaway(bool admits) {
-  last_words_ = Goaway(admits);
+void Relay::CutAfterGoaway(bool admits, const std::string& then) {
+  last_words_ = Goaway(admits) + then;
   Cut();
 }
 

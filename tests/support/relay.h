@@ -27,9 +27,9 @@ class Relay {
   void Resume();
   // Closes the connections that it has, and resumes for new ones.
   void Cut();
-  // The same, after an HTTP/2 GOAWAY that admits to having seen every call, or none. No response
-  // may be half passed on.
-  void CutAfterGoaway(bool admits);
+  // The same, after an HTTP/2 GOAWAY that admits to having seen every call, or none, and the
+  // bytes of `then`. No response may be half passed on.
+  void CutAfterGoaway(bool admits, const std::string& then = "");
   // Greets so many new connections with a GOAWAY, and leaves them open.
   void TurnAway(int connections) { to_turn_away_ = connections; }
   int left_to_turn_away() const { return to_turn_away_; }

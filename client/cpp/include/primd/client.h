@@ -57,7 +57,7 @@ struct ClientOptions {
   // How often a message is sent again, after ever longer pauses: if the server says that it changed
   // nothing and may fit later, or if the connection failed and it writes to nothing that exists.
   // Unless it is 0, calls on saved arrays also wait for a restart: until their deadline or, without
-  // one, for five minutes. Up to eight attempts that meet a closing connection are not counted.
+  // one, for five minutes. For attempts that meet a closing connection, see docs/security.md.
   int retries = 6;
   // Lets the token go anywhere without TLS, as behind a mesh that encrypts.
   bool insecure = false;

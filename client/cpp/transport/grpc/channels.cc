@@ -74,9 +74,7 @@ std::shared_ptr<grpc::Channel> GrpcChannels::Open(const Destination& destination
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);  // The server holds responses to its own limit.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // Or all would share one socket.
-  // If a GOAWAY comes with the server's first bytes, gRPC 1.83 would retry on that connection for
-  // ever, and take memory for each attempt. Retries has a bound.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, kGrpcRepeatsUnseenCalls ? 1 : 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, kFirstReconnectMilliseconds);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kLongestReconnectMilliseconds);
   const bool as_given = destination.kind == Destination::Kind::kAsGiven;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <grpcpp/version_info.h>
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +17,13 @@ class ChannelCredentials;
 }  // namespace grpc
 
 namespace primd::internal {
+
+// Who repeats a call that a closing connection turned away. Only gRPC knows that for certain, but
+// if the GOAWAY comes with the server's first bytes, 1.83 tries that same connection for ever, and
+// takes memory each time. So from there on Retries does it, by the error's message. That would not
+// do for older versions, where a call that ran can fail with the same message.
+inline constexpr bool kGrpcRepeatsUnseenCalls =
+    GRPC_CPP_VERSION_MAJOR == 1 && GRPC_CPP_VERSION_MINOR < 83;
 
 // Makes gRPC's channels, with the client's TLS settings. Thread-safe.
 class GrpcChannels {

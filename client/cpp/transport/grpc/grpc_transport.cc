@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "base/check.h"
 #include "base/contract.h"
+#include "client/cpp/transport/grpc/channels.h"
 #include "client/cpp/types/errors.h"
 #include "primd/v1/service.grpc.pb.h"
 
@@ -34,6 +35,7 @@ bool FoundNoSocket(absl::string_view message) {
 
 // A call that was seen may also tell of a GOAWAY, but only after how its connection broke.
 bool FoundSocketClosing(absl::string_view message) {
+  if (kGrpcRepeatsUnseenCalls) return false;
   message = absl::StripPrefix(message, "Stream removed (");
   return absl::StartsWith(message, "GOAWAY received") ||
          absl::StartsWith(message, "Transport closed (") ||

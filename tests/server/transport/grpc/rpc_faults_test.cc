@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
+#include "client/cpp/transport/grpc/channels.h"
 #include "tests/server/transport/grpc/rpc_fixture.h"
 #include "tests/support/relay.h"
 
@@ -191,6 +192,16 @@ TEST_P(Retries, NorIsOneWhoseServerSaidGoawayBeforeItsConnectionBroke) {
   EXPECT_EQ(device_.batches_started(), 2);
 }
 
+TEST_P(Retries, NorIsOneWhoseServerSaidGoawayAndThenNonsense) {
+  const Array array = MakeArray();
+  auto cut_off = Echo("abcd", {}, {.output_to = array});
+  device_.AwaitBatch(1);
+  relay_.CutAfterGoaway(/*admits=*/true, std::string(40, '\xff'));
+  device_.ReleaseAll();
+  EXPECT_FALSE(cut_off.get().ok());
+  EXPECT_EQ(device_.batches_started(), 2);
+}
+
 TEST_P(Retries, NorIsACopyIntoADestination) {
   const Array array = MakeArray();
   const std::vector<uint8_t> source = {1, 2};
@@ -241,6 +252,7 @@ TEST_P(Retries, AWriteThatAClosingConnectionTurnsAwayTakesAnotherEvenIfTheyAreOf
 }
 
 TEST_P(Retries, ACallThatEveryConnectionTurnsAwayEnds) {
+  if (internal::kGrpcRepeatsUnseenCalls) GTEST_SKIP() << "this gRPC redials until the deadline";
   relay_.TurnAway(100);
   client_ = ValueOf(Client::Connect(relay_.address(), {.streams = GetParam(), .retries = 2}));
   EXPECT_THAT(Echo("abcd", {.timeout = kLongerThanAnyRetry}).get(),
