@@ -202,10 +202,9 @@ absl::Status Execute(Command command, const Arguments& arguments) {
   if (absl::IsUnauthenticated(status) && arguments.client.token.empty() &&
       absl::StrContains(status.message(), "token"))
     return absl::UnauthenticatedError(absl::StrCat(status.message(), "; set PRIMD_TOKEN"));
-  if (!absl::IsUnavailable(status) || !ReasonOf(status).empty()) return status;
-  return absl::UnavailableError(
-      absl::StrCat("no daemon answers at ", arguments.server, " (", status.message(), ")",
-                   arguments.client.tls ? "" : "; if it uses TLS, give --tls-ca"));
+  if (!absl::IsUnavailable(status) || !ReasonOf(status).empty() || arguments.client.tls)
+    return status;
+  return absl::UnavailableError(absl::StrCat(status.message(), "; if it uses TLS, give --tls-ca"));
 }
 
 // A refusal's advice, with flags in place of the protocol's fields.

@@ -94,7 +94,10 @@ TEST_F(Primctl, ErrorsAreOneLineThatNamesTheCause) {
 TEST_F(Primctl, SaysWhenNoDaemonAnswers) {
   daemon_.Signal(SIGINT);
   ASSERT_EQ(daemon_.Wait().status, 0);
-  EXPECT_THAT(Run("primctl info"), ExitsWith(1, "no daemon answers at " + daemon_.address()));
+  for (const char* command : {"primctl info", "primctl ls", "primctl bench"}) {
+    EXPECT_THAT(Run(command),
+                ExitsWith(1, "primctl: no daemon answers at " + daemon_.address() + ": failed"));
+  }
 }
 
 TEST_F(Primctl, TheDemoChecksAllThreeOperationsOnAnyFile) {
