@@ -165,10 +165,11 @@ struct HistogramSpec {
 
   constexpr std::array<BufferUse, kBufferCount> Buffers() const {
     std::array<BufferUse, kBufferCount> uses{};
+    const bool few = Items() <= HistogramTuning::kFewSamples;
     for (uint32_t i = 0; i < grid.axis_count; ++i) {
       uses[kSamples + i] = selection.raster.Use(grid.axes[i].sample_type);
       const uint64_t table = grid.axes[i].TableBytes();
-      uses[kTables + i] = {Access::kRead, table, table <= HistogramTuning::kTinyTableBytes};
+      uses[kTables + i] = {Access::kRead, table, few && table <= HistogramTuning::kTinyTableBytes};
     }
     uses[kCounters] = {Access::kUpdate, grid.CounterBytes()};
     uses[kWeights] = {Access::kRead, grid.Weighted() ? Items() * SizeOf(weight_type) : 0, true};

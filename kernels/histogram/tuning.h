@@ -13,8 +13,10 @@ struct HistogramTuning {
   static constexpr uint64_t kLongSegment = 1 << 14;
   // Cells of the guide by which bin_finder.h searches uneven edges.
   static constexpr uint32_t kCellsPerBin = 4;
-  // Every block reads the table. Up to this size, to do so across the bus beats a transfer.
+  // Every block reads the table. Across the bus, that beats a transfer only for a tiny one, and
+  // for so few samples that there are few blocks.
   static constexpr uint64_t kTinyTableBytes = 1088;
+  static constexpr uint64_t kFewSamples = 1 << 16;
   // So many stretches of the edges decide whether its cells go by logarithms.
   static constexpr uint32_t kCrowdingStretches = 32;
   // Up to so many even bins, the host makes a table or their edges sooner than it starts a kernel.

@@ -50,6 +50,7 @@ BatchLayout::BatchLayout(engine::Batch batch, uint64_t short_bytes)
       entries_.push_back({{0, {buffer.data, use.bytes}, use.access}, SectionOf(buffer, use)});
     });
   }
+  if (is_short_) SendFewZerosAlong();
   in_slab_bytes_ = Place(Section::kSlab, 0, in_slab_);
   out_begin_ = Place(Section::kRead, 0, staged_);
   in_end_ = Place(Section::kUpdated, out_begin_, staged_);
@@ -65,6 +66,19 @@ BatchLayout::Section BatchLayout::SectionOf(const plan::Buffer& buffer,
   if (use.access == Access::kRead) return Section::kRead;
   if (use.access == Access::kWrite) return Section::kWritten;
   return AreZeros(buffer.data, use.bytes) ? Section::kZeros : Section::kUpdated;
+}
+
+void BatchLayout::SendFewZerosAlong() {
+  const auto is_sent = [](const Entry& entry) {
+    return entry.section == Section::kRead || entry.section == Section::kUpdated;
+  };
+  uint64_t zeros = 0;
+  for (const Entry& entry : entries_)
+    zeros += entry.section == Section::kZeros ? entry.placement.host.size() : 0;
+  if (zeros > kMostSentZeros || std::ranges::none_of(entries_, is_sent)) return;
+  for (Entry& entry : entries_) {
+    if (entry.section == Section::kZeros) entry.section = Section::kUpdated;
+  }
 }
 
 uint64_t BatchLayout::Place(Section section, uint64_t offset, Placements& placed) {

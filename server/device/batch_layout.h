@@ -17,9 +17,10 @@ namespace primd::device {
 //   |------ in ------|
 //          |----------- out -----------|
 //
-// Those that are updated from zeros are cleared rather than sent. Those in shared memory come last,
-// since each goes there and back by itself. In a short batch, the buffers that kernels go through
-// once are not in the arena: they stay at the start of the slab, and are used across the bus.
+// Those that are updated from zeros are cleared rather than sent, but see kMostSentZeros. Those in
+// shared memory come last, since each goes there and back by itself. In a short batch, the buffers
+// that kernels go through once are not in the arena: they stay at the start of the slab, and are
+// used across the bus.
 //
 // The padding between buffers holds stale bytes, which no kernel reads and no output receives.
 class BatchLayout {
@@ -30,6 +31,9 @@ class BatchLayout {
     kernels::Access access;
   };
   using Placements = absl::InlinedVector<Placement, 4>;
+
+  // If a short batch sends anything, up to so many bytes of zeros go with it, to save a launch.
+  static constexpr uint64_t kMostSentZeros = 16 << 10;
 
   // The batch is short if its host buffers take no more than `short_bytes`.
   BatchLayout(engine::Batch batch, uint64_t short_bytes);
@@ -66,6 +70,7 @@ class BatchLayout {
   };
 
   Section SectionOf(const plan::Buffer& buffer, const kernels::BufferUse& use) const;
+  void SendFewZerosAlong();
   // Puts a section's buffers from `offset` on, and returns their end.
   uint64_t Place(Section section, uint64_t offset, Placements& placed);
   static void Pack(const Placements& placed, uint64_t begin, std::span<std::byte> window);

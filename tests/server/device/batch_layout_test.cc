@@ -51,22 +51,19 @@ TEST(BatchLayout, HostBuffersArriveAndReturnWholeThroughWindowsOfAnySize) {
   }
 }
 
-TEST(BatchLayout, AShortBatchSendsNeitherZerosNorWhatIsUsedOnce) {
+TEST(BatchLayout, AShortBatchLeavesWhatIsUsedOnceInTheSlab) {
   const std::array<uint64_t, 2> from = {3, 4};
   std::array<uint64_t, 2> copy{};
-  std::array<uint64_t, 2> zeros{};
   std::array<uint64_t, 2> counters = {0, 9};
   const kernels::MergeSpec merge{2};
   const plan::LaunchList list = {
       {CopySpec{sizeof(from)}, {Buffer::OfObject(from), Buffer::OfObject(copy)}},
-      {merge, {Buffer::OfObject(from), Buffer::OfObject(zeros)}},
       {merge, {Buffer::OfObject(from), Buffer::OfObject(counters)}}};
   const std::array batch = {&list};
-  const device::BatchLayout layout(batch, /*short_bytes=*/6 * 64);
+  const device::BatchLayout layout(batch, /*short_bytes=*/4 * 64);
   EXPECT_EQ(layout.in_slab_bytes(), 2 * 64);
-  EXPECT_EQ(layout.in_end(), 3 * 64);
-  EXPECT_EQ(layout.zeros_end(), 4 * 64);
-  EXPECT_EQ(device::BatchLayout(batch, /*short_bytes=*/6 * 64 - 1).in_slab_bytes(), 0);
+  EXPECT_EQ(layout.in_end(), 2 * 64);
+  EXPECT_EQ(device::BatchLayout(batch, /*short_bytes=*/4 * 64 - 1).in_slab_bytes(), 0);
 
   std::vector<std::byte> slab(layout.in_slab_bytes());
   layout.PackSlab(slab);
@@ -74,6 +71,26 @@ TEST(BatchLayout, AShortBatchSendsNeitherZerosNorWhatIsUsedOnce) {
               layout.AddressOf(nullptr, slab.data(), 0, 0, CopySpec::kSource), sizeof(from));
   layout.UnpackSlab(slab);
   EXPECT_EQ(copy, from);
+}
+
+TEST(BatchLayout, ZerosAreClearedUnlessAFewCanGoWithWhatAShortBatchSends) {
+  constexpr uint64_t kFew = device::BatchLayout::kMostSentZeros;
+  const auto cleared = [](uint64_t bytes, bool sends, uint64_t short_bytes) {
+    std::vector<uint64_t> from(bytes / sizeof(uint64_t), 1);
+    std::vector<uint64_t> zeros(from.size());
+    Buffer source = Buffer::OnHost(std::span(from));
+    source.on_device = !sends;
+    const plan::LaunchList list = {
+        {kernels::MergeSpec{from.size()}, {source, Buffer::OnHost(std::span(zeros))}}};
+    const std::array batch = {&list};
+    const device::BatchLayout layout(batch, short_bytes);
+    EXPECT_EQ(layout.zeros_end(), layout.size()) << "the counters would start stale";
+    return layout.zeros_end() - layout.in_end();
+  };
+  EXPECT_EQ(cleared(kFew, /*sends=*/true, 4 * kFew), 0);
+  EXPECT_EQ(cleared(kFew + 64, /*sends=*/true, 4 * kFew), kFew + 64);
+  EXPECT_EQ(cleared(kFew, /*sends=*/false, 4 * kFew), kFew);
+  EXPECT_EQ(cleared(kFew, /*sends=*/true, /*short_bytes=*/0), kFew);
 }
 
 }  // namespace
