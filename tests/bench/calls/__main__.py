@@ -25,6 +25,7 @@ from dask_floors import DASK_FLOORS
 from floors import FLOORS, GPU_FLOORS, Setup
 from peers import Peer, peers_on
 from state_floors import STATE_FLOORS
+from table_calls import TABLE_CALLS
 from table_floors import TABLE_FLOORS
 from tensor_floors import TENSOR_FLOORS
 from timing import Cell
@@ -79,7 +80,8 @@ def all_cells(address: str, peers: Sequence[Peer], options: argparse.Namespace) 
 def floor_cells(setup: Setup, options: argparse.Namespace) -> Iterator[Cell]:
     on_gpu = GPU_FLOORS | ANALYSIS_FLOORS | TENSOR_FLOORS
     floors = FLOORS if options.device == "cpu" else FLOORS | on_gpu
-    for name, measure in (floors | DASK_FLOORS | TABLE_FLOORS | STATE_FLOORS).items():
+    floors = floors | DASK_FLOORS | TABLE_FLOORS | TABLE_CALLS | STATE_FLOORS
+    for name, measure in floors.items():
         try:
             if options.seed is None and options.wants(name):
                 yield from measure(setup)
