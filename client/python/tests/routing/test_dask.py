@@ -1,5 +1,6 @@
 """Sharded arrays and tables give the answers of one, also while daemons and workers die."""
 
+import gc
 import os
 import signal
 import threading
@@ -207,6 +208,7 @@ def test_shards_are_their_own_clients(tmp_path):
 
 
 def test_shards_spread_by_room_and_go_with_their_array(three):
+    gc.collect()  # The errors of earlier tests hold their shards, in cycles of Dask's frames.
     until(lambda: used(three) == [0] * 3)
     ballast = three.zeros(QUOTA // 2, "u1", near=three.devices()[0])
     x = primd.dask.persist(three, da.zeros(QUOTA * 5 // 4, chunks=QUOTA // 8, dtype="u1"))
@@ -221,6 +223,21 @@ def test_what_cannot_fit_is_refused(three):
         with pytest.raises(primd.ResourceExhaustedError, match=r"on cpu of 127\.0\.0\.1"):
             primd.dask.persist(three, collection)
     until(lambda: used(three) == [0] * 3)
+
+
+def test_a_quantile_waits_for_the_room_that_its_last_step_needs():
+    with start_replicas() as replicas, primd.connect(replicas.addresses) as gpu:
+        x = primd.dask.persist(gpu, da.arange(100, chunks=50))
+        ballast = [gpu.zeros(each.free_bytes, "u1", near=each) for each in gpu.devices()]
+
+        def free_once_refused():
+            until(lambda: any(replicas.requests("quantile")))
+            ballast.clear()
+
+        thread = threading.Thread(target=free_once_refused)
+        thread.start()
+        assert np.quantile(x, 0.5) == 49.5
+        thread.join(PATIENCE)
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ from primd._samples import Samples
 from primd._scan import Carry
 from primd._weighted import in_floats, in_type
 from primd.dask._columns import Column, ShardedArray, check_together, joined
-from primd.dask._shards import Parts
+from primd.dask._shards import Parts, patiently
 
 _SCAN_PIECES = 8  # Of a shard, so that sums eight times as wide take no more room than it does.
 
@@ -238,7 +238,9 @@ def quantile(
     while step.q and not search.done:
         counts = a._shards.reduce(partial(count, search.edges()), operator.add).tolist()
         search.take(counts[3:], counts[:3])
-    found = _finish(ask(gpu._connection.found(search))) if step.q else np.empty(0)
+    found = (
+        patiently(lambda: _finish(ask(gpu._connection.found(search)))) if step.q else np.empty(0)
+    )
     return found.reshape(shape)[()]
 
 

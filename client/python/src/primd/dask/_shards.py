@@ -199,6 +199,19 @@ def _taken_over(gpu: Client, handle: tuple[str, str, int]) -> Routine[Array | Ta
     return Table(gpu, view) if view.is_table else Array(gpu, view)
 
 
+def patiently(attempt: Callable[[], T]) -> T:
+    """Tries again after a loss, and while shards that visit take the room that it needs."""
+    end = math.inf
+    while True:
+        try:
+            return attempt()
+        except (ResourceExhaustedError, *_LOSSES) as error:
+            end = min(end, time.monotonic() + _PATIENCE_SECONDS)
+            if error.reason == "LIMIT_EXCEEDED" or time.monotonic() > end:
+                raise
+        time.sleep(random.uniform(0, _LONGEST_PAUSE_SECONDS))
+
+
 # The rest runs on Dask's workers.
 
 
@@ -221,21 +234,22 @@ def _run(source: _Source, pair: list[Any], work: Callable[..., Any], *args: Any)
     """Returns the answer, and a list with the shard's index if that was not resident."""
     shard, recipe = pair
     gpu, is_shunned = source.client(), time.monotonic() < _shunned_until.get(shard.instance, 0)
-    parts, chunks, end = None if is_shunned else shard.parts, None, math.inf
-    while True:
-        try:
-            if parts is not None:
-                return work(parts, *args), []
+    parts, chunks = None if is_shunned else shard.parts, None
+
+    def attempt() -> Any:
+        nonlocal parts, chunks
+        if parts is None:
             chunks = chunks or _checked(shard, source.layout.chunks(recipe.compute()))
             return work(_visiting(gpu, chunks, shard.facts.nbytes), *args), [shard.index]
-        except (ResourceExhaustedError, *_LOSSES) as error:
-            end = min(end, time.monotonic() + _PATIENCE_SECONDS)
-            if error.reason == "LIMIT_EXCEEDED" or time.monotonic() > end:
-                raise
-            if parts is not None and isinstance(error, UnavailableError):
+        try:
+            return work(parts, *args), []
+        except _LOSSES as error:
+            if isinstance(error, UnavailableError):
                 _shunned_until[shard.instance] = time.monotonic() + _SHUNNED_SECONDS
-            parts = None if isinstance(error, _LOSSES) else parts
-        time.sleep(random.uniform(0, _LONGEST_PAUSE_SECONDS))
+            parts = None
+            raise
+
+    return patiently(attempt)
 
 
 def _checked(shard: _Shard, chunks: list[Any]) -> list[Any]:
