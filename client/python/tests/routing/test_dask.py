@@ -238,6 +238,21 @@ def test_a_quantile_waits_for_the_room_that_its_last_step_needs():
         thread.start()
         assert np.quantile(x, 0.5) == 49.5
         thread.join(PATIENCE)
+        assert sum(replicas.requests("quantile")) > 1
+
+
+def test_an_answer_stands_if_its_lost_shards_cannot_be_replaced(monkeypatch):
+    def away(*_):
+        raise primd.UnavailableError("no daemon answers")
+
+    with start_replicas() as replicas, primd.connect(replicas.addresses) as gpu:
+        x = primd.dask.persist(gpu, da.arange(90, chunks=30))
+        replicas.kill(replicas.addresses[0])
+        with monkeypatch.context() as patch:
+            patch.setattr("primd.dask._shards._plan", away)
+            assert np.max(x) == 89
+        assert np.min(x) == 0
+        until(lambda: sum(used(gpu)) == 90 * 8)
 
 
 @pytest.fixture

@@ -225,7 +225,8 @@ def quantile(
     column, gpu = a._column, a._shards.gpu
     with checking_arguments:
         step, shape = to_quantile(np.empty(0, a.dtype), q, method, skip_nan)
-    search = QuantileSearch(step, min(device.max_array_bytes for device in gpu.devices()))
+    quotas = [device.max_array_bytes for device in patiently(gpu.devices)]
+    search = QuantileSearch(step, min(quotas, default=0))
 
     def count(edges: Host, parts: Parts) -> Host:
         samples = column.whole(parts)

@@ -123,7 +123,8 @@ class Shards:
             level = [dask.delayed(_added)(add, *group) for group in groups]
         answer, lost = level[0].compute()
         if lost:
-            self._replace([self._shards[index] for index in lost])
+            with suppress(UnavailableError):  # The answer stands, and the next call tries again.
+                self._replace([self._shards[index] for index in lost])
         found: T = answer
         return found
 
