@@ -73,8 +73,8 @@ primd_test(primd_server_test
           server/daemon/tenants_test.cc server/daemon/tls_test.cc server/protocol/session_test.cc
           server/protocol/wire_test.cc server/transport/grpc/rpc_faults_test.cc
           server/transport/grpc/rpc_test.cc server/transport/grpc/stream_test.cc
-          server/transport/grpc/wire_test.cc
-  LIBRARIES primd::client primd_health_proto primd_proto primd_rpc)
+          server/transport/grpc/wire_test.cc server/transport/local/ring_transport_test.cc
+  LIBRARIES primd::client primd_health_proto primd_local primd_proto primd_rpc)
 add_executable(primd_faulty server/daemon/faulty_daemon.cc server/daemon/faulty_disk.cc)
 foreach(call openat pwrite fsync renameat unlinkat)
   target_link_options(primd_faulty PRIVATE "LINKER:--wrap=${call}")

@@ -44,6 +44,7 @@ class RingTransport final : public protocol::Transport,
       session_->Start();
     } else {
       Close(session.status());
+      sending_ = Sending::kLast;  // At once, since Advance has no session to call.
     }
   }
 

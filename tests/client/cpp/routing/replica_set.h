@@ -4,6 +4,8 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
+#include <iostream>
 #include <memory>
 #include <set>
 #include <string>
@@ -48,7 +50,9 @@ class ReplicaSet {
   // Returns the exit status.
   int Stop(size_t i, int signal = SIGKILL) const {
     daemons_[i]->Signal(signal);
-    return daemons_[i]->Wait().status;
+    const Exit exit = daemons_[i]->Wait();
+    if (exit.status == EXIT_FAILURE) std::cerr << exit.output;  // Such as a sanitizer's report.
+    return exit.status;
   }
 
  private:
