@@ -53,8 +53,8 @@ def connect(
 
     A request is sent up to `retries` more times, after ever longer pauses: if the daemon says that
     it changed nothing and may succeed later, or if the connection failed and the request never left
-    or writes to nothing that exists.
-    Up to eight attempts that meet a closing connection are not counted.
+    or writes to nothing that exists. For attempts that meet a closing connection, see
+    docs/security.md.
     """
     if address is None:
         address = os.environ.get("PRIMD_SERVER") or _DEFAULT_ADDRESS
