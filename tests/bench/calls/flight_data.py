@@ -68,7 +68,13 @@ def brush_in_sql(database: Any, count: int, turn: int) -> dict[str, Any]:
     }
 
 
-def check_brush(found: Any, rows: list[tuple[Any, int]]) -> None:
+def check_brush(found: dict[str, Any], in_sql: dict[str, Any]) -> None:
+    require(found.keys() == in_sql.keys(), "a brush")
+    for name, rows in in_sql.items():
+        _check_column(found[name], rows)
+
+
+def _check_column(found: Any, rows: list[tuple[Any, int]]) -> None:
     counts = dict(rows)
     nulls = counts.pop(None, 0)
     if found.categories is None:

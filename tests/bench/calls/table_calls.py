@@ -51,8 +51,7 @@ def _calls(gpu: primd.Client, rows: Any) -> dict[str, _Pair]:
 
 def _check(name: str, ours: Any, theirs: Any, rows: Any) -> None:
     if name == "brush":
-        for column, expected in theirs.items():
-            check_brush(ours[column], expected)
+        check_brush(ours, theirs)
         return
     if name == "means":
         means = dict(zip(ours[1], ours[0], strict=True))

@@ -57,8 +57,7 @@ def brushes(setup: Setup) -> Iterator[Cell]:
     for count in (1, 3, 6):
         peer, turn, expected = _timed_in_sql(database, count)
         for types, table in tables.items():
-            for name, found in brush(table, count, turn).items():
-                check_brush(found, expected[name])
+            check_brush(brush(table, count, turn), expected)
             ours = microseconds(partial(brush, table, count), 0.5)
             met = log10 < 9 or ours <= _MOST_BRUSH_MICROSECONDS
             yield Cell(
